@@ -1,0 +1,31 @@
+"""Support vector machines for data in which the class that matters is rare.
+
+The names in ``__all__`` are the public interface; the sub-packages are private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# Type checkers read these imports. At run time each name loads on first use,
+# so that `skewsvm --help` need not wait for Numba and scikit-learn.
+if TYPE_CHECKING:
+    from skewsvm.errors import InputError as InputError
+    from skewsvm.errors import SkewSVMWarning as SkewSVMWarning
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "errors",
+    "SkewSVMWarning": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'skewsvm' has no attribute {name!r}")
+    return getattr(import_module(f"skewsvm.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
