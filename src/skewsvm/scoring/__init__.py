@@ -1,0 +1,1 @@
+"""Splits, metrics, goals, thresholds and calibration: from scores to decisions."""

@@ -1,0 +1,137 @@
+"""Probabilities from scores: a rising, piecewise-linear curve of log-odds.
+
+With few positives the curve is one straight line (Platt's sigmoid); it gains bends as the
+positives allow. It always rises, so probabilities order rows as their scores do.
+"""
+
+import numpy as np
+from scipy.optimize import brentq, minimize
+from scipy.special import expit, log_softmax, logit, softmax
+
+_POSITIVES_PER_SEGMENT = 60
+_MOST_SEGMENTS = 6
+# Log-odds per standard deviation of the scores: flat to the eye, yet strictly rising.
+_LEAST_SLOPE = 1e-3
+_BEND_PENALTY = 0.5
+
+
+def fit_curves(
+    actual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit held-out scores of rows at their true prevalence; return knots and log-odds there.
+
+    Both results have a row per curve: one for binary scores, else one per class against the rest.
+    """
+    scores = np.asarray(scores, dtype=float)
+    weights = np.ones(len(scores)) if weights is None else np.asarray(weights, dtype=float)
+    actual, scores, weights = (np.asarray(a)[weights > 0] for a in (actual, scores, weights))
+    if scores.ndim == 1:
+        problems = [(actual.astype(bool), scores)]
+    else:
+        problems = [(actual == k, column) for k, column in enumerate(scores.T)]
+    rarest = min(min(hit.sum(), (~hit).sum()) for hit, _ in problems)
+    segments = int(np.clip(rarest // _POSITIVES_PER_SEGMENT, 1, _MOST_SEGMENTS))
+    curves = [_fit_curve(hit, column, weights, segments) for hit, column in problems]
+    knots, log_odds = map(np.array, zip(*curves, strict=True))
+    if scores.ndim == 2:
+        scale, shifts = _reconcile(_class_log_odds(knots, log_odds, scores), actual, weights)
+        log_odds = scale * log_odds + shifts[:, None]
+    return knots, log_odds
+
+
+def apply_curves(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The positive class's probability for binary scores, else a column per class."""
+    scores = np.asarray(scores, dtype=float)
+    if len(knots) == 1:
+        return expit(_extended(scores, knots[0], log_odds[0]))
+    return softmax(_class_log_odds(knots, log_odds, scores), axis=1)
+
+
+def _class_log_odds(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    curves = zip(scores.T, knots, log_odds, strict=True)
+    return np.column_stack([_extended(*curve) for curve in curves])
+
+
+def _reconcile(
+    odds: np.ndarray, actual: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """One scale, and a shift per class, under which separately fitted curves share a softmax."""
+    truth = np.eye(odds.shape[1])[actual] * (weights / weights.sum())[:, None]
+
+    def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        log_shares = log_softmax(theta[0] * odds + theta[1:], axis=1)
+        residual = np.exp(log_shares) * truth.sum(axis=1, keepdims=True) - truth
+        return -(truth * log_shares).sum(), np.append((residual * odds).sum(), residual.sum(axis=0))
+
+    # The scale may undo double counting among the curves, but never their shrinkage.
+    bounds = [(0.1, 1.0)] + [(None, None)] * odds.shape[1]
+    start = np.append(1.0, np.zeros(odds.shape[1]))
+    theta = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return theta[0], theta[1:]
+
+
+def _extended(x: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Linear interpolation that carries the end segments on."""
+    segment = np.searchsorted(knots[1:-1], x)
+    slopes = np.diff(heights) / np.diff(knots)
+    return heights[segment] + slopes[segment] * (x - knots[segment])
+
+
+def _fit_curve(
+    hit: np.ndarray, scores: np.ndarray, weights: np.ndarray, segments: int
+) -> tuple[np.ndarray, np.ndarray]:
+    centre = scores.mean()
+    spread = max(scores.std(), 1e-9 * abs(centre)) or 1.0
+    standard = (scores - centre) / spread
+    knots = _knots(standard, hit, segments)
+    lows, highs = np.append(-np.inf, knots[1:-1]), np.append(knots[1:-1], np.inf)
+    ramps = np.clip(standard[:, None], lows, highs) - np.clip(0, lows, highs)
+    slopes = _fit_slopes(ramps, hit, weights)
+    # The intercept makes the mean probability equal the prevalence.
+    rise = ramps @ slopes
+    prevalence = np.clip(np.average(hit, weights=weights), 1e-12, 1 - 1e-12)
+    intercept = brentq(
+        lambda shift: np.average(expit(rise + shift), weights=weights) - prevalence,
+        logit(prevalence) - rise.max() - 1,
+        logit(prevalence) - rise.min() + 1,
+    )
+    heights = (np.clip(knots[:, None], lows, highs) - np.clip(0, lows, highs)) @ slopes
+    return centre + spread * knots, intercept + heights
+
+
+def _knots(standard: np.ndarray, hit: np.ndarray, segments: int) -> np.ndarray:
+    """Bends that share out the rarer side's rows, kept apart where scores are tied."""
+    rarer = standard[hit if hit.mean() <= 0.5 else ~hit]
+    if segments == 1:
+        return np.array([-1.0, 1.0])
+    bends = np.quantile(rarer, np.linspace(0, 1, segments + 1)[1:-1]) + 1e-3 * np.arange(
+        1, segments
+    )
+    return np.concatenate([[bends[0] - 1], bends, [bends[-1] + 1]])
+
+
+def _fit_slopes(ramps: np.ndarray, hit: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Logistic regression with rising slopes, shrunk by the share of its fit that chance gives."""
+    # Evidence is counted in rows of the rarer side, whatever the scale of the weights.
+    rarer = hit if hit.mean() <= 0.5 else ~hit
+    weights = weights / (weights[rarer].mean() if rarer.any() else weights.mean())
+    positives, negatives = weights[hit].sum(), weights[~hit].sum()
+    # Platt's soft targets keep the slope finite when the classes are separated.
+    target = np.where(hit, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+
+    def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        odds, bends = theta[0] + ramps @ theta[1:], np.diff(theta[1:])
+        residual = weights * (expit(odds) - target)
+        stiffness = -2 * _BEND_PENALTY * np.diff(bends, prepend=0, append=0)
+        misfit = (weights * (np.logaddexp(0, odds) - target * odds)).sum()
+        gradient = np.append(residual.sum(), residual @ ramps + stiffness)
+        return misfit + _BEND_PENALTY * bends @ bends, gradient
+
+    segments = ramps.shape[1]
+    flat = np.append(logit(np.average(target, weights=weights)), np.zeros(segments))
+    bounds = [(None, None)] + [(0, None)] * segments
+    fitted = minimize(loss, flat, jac=True, method="L-BFGS-B", bounds=bounds)
+    # Van Houwelingen's shrinkage, doubled because the scores are those of a search's winner.
+    evidence = 2 * (loss(flat)[0] - fitted.fun)
+    kept = max(0.0, 1 - 2 * segments / max(evidence, 1e-9))
+    return np.maximum(kept * fitted.x[1:], _LEAST_SLOPE)

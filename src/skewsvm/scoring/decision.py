@@ -1,0 +1,105 @@
+"""What turns a fitted model's scores into labels and probabilities."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from skewsvm.errors import InputError
+from skewsvm.scoring.calibration import apply_curves, fit_curves
+from skewsvm.scoring.goals import Goal, parse_goal
+from skewsvm.scoring.thresholds import best_threshold
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """A goal, the threshold placed for it, and the calibration.
+
+    Binary scores rise with the positive class, whatever its place in ``classes_``. Multiclass
+    scores have a column per class; they have no threshold, and labels stay the estimator's own.
+    ``Decision()`` keeps a model's own boundary and gives no probabilities.
+
+    Attributes
+    ----------
+    goal : str
+    threshold : float
+        Rows with ``score > threshold`` are flagged.
+    knots, log_odds : ndarray of shape (curves, points), or None
+        The calibration: one rising curve for two classes, else one per class.
+    """
+
+    goal: str = "gmean"
+    threshold: float = 0.0
+    knots: np.ndarray | None = None
+    log_odds: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.goal, str):
+            raise InputError(f"A decision's goal must be text, got {self.goal!r}.")
+        parse_goal(self.goal)
+        if not isinstance(self.threshold, Real) or not np.isfinite(self.threshold):
+            raise InputError(f"A threshold must be a finite number, got {self.threshold!r}.")
+        if self.knots is None and self.log_odds is None:
+            return
+        rising = _are_rising_curves(self.knots) and _are_rising_curves(self.log_odds)
+        if not rising or np.shape(self.knots) != np.shape(self.log_odds):
+            raise InputError("A calibration needs knots and log-odds that match and both rise.")
+
+    @classmethod
+    def fit(
+        cls,
+        goal: Goal | str,
+        actual: np.ndarray,
+        scores: np.ndarray,
+        weights: np.ndarray | None = None,
+        *,
+        threshold: float | None = None,
+    ) -> "Decision":
+        """Learn from out-of-fold scores; a given ``threshold`` is kept as it is.
+
+        ``actual`` is a boolean per row for binary scores, else each row's class position.
+        """
+        goal = parse_goal(goal)
+        if scores.ndim == 2:
+            goal.check_classes(scores.shape[1])
+            threshold = 0.0
+        elif threshold is None:
+            threshold = best_threshold(goal, actual, scores, weights).threshold
+        return cls(str(goal), float(threshold), *fit_curves(actual, scores, weights))
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.knots is not None
+
+    @property
+    def probability_threshold(self) -> float | None:
+        """The threshold as a probability; None without a binary calibration."""
+        if self.knots is None or len(self.knots) > 1:
+            return None
+        return float(self.probabilities(np.array([self.threshold]))[0])
+
+    def flags(self, scores: np.ndarray) -> np.ndarray:
+        """Whether each binary score is past the threshold."""
+        return scores > self.threshold
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """The positive class's probability for binary scores, else a column per class."""
+        if self.knots is None or self.log_odds is None:
+            raise InputError("This model was not calibrated, so it gives no probabilities.")
+        columns = 1 if scores.ndim == 1 else scores.shape[1]
+        if columns != len(self.knots):
+            raise InputError(
+                f"The calibration is for {len(self.knots)} column(s) of scores, got {columns}."
+            )
+        return apply_curves(self.knots, self.log_odds, scores)
+
+
+def _are_rising_curves(curves: object) -> bool:
+    return (
+        isinstance(curves, np.ndarray)
+        and curves.dtype.kind == "f"
+        and curves.ndim == 2
+        and curves.shape[0] >= 1
+        and curves.shape[1] >= 2
+        and bool(np.isfinite(curves).all() and (np.diff(curves) > 0).all())
+    )

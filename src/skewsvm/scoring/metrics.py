@@ -1,0 +1,144 @@
+"""Classification metrics in plain NumPy, quick enough to call for thousands of candidates.
+
+Binary functions take ``positive``, a boolean per row, and scores that rise with it. Multiclass
+functions take class positions and one column of scores per class. A ratio of nothing is 0.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+_TINY = 1e-300
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Binary counts. Each may be an array, one entry per threshold, and then so is each metric."""
+
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any
+
+    @property
+    def rows(self) -> Any:
+        return self.tp + self.fp + self.fn + self.tn
+
+    @property
+    def sensitivity(self) -> Any:
+        return self.tp / (self.tp + self.fn + _TINY)
+
+    @property
+    def specificity(self) -> Any:
+        return self.tn / (self.tn + self.fp + _TINY)
+
+    @property
+    def false_positive_rate(self) -> Any:
+        return self.fp / (self.tn + self.fp + _TINY)
+
+    @property
+    def precision(self) -> Any:
+        return self.tp / (self.tp + self.fp + _TINY)
+
+    @property
+    def flagged_share(self) -> Any:
+        return (self.tp + self.fp) / (self.rows + _TINY)
+
+    @property
+    def gmean(self) -> Any:
+        return np.sqrt(self.sensitivity * self.specificity)
+
+    @property
+    def mcc(self) -> Any:
+        tp, fp, fn, tn = (1.0 * count for count in (self.tp, self.fp, self.fn, self.tn))
+        return (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn) + _TINY)
+
+    def fbeta(self, beta: float = 1.0) -> Any:
+        hits = (1 + beta**2) * self.tp
+        return hits / (hits + beta**2 * self.fn + self.fp + _TINY)
+
+    def savings(self, miss_cost: float) -> Any:
+        """The share of cost saved against the cheaper of flagging every row and flagging none."""
+        blind = np.minimum(miss_cost * (self.tp + self.fn), self.fp + self.tn)
+        return 1 - (miss_cost * self.fn + self.fp) / (blind + _TINY)
+
+
+def confusion(
+    positive: np.ndarray, flagged: np.ndarray, weights: np.ndarray | None = None
+) -> Confusion:
+    """Count, or weigh, the four outcomes of a binary decision."""
+    return binary_counts(confusion_matrix(positive, flagged, 2, weights))
+
+
+def confusion_matrix(
+    actual: np.ndarray, predicted: np.ndarray, n_classes: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Rows are actual classes and columns predicted ones."""
+    cells = np.asarray(actual, dtype=np.intp) * n_classes + predicted
+    return np.bincount(cells, weights, n_classes**2).reshape(n_classes, n_classes)
+
+
+def binary_counts(matrix: np.ndarray) -> Confusion:
+    """Name the cells of 2 x 2 matrices (the last two axes) whose class 1 is the positive one."""
+    return Confusion(matrix[..., 1, 1], matrix[..., 0, 1], matrix[..., 1, 0], matrix[..., 0, 0])
+
+
+def class_counts(matrix: np.ndarray) -> Confusion:
+    """Each class against the rest, along the last axis."""
+    tp = np.diagonal(matrix, axis1=-2, axis2=-1)
+    fp, fn = matrix.sum(axis=-2) - tp, matrix.sum(axis=-1) - tp
+    return Confusion(tp, fp, fn, matrix.sum(axis=(-2, -1))[..., None] - tp - fp - fn)
+
+
+def matrix_gmean(matrix: np.ndarray) -> Any:
+    """The geometric mean of every class's recall."""
+    return np.prod(class_counts(matrix).sensitivity ** (1 / matrix.shape[-1]), axis=-1)
+
+
+def matrix_mcc(matrix: np.ndarray) -> Any:
+    """Matthews' correlation for any number of classes (Gorodkin's R_K)."""
+    actual, predicted = matrix.sum(axis=-1, dtype=float), matrix.sum(axis=-2, dtype=float)
+    rows = actual.sum(axis=-1)
+    covariance = np.trace(matrix, axis1=-2, axis2=-1) * rows - (actual * predicted).sum(axis=-1)
+    spread = (rows**2 - (actual**2).sum(axis=-1)) * (rows**2 - (predicted**2).sum(axis=-1))
+    return covariance / np.sqrt(np.maximum(spread, _TINY))
+
+
+def curve(
+    positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, Confusion]:
+    """The distinct scores, falling, and the counts when rows at or above each are flagged."""
+    order = np.argsort(scores)[::-1]
+    ranked, hit = scores[order], np.asarray(positive, dtype=bool)[order]
+    last = np.append(np.flatnonzero(ranked[1:] != ranked[:-1]), len(ranked) - 1)
+    mass = 1 if weights is None else weights[order]
+    tp, fp = np.cumsum(hit * mass)[last], np.cumsum(~hit * mass)[last]
+    return ranked[last], Confusion(tp, fp, tp[-1] - tp, fp[-1] - fp)
+
+
+def roc_auc(actual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """Area under the ROC curve; for a matrix of scores, the mean over classes."""
+    return ranking_metrics(actual, scores, weights)[1]
+
+
+def average_precision(
+    actual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> float:
+    """Precision averaged over the positives; for a matrix of scores, the mean over classes."""
+    return ranking_metrics(actual, scores, weights)[0]
+
+
+def ranking_metrics(
+    actual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[float, float]:
+    """Average precision and ROC AUC, from one sort."""
+    if scores.ndim == 2:
+        each = [ranking_metrics(actual == k, column, weights) for k, column in enumerate(scores.T)]
+        precision, area = np.mean(each, axis=0)
+        return float(precision), float(area)
+    _, counts = curve(actual, scores, weights)
+    gained = np.diff(counts.sensitivity, prepend=0)
+    passed = np.diff(counts.false_positive_rate, prepend=0)
+    area = (passed * (counts.sensitivity - gained / 2)).sum()
+    return float((gained * counts.precision).sum()), float(area)
