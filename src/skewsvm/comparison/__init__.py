@@ -1,0 +1,1 @@
+"""Nested comparison of methods: tuning, statistics, checkpoints and results."""
