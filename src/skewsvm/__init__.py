@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skewsvm.errors import InputError as InputError
     from skewsvm.errors import SkewSVMWarning as SkewSVMWarning
+    from skewsvm.tables.example_data import load_example as load_example
+    from skewsvm.tables.model import TableModel as TableModel
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "errors",
     "SkewSVMWarning": "errors",
+    "TableModel": "tables.model",
+    "load_example": "tables.example_data",
 }
 __all__ = list(_HOMES)
 

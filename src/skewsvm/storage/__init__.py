@@ -1,0 +1,1 @@
+"""The model file, and writing any file without leaving half of it."""

@@ -1,0 +1,1 @@
+"""Reading files, telling the kinds of their columns, and preprocessing."""

@@ -1,0 +1,1 @@
+"""One reader per file format; each yields a table in batches of rows."""

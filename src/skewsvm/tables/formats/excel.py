@@ -1,0 +1,89 @@
+"""Workbooks (.xlsx, .xlsb, .xls, .ods). A sheet goes through the same steps as a CSV file."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from skewsvm.errors import InputError
+from skewsvm.tables import limits
+from skewsvm.tables.cells import listed, match_name, quoted
+from skewsvm.tables.formats.grid import grid_tables
+from skewsvm.tables.rows import Rows
+from skewsvm.tables.source import Source
+from skewsvm.tables.table import Table
+
+_DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+
+
+def read_excel(source: Source) -> Iterator[Table]:
+    try:
+        if zipfile.is_zipfile(source.path):
+            _check_unpacked_size(source)
+        book = fastexcel.read_excel(source.path.read_bytes())
+        sheet, rows = _choose_sheet(book, source)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile):
+        raise InputError(
+            f"{source.name} is not a workbook that can be read: it is damaged, protected by a "
+            "password, or an archive that must be unpacked first."
+        ) from None
+    note = f"Read sheet {quoted(sheet)} of a workbook."
+    if source.options.sheet is None and len(book.sheet_names) > 1:
+        others = [name for name in book.sheet_names if name != sheet]
+        note += f" It also has {listed(others)}; --sheet chooses."
+    options = replace(source.options, sheet=sheet, decimal=source.options.decimal or ".")
+    batches = iter([rows] if len(rows) else [])
+    yield from grid_tables(batches, replace(source, options=options), [note], lines=0, unit="row")
+
+
+def _check_unpacked_size(source: Source) -> None:
+    """A sheet is loaded as a full rectangle, so even one stray far cell can exhaust memory."""
+    advice = "Delete stray cells far from the table, or save it as CSV."
+    with zipfile.ZipFile(source.path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+        limits.check_limit(source.name, size, limits.MAX_WORKBOOK_BYTES, "bytes unpacked", advice)
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                with archive.open(name) as part:
+                    corner = _DIMENSION.search(part.read(4096))
+                if corner:
+                    width = sum((c - 64) * 26**k for k, c in enumerate(reversed(corner[1])))
+                    cells = width * int(corner[2])
+                    limits.check_limit(source.name, cells, limits.MAX_SHEET_CELLS, "cells", advice)
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, Rows]:
+    """The sheet asked for, else the one that the model was trained on, else the first table."""
+    names, asked = book.sheet_names, source.options.sheet
+    name = match_name(asked or source.origin.sheet or "", names)
+    if asked is not None and name is None:
+        if not (asked.isdecimal() and 1 <= int(asked) <= len(names)):
+            raise InputError(f"--sheet is {asked!r}, but {source.name} has {listed(names)}.")
+        name = names[int(asked) - 1]
+    if name is not None:
+        return name, _load(book, name)
+    for name in names:
+        rows = _load(book, name)
+        if (rows.filled() > 1).sum() > 1:
+            return name, rows
+    return names[0], _load(book, names[0])
+
+
+def _load(book: fastexcel.ExcelReader, name: str) -> Rows:
+    text, numbers = (
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+        for kind in ("string", "float")
+    )
+    height, width = text.shape
+    if not height * width:
+        return Rows.of(pl.Series([], dtype=pl.String), [], [])
+    cells, exact = pl.concat(text.get_columns()), pl.concat(numbers.get_columns())
+    # The text of a number is rounded to nine decimals; its float is not.
+    rounded = (cells.cast(pl.Float64, strict=False) != exact).fill_null(False)
+    cells = exact.cast(pl.String).zip_with(rounded, cells).fill_null("")
+    by_row = np.arange(height * width).reshape(width, height).T.ravel()
+    return Rows.of(cells.gather(by_row), [width] * height, 1 + np.arange(height)).without_blanks()

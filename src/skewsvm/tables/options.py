@@ -1,0 +1,61 @@
+"""What a user can say about how to read a file, and what a model remembers of its file."""
+
+import codecs
+from dataclasses import dataclass
+
+from skewsvm.errors import InputError
+
+SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Answers to what a file can leave open. ``None`` means: tell it from the file.
+
+    Each field is the command line flag of the same name.
+    """
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_line: int | None = None  # 1-based; 0 when the file has no header
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()
+    number: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    date_format: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            mark = SEPARATOR_NAMES.get(self.separator.lower(), self.separator.replace(r"\t", "\t"))
+            if len(mark) != 1 or mark in "\"'\r\n":
+                raise InputError(
+                    f"--separator is {self.separator!r}; give one character, "
+                    f"or one of: {', '.join(SEPARATOR_NAMES)}."
+                )
+            object.__setattr__(self, "separator", mark)
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal is {self.decimal!r}; give '.' or ','.")
+        if self.header_line is not None and self.header_line < 0:
+            raise InputError(f"--header-line is {self.header_line}; give a line number, or 0.")
+        if self.encoding is not None:
+            try:
+                codecs.lookup(self.encoding)
+                "a".encode(self.encoding)
+            except LookupError:
+                raise InputError(
+                    f"--encoding is {self.encoding!r}; give a name such as utf-8 or cp1251."
+                ) from None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The shape of a training table. It settles what a later file leaves open."""
+
+    names: tuple[str, ...] = ()
+    named: bool = False  # whether the names are the user's, and not made from positions
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()
+    first_index: int = 1  # the number that a LIBSVM file gives its first column
