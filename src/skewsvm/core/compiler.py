@@ -1,0 +1,49 @@
+"""How loops are compiled: without the GIL, cached on disk, with a word when it takes time."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import event
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It is cached wherever Numba finds a folder to write."""
+    try:
+        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
+    except RuntimeError:  # no folder is writable: compile again in each process
+        return numba.njit(function, nogil=True, error_model="numpy")
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Compile a function that only compiled code calls; it is cached as part of its callers."""
+    return numba.njit(function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """As `inner`, but always inlined, so that its vectors stay in registers."""
+    return numba.njit(
+        function,
+        error_model="numpy",
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        forceinline=True,
+    )
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause before the first fit. Loading from the cache raises no event."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("skewsvm."):
+            self.said = True
+            print("skewsvm: compiling for this processor (first use only)...", file=sys.stderr)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,122 @@
+"""Fitted forms: what is left of a method once it is fitted, and all that prediction needs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.core.kernels import Kernel, batches
+
+
+def require(condition: object, what: str) -> None:
+    """Check a form as it is built. A form may come from a file, and compiled code trusts it."""
+    if not condition:
+        raise ValueError(f"inconsistent model: {what}")
+
+
+def require_floats(array: object, shape: tuple[int, ...], what: str) -> None:
+    fits = isinstance(array, np.ndarray) and array.dtype == np.float64 and array.shape == shape
+    require(fits and np.isfinite(array).all(), f"{what} must be finite floats of shape {shape}")  # type: ignore[call-overload]
+
+
+class Form(ABC):
+    """A frozen dataclass of arrays, numbers and other such dataclasses, so that it can be saved."""
+
+    @abstractmethod
+    def score(self, X: Rows) -> Floats:
+        """One value a row; above 0 means the minority."""
+
+
+@dataclass(frozen=True, eq=False)
+class Centres:
+    """Training rows that new rows are compared with.
+
+    `names` holds each one's position in the data given to `fit`, or -1 for a synthetic row. With a
+    precomputed kernel there are no `vectors`, and `names` picks the columns of the input.
+    """
+
+    kernel: Kernel
+    vectors: Rows
+    names: Indices
+
+    def __post_init__(self) -> None:
+        require(self.names.ndim == 1 and self.names.dtype.kind == "i", "row names must be integers")
+        if self.kernel.name == "precomputed":
+            require(self.names.min(initial=0) >= 0, "a kernel column is negative")
+            return
+        require(self.vectors.shape[0] == len(self.names), "each vector needs one name")
+        if self.kernel.is_named:
+            require(self.vectors.ndim == 2 and self.vectors.dtype == np.float64, "bad vectors")
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def take(self, which: Indices) -> "Centres":
+        vectors = None if self.vectors is None else self.vectors[which]
+        return Centres(self.kernel, vectors, self.names[which])
+
+    def similarity(self, X: Rows) -> Floats:
+        """k(X, centres), whole: call it on `kernels.batches` of the rows."""
+        self._check_width(X)
+        if self.vectors is None:
+            return np.asarray(X[:, self.names])
+        if self.kernel.is_named and sp.issparse(X) and not sp.issparse(self.vectors):
+            X = X.toarray()
+        return self.kernel.matrix(X, self.vectors)
+
+    def combine(self, X: Rows, coef: Floats, max_error: float = 0.0) -> Floats:
+        """k(X, centres) @ coef, in bounded memory."""
+        self._check_width(X)
+        if self.vectors is not None:
+            return self.kernel.sums(X, self.vectors, coef, max_error)
+        parts = batches(X.shape[0], len(coef))
+        return np.concatenate([np.einsum("ij,j->i", self.similarity(X[p]), coef) for p in parts])
+
+    def _check_width(self, X: Rows) -> None:
+        if self.vectors is None:
+            require(self.names.max(initial=0) < X.shape[1], "a kernel column is past the input")
+        elif self.kernel.is_named:
+            require(X.shape[1] == self.vectors.shape[1], "vectors and input differ in width")
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion(Form):
+    """`sum_i coef_i k(x_i, x) + bias`. Scores may be off by `max_error`, which allows float32."""
+
+    centres: Centres
+    coef: Floats
+    bias: float
+    max_error: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_floats(self.coef, (len(self.centres),), "coefficients")
+        require(np.isfinite(self.bias) and self.max_error >= 0, "the bias must be finite")
+
+    def score(self, X: Rows) -> Floats:
+        return self.centres.combine(X, self.coef, self.max_error) + self.bias
+
+
+def stack_rows(parts: Sequence[Rows]) -> Rows:
+    """Rows one after another; sparse if any part is."""
+    if any(sp.issparse(part) for part in parts):
+        return sp.vstack([sp.csr_matrix(part) for part in parts], format="csr")
+    return np.concatenate(parts)
+
+
+def weighted_sum(expansions: Sequence[Expansion], weights: Sequence[float] | Floats) -> Expansion:
+    """One expansion equal to a weighted sum of several on one kernel; a real row appears once."""
+    names = np.concatenate([e.centres.names for e in expansions])
+    coef = np.concatenate([w * e.coef for e, w in zip(expansions, weights, strict=True)])
+    identity = np.where(names >= 0, names, -1 - np.arange(len(names)))
+    _, first, group = np.unique(identity, return_index=True, return_inverse=True)
+    lead = expansions[0].centres
+    vectors = None if lead.vectors is None else stack_rows([e.centres.vectors for e in expansions])
+    return Expansion(
+        Centres(lead.kernel, vectors, names).take(first),
+        np.bincount(group, coef, len(first)).astype(np.float64),
+        float(np.dot(weights, [e.bias for e in expansions])),
+        min(e.max_error for e in expansions),
+    )

@@ -1,0 +1,175 @@
+"""The dual solver that every method shares.
+
+It maximises `linear @ a - a @ K @ a / 2` with `lower <= a <= upper` and `sum(a)` fixed. For an
+SVM, `a = y * alpha` and `linear = y`; row costs, margins and one-class problems change only these
+vectors. The slope of the objective is `linear - K @ a`, and the bias is the slope of the free
+variables.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skewsvm.core import blocks
+from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.points import scratch
+from skewsvm.core.store import KernelStore
+from skewsvm.core.threads import check_stop
+from skewsvm.core.tiles import STORED
+from skewsvm.core.working_set import choose, extremes
+
+A, SLOPE, LOWER, UPPER = range(4)
+
+_STEPS_BETWEEN_STOP_CHECKS = 100_000
+# A subset is solved to this share of the gap of the set that it came from.
+_SUBSET_GAP = 0.1
+_SUBSET_SHARE = 4
+_FLOAT32_ATTEMPTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """`coef` is the optimal `a`; `scores` is `K @ coef + bias` on the problem's own rows."""
+
+    coef: Floats
+    bias: float
+    scores: Floats
+    converged: bool
+    steps: int
+
+
+def solve(
+    store: KernelStore,
+    rows: Indices,
+    linear: Floats,
+    lower: Floats,
+    upper: Floats,
+    *,
+    start: Floats | None = None,
+    tol: float = 1e-3,
+    max_steps: int | None = None,
+    verify: bool = True,
+) -> Solution:
+    """Solve the dual on `rows` of the store, until the largest KKT violation is at most `tol`.
+
+    `start` must lie within the bounds, and fixes the sum; the default is all zeros. With `verify`,
+    the violation is confirmed in float64. It always ends: `max_steps` has a default.
+    """
+    rows = np.ascontiguousarray(rows, np.intp)
+    if max_steps is None:
+        max_steps = 3_000_000 + 1000 * len(rows)
+    state = np.array([np.zeros(len(rows)) if start is None else start, linear, lower, upper], float)
+    given = store
+    if abs(state[A].sum()) <= 1e-10 * np.abs(state[A]).sum():
+        store = store.centred
+    descent = _Descent(store, max_steps)
+    if start is not None:
+        state[SLOPE] -= _kernel_sums(store, rows, state[A], rows)
+    descent.run(rows, state, tol)
+    if verify and store.rounding:
+        _refine(descent, rows, state, linear, tol)
+    if not np.isfinite(state[SLOPE]).all():
+        raise ValueError(
+            "The kernel values overflowed. Scale the columns, or lower gamma or degree."
+        )
+    bias = _bias(state)
+    scores = linear - state[SLOPE] + bias
+    if store is not given:
+        used = np.flatnonzero(state[A])
+        bias -= given.centring_shift(rows[used], state[A, used])
+    return Solution(state[A].copy(), bias, scores, _gap(state) <= 1.5 * tol, descent.steps)
+
+
+def _gap(state: Floats) -> float:
+    top, bottom = extremes(state)
+    return float(top - bottom)
+
+
+def _bias(state: Floats) -> float:
+    free = (state[A] > state[LOWER]) & (state[A] < state[UPPER])
+    if free.any():
+        return float(state[SLOPE, free].mean())
+    limits = [limit for limit in extremes(state) if np.isfinite(limit)]
+    return float(np.mean(limits)) if limits else 0.0
+
+
+def _kernel_sums(store: KernelStore, rows: Indices, coef: Floats, columns: Indices) -> Floats:
+    used = np.flatnonzero(coef)
+    return store.sums(rows[used], coef[used], columns)
+
+
+class _Descent:
+    """Shrinking in levels: solve the subset that matters most, then tell the other rows once."""
+
+    def __init__(self, store: KernelStore, max_steps: int) -> None:
+        self.store, self.max_steps, self.steps = store, max_steps, 0
+
+    def run(self, rows: Indices, state: Floats, target: float) -> None:
+        if len(rows) <= self.store.resident_rows:
+            self._run_resident(rows, state, target)
+            return
+        while self.steps < self.max_steps and (gap := _gap(state)) > target:
+            chosen = self._choose(state)
+            part = np.ascontiguousarray(state[:, chosen])
+            self.run(rows[chosen], part, max(target, _SUBSET_GAP * gap))
+            change = part[A] - state[A, chosen]
+            if not change.any():
+                return
+            others = np.ones(len(rows), bool)
+            others[chosen] = False
+            state[SLOPE][others] -= _kernel_sums(self.store, rows[chosen], change, rows[others])
+            state[:2, chosen] = part[:2]
+
+    def _choose(self, state: Floats) -> Indices:
+        count = state.shape[1]
+        chosen = np.empty(max(self.store.resident_rows, count // _SUBSET_SHARE), np.intp)
+        keys, marked = np.empty(count, np.float32), np.empty(count, np.uint8)
+        return chosen[: choose(state, *extremes(state), keys, marked, chosen)]
+
+    def _run_resident(self, rows: Indices, state: Floats, target: float) -> None:
+        formula, data, index = self.store.resident(rows)
+        size = blocks.scratch_size(len(rows), 0 if formula[0] == STORED else data.shape[1])
+        while self.steps < self.max_steps:
+            check_stop()
+            allowed = min(_STEPS_BETWEEN_STOP_CHECKS, self.max_steps - self.steps)
+            memory = scratch(size, data.dtype)
+            taken = blocks.descend(formula, data, index, state, target, allowed, memory)
+            self.steps += taken
+            if taken < allowed:
+                return
+
+
+def _refine(descent: _Descent, rows: Indices, state: Floats, linear: Floats, tol: float) -> None:
+    """Iterative refinement: recompute doubtful slopes in float64, and descend again if need be.
+
+    At large C, float32's rounding times the coefficients can exceed the tolerance. Only rows whose
+    slope is within that error of the bias can be hiding a violation.
+    """
+    store = descent.store
+    for _ in range(_FLOAT32_ATTEMPTS):
+        doubt = 2.0 * store.rounding * np.abs(state[A]).sum()
+        if doubt <= tol / 2:
+            return
+        near = np.flatnonzero(np.abs(state[SLOPE] - _bias(state)) <= doubt + tol)
+        state[SLOPE, near] = linear[near] - _kernel_sums(store.exact, rows, state[A], rows[near])
+        if _gap(state) <= 1.5 * tol or descent.steps >= descent.max_steps:
+            return
+        descent.run(rows, state, tol)
+    descent.store = store.exact
+    state[SLOPE] = linear - _kernel_sums(store.exact, rows, state[A], rows)
+    descent.run(rows, state, tol)
+
+
+def feasible_start(guess: Floats, lower: Floats, upper: Floats) -> Floats:
+    """A point near `guess` that lies within the bounds and sums to 0.
+
+    The surplus comes off the free variables if it can, since those at a bound tend to stay there.
+    """
+    start = np.clip(guess, lower, upper)
+    surplus = start.sum()
+    heavy = start * surplus > 0
+    free = heavy & (start > lower) & (start < upper)
+    givers = free if abs(start[free].sum()) > 2 * abs(surplus) else heavy
+    if givers.any():
+        start[givers] *= max(0.0, 1.0 - surplus / start[givers].sum())
+    return start
