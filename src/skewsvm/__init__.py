@@ -11,16 +11,30 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skewsvm.errors import InputError as InputError
     from skewsvm.errors import SkewSVMWarning as SkewSVMWarning
+    from skewsvm.methods.costs.dec import CostSensitiveSVC as CostSensitiveSVC
+    from skewsvm.methods.sampling.oversample import OversampledSVC as OversampledSVC
+    from skewsvm.methods.sampling.smote import SMOTESVC as SMOTESVC
+    from skewsvm.methods.sampling.undersample import UndersampledSVC as UndersampledSVC
+    from skewsvm.methods.svc import SVC as SVC
+    from skewsvm.registry import METHODS as METHODS
+    from skewsvm.registry import make as make
     from skewsvm.tables.example_data import load_example as load_example
     from skewsvm.tables.model import TableModel as TableModel
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "CostSensitiveSVC": "methods.costs.dec",
     "InputError": "errors",
+    "METHODS": "registry",
+    "OversampledSVC": "methods.sampling.oversample",
+    "SMOTESVC": "methods.sampling.smote",
+    "SVC": "methods.svc",
     "SkewSVMWarning": "errors",
     "TableModel": "tables.model",
+    "UndersampledSVC": "methods.sampling.undersample",
     "load_example": "tables.example_data",
+    "make": "registry",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,1 @@
+"""The estimator base and one module per method."""

@@ -1,0 +1,1 @@
+"""Methods that change the cost of a row or the place of the boundary."""

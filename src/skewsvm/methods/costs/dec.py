@@ -1,0 +1,44 @@
+"""Different error costs."""
+
+from skewsvm.core.forms import Form
+from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.settings import POSITIVE, estimator, one_of, setting
+from skewsvm.methods.task import Task
+
+
+@estimator
+class CostSensitiveSVC(SVMMethod):
+    """SVM with different error costs (DEC): a majority row costs less than a minority row.
+
+    The minority's cost is C and the majority's is ``C * cost_ratio``. This has the ratio of
+    ``SVC(class_weight="balanced")``, whose costs are larger by n / (2 n+).
+
+    Parameters
+    ----------
+    cost_ratio : 'balanced' or float, default='balanced'
+        C- / C+. 'balanced' is n+ / n-, counted by weight.
+    {shared}
+
+    Attributes
+    ----------
+    cost_ratio_ : float
+        The ratio that was used.
+
+    References
+    ----------
+    K. Veropoulos, C. Campbell and N. Cristianini, "Controlling the sensitivity of support vector
+    machines", IJCAI 1999.
+
+    Examples
+    --------
+    >>> from skewsvm import CostSensitiveSVC
+    >>> CostSensitiveSVC().fit([[0], [1], [2], [3], [6]], [0, 0, 0, 0, 1]).cost_ratio_
+    0.25
+    """
+
+    cost_ratio: float | str = setting("balanced", one_of("balanced") | POSITIVE)
+
+    def _fit_binary(self, task: Task) -> Form:
+        ratio = task.ratio if isinstance(self.cost_ratio, str) else float(self.cost_ratio)
+        task.report(cost_ratio_=ratio)
+        return task.solve(task.by_class(1.0, ratio)).form

@@ -1,0 +1,1 @@
+"""Methods that reshape the kernel."""

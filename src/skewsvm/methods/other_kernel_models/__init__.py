@@ -1,0 +1,1 @@
+"""Kernel classifiers that are not SVMs."""

@@ -1,0 +1,1 @@
+"""Methods that choose, repeat or invent training rows."""

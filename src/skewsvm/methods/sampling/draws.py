@@ -1,0 +1,34 @@
+"""Random draws of real rows. Copies of a row are its weight, never further rows."""
+
+import numpy as np
+
+from skewsvm.core.arrays import Floats, Indices
+from skewsvm.methods.task import Task
+
+
+def undersample(task: Task, rng: np.random.Generator, ratio: float = 1.0) -> Floats:
+    """Costs that keep the minority and a random part of the majority, n+ / n- being `ratio`.
+
+    The number of rows drawn follows the row counts; their weights are then scaled so that the
+    classes' total weights have that ratio too.
+    """
+    count = min(len(task.negatives), max(1, round(len(task.positives) / ratio)))
+    drawn = rng.choice(task.negatives, count, replace=False)
+    minority, majority = task.totals
+    cost = task.by_class(1.0, 0.0)
+    wanted = min(majority, minority / ratio)
+    cost[drawn] = 1.0 if (task.weight == 1).all() else wanted / task.weight[drawn].sum()
+    return cost
+
+
+def shortfall(task: Task, ratio: float = 1.0) -> tuple[int, float]:
+    """How many minority rows to add so that n+ / n- reaches `ratio`, and their total weight."""
+    minority, majority = task.totals
+    missing, typical = ratio * majority - minority, minority / len(task.positives)
+    count = max(0, round(missing / typical))
+    return min(count, max(len(task), 1000)), count * typical
+
+
+def cycle(items: Indices, count: int, rng: np.random.Generator) -> Indices:
+    """`count` of the items in whole shuffled passes, so that each is used equally often."""
+    return np.resize(rng.permutation(items), count)

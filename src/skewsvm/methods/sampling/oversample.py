@@ -1,0 +1,62 @@
+"""Random oversampling."""
+
+from typing import Any
+
+import numpy as np
+
+from skewsvm.core.arrays import Floats
+from skewsvm.core.forms import Form
+from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.sampling.draws import shortfall
+from skewsvm.methods.settings import POSITIVE, estimator, seed_setting, setting
+from skewsvm.methods.task import Task
+
+
+def oversample(task: Task, rng: np.random.Generator, ratio: float = 1.0) -> Floats:
+    """Costs that add random copies of minority rows until n+ / n- is `ratio`."""
+    count, total = shortfall(task, ratio)
+    cost = np.ones(len(task))
+    if count:
+        weight = task.weight[task.positives]
+        copies = rng.multinomial(count, weight / weight.sum())
+        cost[task.positives] += copies * (total / count) / weight
+    return cost
+
+
+@estimator
+class OversampledSVC(SVMMethod):
+    """SVM with minority rows repeated at random.
+
+    A row drawn m more times gets m more weight, which is the same SVM at no extra cost. Rows are
+    drawn in proportion to their weights.
+
+    Parameters
+    ----------
+    ratio : float, default=1.0
+        Minority rows per majority row after sampling.
+    {shared}
+
+    Attributes
+    ----------
+    minority_weights_ : ndarray
+        How often each minority row counts, in the order of the training rows.
+
+    References
+    ----------
+    R. Batuwita and V. Palade, "Class imbalance learning methods for support vector machines", in
+    Imbalanced Learning: Foundations, Algorithms, and Applications, 2013.
+
+    Examples
+    --------
+    >>> from skewsvm import OversampledSVC
+    >>> OversampledSVC().fit([[0], [1], [2], [3], [6]], [0, 0, 0, 0, 1]).minority_weights_
+    array([4.])
+    """
+
+    ratio: float = setting(1.0, POSITIVE)
+    random_state: Any = seed_setting()
+
+    def _fit_binary(self, task: Task) -> Form:
+        cost = oversample(task, task.rng, self.ratio)
+        task.report(minority_weights_=(cost * task.weight)[task.positives])
+        return task.solve(cost).form

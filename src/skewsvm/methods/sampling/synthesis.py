@@ -1,0 +1,82 @@
+"""Synthetic minority rows by SMOTE, and the rule that keeps synthetic rows valid."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import NearestNeighbors
+
+from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.methods.sampling.draws import cycle
+from skewsvm.methods.task import Task
+
+# Below this many pairs, setting up a neighbour search takes longer than comparing them all.
+_FEW_PAIRS = 100_000
+
+
+def two_valued_columns(X: Rows) -> Indices:
+    """A mask of the columns with at most two values: flags and one-hot levels.
+
+    A synthetic row takes all of them from one real row, so one-hot blocks stay valid.
+    """
+    if not sp.issparse(X):
+        return np.asarray(((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0))
+    low, high = X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()
+    between = (X.data != low[X.indices]) & (X.data != high[X.indices])
+    has_zeros = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
+    inner_values = np.bincount(X.indices[between], minlength=X.shape[1]) > 0
+    return np.asarray(~inner_values & ~(has_zeros & (low < 0) & (high > 0)))
+
+
+def nearest_others(X: Rows, count: int) -> Indices:
+    """For each row, its `count` nearest other rows by Euclidean distance, nearest first."""
+    if sp.issparse(X) or X.shape[0] ** 2 > _FEW_PAIRS:
+        centred = X if sp.issparse(X) else X - X.mean(axis=0)
+        search = NearestNeighbors(n_neighbors=count).fit(centred)
+        return np.asarray(search.kneighbors(return_distance=False))
+    distances = cdist(X, X, "sqeuclidean")
+    np.fill_diagonal(distances, np.inf)
+    return np.argsort(distances, axis=1, kind="stable")[:, :count]
+
+
+class Smote:
+    """Draws rows on the lines between minority rows and their nearest minority neighbours.
+
+    Two-valued columns come from the nearer end of the line, and a row's weight is interpolated
+    between the weights of the two ends. Both rules are our choice.
+    """
+
+    def __init__(self, task: Task, k_neighbors: int) -> None:
+        self._rows, self._weight = task.X[task.positives], task.weight[task.positives]
+        self._discrete = two_valued_columns(task.X)
+        count, label = len(task.positives), task.labels[0]
+        if count == 1:
+            task.note(f"Class {label!r} has one row, so SMOTE can only copy it.")
+            self._neighbours = np.zeros((1, 1), np.intp)
+            return
+        if count <= k_neighbors:
+            task.note(
+                f"Class {label!r} has {count} rows, so SMOTE uses {count - 1} "
+                f"neighbours instead of {k_neighbors}."
+            )
+        self._neighbours = nearest_others(self._rows, min(k_neighbors, count - 1))
+
+    def draw(
+        self, count: int, rng: np.random.Generator, total_weight: float | None = None
+    ) -> tuple[Rows, Floats]:
+        """`count` rows and their weights, which are scaled to `total_weight` if that is given."""
+        first = cycle(np.arange(len(self._weight)), count, rng)
+        second = self._neighbours[first, rng.integers(self._neighbours.shape[1], size=count)]
+        along = rng.random(count)
+        start, end = self._rows[first], self._rows[second]
+        nearer = self._rows[np.where(along < 0.5, first, second)]
+        if sp.issparse(start):
+            between = start + (end - start).multiply(along[:, None])
+            rows = sp.csr_matrix(
+                between.multiply(~self._discrete) + nearer.multiply(self._discrete)
+            )
+        else:
+            rows = np.where(self._discrete, nearer, start + along[:, None] * (end - start))
+        weight = self._weight[first] + along * (self._weight[second] - self._weight[first])
+        if total_weight is not None and count:
+            weight *= total_weight / weight.sum()
+        return rows, weight

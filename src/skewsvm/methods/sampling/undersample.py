@@ -1,0 +1,49 @@
+"""Random undersampling."""
+
+from typing import Any
+
+from skewsvm.core.forms import Form
+from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.sampling.draws import undersample
+from skewsvm.methods.settings import POSITIVE, estimator, seed_setting, setting
+from skewsvm.methods.task import Task
+
+
+@estimator
+class UndersampledSVC(SVMMethod):
+    """SVM on the whole minority and a random part of the majority.
+
+    With row weights, the drawn rows' weights are scaled so that the classes' totals have the
+    wanted ratio too (our choice).
+
+    Parameters
+    ----------
+    ratio : float, default=1.0
+        Minority rows per majority row after sampling.
+    {shared}
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray
+        The rows that the SVM was fitted on.
+
+    References
+    ----------
+    R. Batuwita and V. Palade, "Class imbalance learning methods for support vector machines", in
+    Imbalanced Learning: Foundations, Algorithms, and Applications, 2013.
+
+    Examples
+    --------
+    >>> from skewsvm import UndersampledSVC
+    >>> model = UndersampledSVC(random_state=0).fit([[0], [1], [2], [3], [6]], [0, 0, 0, 0, 1])
+    >>> len(model.sample_indices_)
+    2
+    """
+
+    ratio: float = setting(1.0, POSITIVE)
+    random_state: Any = seed_setting()
+
+    def _fit_binary(self, task: Task) -> Form:
+        cost = undersample(task, task.rng, self.ratio)
+        task.report(sample_indices_=task.names[cost > 0])
+        return task.solve(cost).form

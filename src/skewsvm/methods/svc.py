@@ -1,0 +1,158 @@
+"""The ordinary SVM, with scikit-learn's interface."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.forms import Expansion, Form
+from skewsvm.core.kernels import linear_weights
+from skewsvm.core.store import KernelStore
+from skewsvm.errors import InputError
+from skewsvm.methods import pairs
+from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.settings import (
+    FLAG,
+    POSITIVE,
+    SEED,
+    estimator,
+    instance_of,
+    integer,
+    one_of,
+    setting,
+)
+from skewsvm.methods.task import Journal, Task
+from skewsvm.methods.validation import TrainingData
+
+
+@estimator
+class SVC(SVMMethod):
+    """C-support vector classifier: a drop-in for ``sklearn.svm.SVC``.
+
+    It never approximates. It differs from scikit-learn's in that ``gamma="scale"`` and
+    ``class_weight="balanced"`` count row weights, so that a weight of k equals k copies.
+
+    Parameters
+    ----------
+    {shared}
+    class_weight : dict, 'balanced' or None, default=None
+        Multiplies C for each class. 'balanced' gives every class the same total cost.
+    decision_function_shape : {'ovr', 'ovo'}, default='ovr'
+        With more than two classes, one column per class or one per pair.
+    break_ties : bool, default=False
+        Settle tied votes by the summed scores. Otherwise the first of ``classes_`` wins.
+    verbose : bool, default=False
+        Print a line on each solved pair.
+    shrinking, random_state
+        Accepted for compatibility. The solver always shrinks, and draws nothing at random.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    pos_label_ : label
+        The class treated as the minority.
+    converged_ : bool
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
+        As in scikit-learn; ``support_`` always refers to the rows passed to ``fit``.
+    class_weight_, fit_status_, n_iter_, shape_fit_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    References
+    ----------
+    C. Cortes and V. Vapnik, "Support-vector networks", Machine Learning 20, 1995.
+
+    Examples
+    --------
+    >>> from skewsvm import SVC
+    >>> model = SVC(kernel="linear").fit([[0], [1], [3], [4]], ["ok", "ok", "fault", "fault"])
+    >>> model.predict([[5]])
+    array(['fault'], dtype='<U5')
+    """
+
+    C: float = setting(1.0, POSITIVE | one_of(math.inf), "float\nThe cost of a margin violation.")
+    class_weight: Any = setting(None, one_of(None, "balanced") | instance_of(dict, "a dict"))
+    decision_function_shape: str = setting("ovr", one_of("ovr", "ovo"))
+    break_ties: bool = setting(False, FLAG)
+    verbose: bool = setting(False, FLAG | integer(0))
+    shrinking: bool = setting(True, FLAG)
+    random_state: Any = setting(None, SEED)
+
+    def _fit_rows(
+        self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
+    ) -> list[Journal]:
+        totals = np.bincount(data.codes[rows], data.weight[rows], len(data.classes))
+        self.class_weight_ = self._class_weights(
+            data.classes[totals > 0].tolist(), totals[totals > 0]
+        )
+        return super()._fit_rows(store, data, rows, memory)
+
+    def _class_weights(self, labels: list[Any], totals: Floats) -> Floats:
+        if self.class_weight == "balanced":
+            return np.asarray(totals.sum() / (len(totals) * totals))
+        given = self.class_weight or {}
+        if not set(given) <= set(labels) and not set(labels) <= set(given):
+            raise InputError(f"class_weight names {list(given)}, but the classes are {labels}.")
+        weights = np.array([given.get(label, 1.0) for label in labels], float)
+        if not ((weights > 0) & np.isfinite(weights)).all():
+            raise InputError(f"Every class weight must be a number above 0; got {given}.")
+        return weights
+
+    def _fit_binary(self, task: Task) -> Form:
+        weights = dict(zip(self.classes_.tolist(), self.class_weight_, strict=True))
+        fit = task.solve(task.by_class(*(weights[label] for label in task.labels)))
+        if self.verbose:
+            print(f"{task.labels}: {len(fit.support)} support vectors, {task.journal.steps} steps")
+        return fit.form
+
+    def _oriented(self) -> list[tuple[Expansion, float]]:
+        """Each pair's expansion, with the sign that scikit-learn gives its attributes."""
+        flip = 1.0 if len(self.classes_) == 2 else -1.0
+        return [
+            (machine.form, flip if machine.minority > machine.majority else -flip)
+            for machine in self._machines
+            if isinstance(machine.form, Expansion)
+        ]
+
+    def _describe(self, data: TrainingData, journals: list[Journal]) -> None:
+        super()._describe(data, journals)
+        oriented = self._oriented()
+        codes = np.searchsorted(self.classes_, data.classes)[data.codes]
+        support = np.unique(np.concatenate([form.centres.names for form, _ in oriented]))
+        support = support[np.argsort(codes[support], kind="stable")]
+        position = np.zeros(len(codes), np.intp)
+        position[support] = np.arange(len(support))
+        dual = np.zeros((len(self.classes_) - 1, len(support)))
+        for machine, (form, sign) in zip(self._machines, oriented, strict=True):
+            own = codes[form.centres.names]
+            other = machine.minority + machine.majority - own
+            dual[other - (other > own), position[form.centres.names]] = sign * form.coef
+        self.support_ = support.astype(np.int32)
+        self.support_vectors_ = np.empty((0, 0)) if self._is_precomputed else data.X[support]
+        self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_)).astype(np.int32)
+        self.dual_coef_ = sp.csr_matrix(dual) if sp.issparse(data.X) else dual
+        self.intercept_ = np.array([sign * form.bias for form, sign in oriented])
+        self.fit_status_ = int(not self.converged_)
+        self.shape_fit_ = data.X.shape
+
+    @property
+    def coef_(self) -> Any:
+        """The weight of each column, one row per pair of classes; for the linear kernel only."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        rows = [sign * linear_weights(f.centres.vectors, f.coef) for f, sign in self._oriented()]
+        return sp.csr_matrix(np.array(rows)) if sp.issparse(self.dual_coef_) else np.array(rows)
+
+    def _decide(self, pair_scores: Floats) -> Floats:
+        if len(self.classes_) > 2 and self.decision_function_shape == "ovo":
+            return -pair_scores
+        return super()._decide(pair_scores)
+
+    def _choose(self, pair_scores: Floats) -> Indices:
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
+        if self.break_ties or len(self.classes_) == 2:
+            return super()._choose(pair_scores)
+        votes, _ = pairs.tally(self._machines, pair_scores, len(self.classes_))
+        return np.asarray(votes.argmax(axis=1))

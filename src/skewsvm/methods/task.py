@@ -1,0 +1,288 @@
+"""What a method works with: one two-class problem, and the means to solve SVMs on it."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.core.forms import Centres, Expansion, stack_rows
+from skewsvm.core.kernels import Kernel
+from skewsvm.core.solver import Solution, feasible_start, solve
+from skewsvm.core.store import KernelStore, MatrixStore, open_store
+from skewsvm.errors import InputError, TooFewRows
+from skewsvm.scoring.splits import make_folds, make_holdout
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Journal:
+    """What one fit has to tell. All tasks derived from one share it."""
+
+    #: What a search keeps from one value of C to the next; None in an ordinary fit.
+    memory: dict[Any, Any] | None = None
+    converged: bool = True
+    steps: int = 0
+    notes: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    calls: Counter[str] = field(default_factory=Counter)
+
+    def next_key(self, label: str) -> tuple[str, int]:
+        """Names the n-th call of a kind, to match it with the n-th call of the previous fit."""
+        self.calls[label] += 1
+        return label, self.calls[label]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Rows of a kernel store with `y` = +1 for the minority and -1 for the majority.
+
+    Every index that a method sees or gives is a position in these rows. Weights are above 0.
+    """
+
+    store: KernelStore
+    rows: Indices
+    #: Each row's position in the data given to `fit`; -1 if synthetic.
+    names: Indices
+    y: Floats
+    weight: Floats
+    rng: np.random.Generator
+    journal: Journal
+    method: str
+    #: The user's labels for the minority and the majority, for messages only.
+    labels: tuple[Any, Any]
+    groups: Any = None
+    times: Any = None
+    C: float = 1.0
+    tol: float = 1e-3
+    max_steps: int | None = None
+    cache_mb: float | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def positives(self) -> Indices:
+        return np.flatnonzero(self.y > 0)
+
+    @cached_property
+    def negatives(self) -> Indices:
+        return np.flatnonzero(self.y < 0)
+
+    @cached_property
+    def totals(self) -> tuple[float, float]:
+        """The weight of the minority and of the majority: n+ and n- where all weights are 1."""
+        return float(self.weight[self.positives].sum()), float(self.weight[self.negatives].sum())
+
+    @property
+    def ratio(self) -> float:
+        """n+ / n-, by weight. It is above 1 if the user named the commoner class as positive."""
+        return self.totals[0] / self.totals[1]
+
+    @cached_property
+    def X(self) -> Rows:
+        """The rows themselves, dense or CSR. Asking for them refuses a kernel without vectors."""
+        if self.store.kernel.name == "precomputed" or self.store.X.dtype.kind != "f":
+            kind = "a precomputed kernel" if self.store.X.dtype.kind == "f" else "such input"
+            raise InputError(
+                f"{self.method} works on rows of numbers with these settings, "
+                f"so it cannot use {kind} (kernel={self.store.kernel.name!r})."
+            )
+        return self.store.X[self.rows]
+
+    def by_class(self, minority: float, majority: float) -> Floats:
+        return np.where(self.y > 0, float(minority), float(majority))
+
+    def gram(self, rows: Indices | None = None, columns: Indices | None = None) -> Floats:
+        """Kernel values in float64; None means every row."""
+        return self.store.block(self._stored(rows), self._stored(columns))
+
+    def diagonal(self) -> Floats:
+        return self.store.diagonal(self.rows)
+
+    def sums(self, coef: Floats, at: Indices | None = None) -> Floats:
+        """`K[at] @ coef`, for one coefficient a row, without holding K."""
+        used = np.flatnonzero(coef)
+        store = self.store.exact if self.store.rounding and self.tol < 1e-4 else self.store
+        return store.sums(self.rows[used], coef[used], self._stored(at))
+
+    def centres(self, which: Indices) -> Centres:
+        return self.store.centres(self.rows[which], self.names[which])
+
+    def expansion(self, coef: Floats, bias: float) -> Expansion:
+        """The fitted form for one coefficient a row; rows with 0 are left out."""
+        used = np.flatnonzero(coef)
+        return Expansion(self.centres(used), coef[used], float(bias), self.tol / 2)
+
+    def _stored(self, which: Indices | None) -> Indices:
+        return self.rows if which is None else self.rows[which]
+
+    def solve(
+        self,
+        cost: Floats | float = 1.0,
+        *,
+        margin: Floats | float = 1.0,
+        start: Floats | None = None,
+    ) -> "Fit":
+        """Fit an SVM in which row i costs `C * weight[i] * cost[i]`; 0 leaves a row out.
+
+        `start` is any guess at the coefficients, such as those of a similar fit.
+        """
+        costs = self.weight * cost
+        used = np.flatnonzero(costs > 0)
+        y, bound = self.y[used], self.C * costs[used]
+        lower, upper = np.where(y > 0, 0.0, -bound), np.where(y > 0, bound, 0.0)
+        key = self.journal.next_key("solve")
+        start = self._start_from_smaller_c(key) if start is None else start
+        if start is not None:
+            start = feasible_start(start[used], lower, upper)
+        solution = self.solve_dual(used, (self.y * margin)[used], lower, upper, start)
+        coef = np.zeros(len(self))
+        coef[used] = solution.coef
+        if self.journal.memory is not None:
+            at_bound = np.abs(solution.coef) >= bound
+            growing = np.abs(solution.coef[at_bound]).sum() > 0.3 * np.abs(solution.coef).sum()
+            self.journal.memory[key] = (self.store, self.rows, self.C, coef, growing)
+        return Fit(self, coef, solution.bias, used, solution.scores)
+
+    def _start_from_smaller_c(self, key: tuple[str, int]) -> Floats | None:
+        """In a search, the last solution: scaled with C while it is mostly at its bounds."""
+        if self.journal.memory is None or key not in self.journal.memory:
+            return None
+        store, rows, C, coef, growing = self.journal.memory[key]
+        if store is not self.store or not np.array_equal(rows, self.rows) or np.isinf(self.C):
+            return None
+        return np.asarray(coef * (self.C / C) if growing else coef)
+
+    def solve_dual(
+        self, which: Indices, linear: Floats, lower: Floats, upper: Floats, start: Floats | None
+    ) -> Solution:
+        """`core.solver.solve` on some of the rows, for problems that are not a two-class SVM."""
+        solution = solve(
+            self.store,
+            self.rows[which],
+            linear,
+            lower,
+            upper,
+            start=start,
+            tol=self.tol,
+            max_steps=self.max_steps,
+            verify=self.journal.memory is None or self.tol < 1e-4,
+        )
+        self.journal.converged &= solution.converged
+        self.journal.steps += solution.steps
+        return solution
+
+    def subset(self, which: Indices, weight: Floats | None = None) -> "Task":
+        """Some of the rows, on the same store, with their own weights or new ones."""
+        return replace(
+            self,
+            rows=self.rows[which],
+            names=self.names[which],
+            y=self.y[which],
+            weight=self.weight[which] if weight is None else weight,
+            groups=None if self.groups is None else self.groups[which],
+            times=None if self.times is None else self.times[which],
+        )
+
+    def with_synthetic(self, X: Rows, weight: Floats | float = 1.0) -> "Task":
+        """These rows, then synthetic minority rows. Split first: the result has no groups."""
+        count = X.shape[0]
+        if count == 0:
+            return self
+        return replace(
+            self._on(open_store(stack_rows([self.X, X]), self.store.kernel, self.cache_mb), count),
+            names=np.concatenate([self.names, np.full(count, -1)]),
+            y=np.concatenate([self.y, np.ones(count)]),
+            weight=np.concatenate([self.weight, np.broadcast_to(weight, count)]),
+            groups=None,
+            times=None,
+        )
+
+    def with_kernel(self, kernel: Kernel) -> "Task":
+        return self._on(open_store(self.X, kernel, self.cache_mb))
+
+    def with_gram(self, matrix: Floats) -> "Task":
+        """The same rows under a kernel matrix of the method's own making."""
+        return self._on(MatrixStore(matrix))
+
+    def _on(self, store: KernelStore, added: int = 0) -> "Task":
+        return replace(self, store=store, rows=np.arange(len(self) + added))
+
+    def folds(self, count: int) -> list[tuple[Indices, Indices]]:
+        """(train, test) pairs that respect groups and time; raises `TooFewRows`."""
+        seed = int(self.rng.integers(2**31))
+        return make_folds(self.y, count, groups=self.groups, times=self.times, seed=seed)
+
+    def holdout(self, share: float) -> tuple[Indices, Indices]:
+        """One (train, test) pair that respects groups and time; raises `TooFewRows`."""
+        seed = int(self.rng.integers(2**31))
+        return make_holdout(self.y, share, groups=self.groups, times=self.times, seed=seed)
+
+    def once(self, label: str, compute: Callable[[np.random.Generator], Result]) -> Result:
+        """`compute(rng)`, which a search reuses for every C. It must not depend on C or on a fit.
+
+        If it returns a task, take that task up with `adopt`.
+        """
+        key, seed, memory = (
+            self.journal.next_key(label),
+            self.rng.integers(2**63),
+            self.journal.memory,
+        )
+        if memory is None:
+            return compute(np.random.default_rng(seed))
+        if key not in memory:
+            memory[key] = compute(np.random.default_rng(seed))
+        return memory[key]
+
+    def adopt(self, other: "Task") -> "Task":
+        """A task kept by `once`, with this fit's C, random stream and journal."""
+        return replace(other, C=self.C, rng=self.rng, journal=self.journal)
+
+    def require(self, minority: int = 1, majority: int = 1) -> None:
+        """Refuse a class that has fewer rows than the method needs."""
+        counts = (len(self.positives), len(self.negatives))
+        for label, count, needed in zip(self.labels, counts, (minority, majority), strict=True):
+            if count < needed:
+                raise TooFewRows(
+                    f"{self.method} needs at least {needed} rows of class {label!r}, "
+                    f"which has {count}."
+                )
+
+    def note(self, message: str) -> None:
+        """Warn the user, once, when the fit ends."""
+        self.journal.notes.append(message)
+
+    def report(self, **attributes: Any) -> None:
+        """Set fitted attributes. With more than two classes each is a list, one entry a pair."""
+        self.journal.facts.update(attributes)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A solved SVM. `coef` is `y * alpha`, one value for each row of the task."""
+
+    task: Task
+    coef: Floats
+    bias: float
+    _used: Indices
+    _used_scores: Floats
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The decision value of every row of the task, also those that were left out."""
+        if len(self._used) == len(self.task):
+            return self._used_scores
+        return self.task.sums(self.coef) + self.bias
+
+    @cached_property
+    def support(self) -> Indices:
+        return np.flatnonzero(self.coef)
+
+    @cached_property
+    def form(self) -> Expansion:
+        return self.task.expansion(self.coef, self.bias)

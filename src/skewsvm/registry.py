@@ -1,0 +1,110 @@
+"""Each method's name, class and search space."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from types import MappingProxyType
+from typing import Any
+
+import skewsvm
+from skewsvm.errors import InputError
+
+Grid = dict[str, list[Any]] | list[dict[str, list[Any]]]
+
+_ALL_C = tuple(2.0**power for power in range(-3, 10, 2))
+_ALL_WIDTHS = (1 / 16, 1 / 4, 1.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Method:
+    """One entry of `METHODS`.
+
+    Attributes
+    ----------
+    name, family, summary : str
+    space : callable
+        Takes the number of standardised columns and returns the grid that `compare` searches.
+    """
+
+    name: str
+    family: str
+    _class_name: str
+    summary: str
+    space: Callable[[int], Grid]
+
+    @property
+    def estimator(self) -> Any:
+        """The scikit-learn classifier class."""
+        return getattr(skewsvm, self._class_name)
+
+    @property
+    def max_rows(self) -> int | None:
+        """The most training rows that the method accepts, if it has a limit."""
+        return getattr(self.estimator, "_max_rows", None)
+
+
+def _grid(
+    C: tuple[float, ...] = _ALL_C, widths: tuple[float, ...] = _ALL_WIDTHS, **settings: list[Any]
+) -> Callable[[int], Grid]:
+    """A search space with gamma = width / columns; an empty tuple leaves that parameter out."""
+
+    def space(columns: int) -> Grid:
+        grid = {"C": list(C), "gamma": [width / columns for width in widths], **settings}
+        return {name: values for name, values in grid.items() if values}
+
+    return space
+
+
+_COSTS, _SAMPLING, _ENSEMBLES = "Costs and margins", "Sampling", "Ensembles"
+_ONE_CLASS, _SHAPING, _HYBRIDS = "One class", "Kernel shaping", "Hybrids"
+_OTHER = "Other kernel models"
+
+# Simplest first: where methods tie, the earlier one is chosen.
+_ENTRIES = (
+    Method("plain", "Baseline", "SVC", "The ordinary SVM, with no remedy", _grid()),
+    Method("dec", _COSTS, "CostSensitiveSVC", "A miss costs more than a false alarm", _grid()),
+    # z, margin, fuzzy, fuzzy-cil
+    Method("undersample", _SAMPLING, "UndersampledSVC", "Drops majority rows at random", _grid()),
+    Method("oversample", _SAMPLING, "OversampledSVC", "Repeats minority rows at random", _grid()),
+    Method("smote", _SAMPLING, "SMOTESVC", "Adds rows between minority neighbours", _grid()),
+    # rwo, focused, support-cluster, active
+    # genetic
+    # ensemble, smote-ensemble, under-boost, cost-boost, adacost, rareboost, smoteboost
+    # one-class, extreme
+    # cba, kba, alignment
+    # sdc, hkme
+    # ofs, neural-gas, density-knn, boosted-rvm
+    # auto
+)
+
+#: Every method by name, simplest first.
+METHODS: Mapping[str, Method] = MappingProxyType({entry.name: entry for entry in _ENTRIES})
+
+DEFAULT_METHODS = ("plain", "dec", "undersample", "oversample", "smote")
+
+
+def find(name: str) -> Method:
+    if name not in METHODS:
+        close = get_close_matches(str(name).lower(), METHODS, n=1)
+        hint = f"Did you mean {close[0]!r}? " if close else ""
+        raise InputError(f"Unknown method {name!r}. {hint}The methods are: {', '.join(METHODS)}.")
+    return METHODS[name]
+
+
+def make(name: str, **params: Any) -> Any:
+    """Return a new, unfitted estimator for a method of `METHODS`.
+
+    Examples
+    --------
+    >>> from skewsvm import make
+    >>> make("dec", C=10)
+    CostSensitiveSVC(C=10)
+    """
+    model = find(name).estimator()
+    known = model.get_params()
+    for key in params:
+        if key.split("__")[0] not in known:
+            raise InputError(
+                f"Method {name!r} has no parameter {key!r}. It has: {', '.join(known)}."
+            )
+    return model.set_params(**params)
