@@ -1,0 +1,1 @@
+"""Measurements against the peers. Run one as `python -m benchmarks.NAME DATA_FOLDER`."""

@@ -1,0 +1,45 @@
+"""What the benchmarks share: finding data sets and printing tables."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from skewsvm.tables.dataset import make_dataset
+from skewsvm.tables.options import ReadOptions
+from skewsvm.tables.preprocess import Preprocessor
+from skewsvm.tables.read import read_table
+
+
+def data_folder_parser(doc: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=doc, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path, help="the folder that holds suite/, speed/ and wild/")
+    return parser
+
+
+def suite_names(folder: Path) -> list[str]:
+    return sorted(path.stem for path in (Path(folder) / "suite").iterdir())
+
+
+def load_set(folder: Path, name: str, positive: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """A set by its file's stem: text one-hot, gaps filled, not scaled; y is 1 for the positives."""
+    paths = sorted(Path(folder).glob(f"*/{name}.*"))
+    if not paths:
+        raise SystemExit(f"There is no data set called {name} under {folder}.")
+    dataset = make_dataset(read_table(paths[0], ReadOptions()), positive=positive)
+    encoder = Preprocessor().fit(dataset.features)
+    encoder.means_[:], encoder.scales_[:] = 0.0, 1.0  # each benchmark scales as its protocol says
+    y = dataset.labels == dataset.positive_label
+    return encoder.transform(dataset.features), y.astype(int)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table; floats get three decimals."""
+    print("| " + " | ".join(headers) + " |\n|" + "---|" * len(headers))
+    for row in rows:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |", flush=True)
+    print()
