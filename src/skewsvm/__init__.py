@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from skewsvm.methods.svc import SVC as SVC
     from skewsvm.registry import METHODS as METHODS
     from skewsvm.registry import make as make
+    from skewsvm.storage.model_file import load as load
+    from skewsvm.storage.model_file import save as save
     from skewsvm.tables.example_data import load_example as load_example
     from skewsvm.tables.model import TableModel as TableModel
 
@@ -33,6 +35,8 @@ _HOMES = {
     "SkewSVMWarning": "errors",
     "TableModel": "tables.model",
     "UndersampledSVC": "methods.sampling.undersample",
+    "load": "storage.model_file",
+    "save": "storage.model_file",
     "load_example": "tables.example_data",
     "make": "registry",
 }

@@ -5,6 +5,12 @@ from typing import Annotated
 import typer
 
 from skewsvm import __version__
+from skewsvm.cli.compare import compare
+from skewsvm.cli.evaluate import evaluate
+from skewsvm.cli.fit import fit
+from skewsvm.cli.inspect import inspect
+from skewsvm.cli.methods import methods
+from skewsvm.cli.predict import predict
 
 app = typer.Typer(
     name="skewsvm",
@@ -17,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = ()
+COMMANDS = (compare, fit, predict, evaluate, inspect, methods)
 for command in COMMANDS:
     app.command()(command)
 

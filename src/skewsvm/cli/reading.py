@@ -63,7 +63,7 @@ def _with_flags(flags: dict[str, Any], command: Command) -> Command:
     @functools.wraps(command)
     def wrapper(**given: Any) -> None:
         values = {name: value for name in flags if (value := given.pop(name)) is not None}
-        fields = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
+        fields: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
         command(**given, reading=ReadOptions(**fields))
 
     signature = inspect.signature(command, eval_str=True)

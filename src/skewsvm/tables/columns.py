@@ -34,6 +34,7 @@ class Column:
     kind: str
     missing: int
     action: str
+    summary: str = ""  # its range, or its first few levels
 
 
 @dataclass(frozen=True)
@@ -113,11 +114,13 @@ def _read_numbers(table: Table, numbers: pl.Series, strays: pl.Series, forced: b
         return _left_out(numbers, "empty", "it has no numbers")
     if numbers.min() == numbers.max() and not forced:
         return _left_out(numbers, "constant", "it has one value only")
-    if not forced and not missing and _is_row_number(name, numbers.to_numpy()):
+    array = numbers.to_numpy()
+    if not forced and not missing and _is_row_number(name, array):
         return _left_out(numbers, "identifier", "it numbers the rows; --number keeps it")
     notes = [f"{describe_strays(table, name, strays)}; read as missing."] if strays.any() else []
     action = "standardised" + "; missing cells get the median" * bool(missing)
-    return Reading(Column(name, "number", missing, action), numbers, tuple(notes))
+    summary = f"{np.nanmin(array):.6g} to {np.nanmax(array):.6g}"
+    return Reading(Column(name, "number", missing, action, summary), numbers, tuple(notes))
 
 
 def _is_row_number(name: str, numbers: np.ndarray) -> bool:
@@ -145,9 +148,10 @@ def _read_text(values: pl.Series, forced: bool, notes: tuple[str, ...] = ()) -> 
             f"a 0/1 column for the {MAX_LEVELS} commonest of {levels:,} levels, one for the rest"
         )
         notes += (f"Column {quoted(name)} gets {action}.",)
-    return Reading(
-        Column(name, "text", missing, action + ", one for missing" * bool(missing)), text, notes
-    )
+    action += ", one for missing" * bool(missing)
+    summary = listed(text.filter(keys.is_first_distinct() & keys.is_not_null()).head(3))
+    column = Column(name, "text", missing, action, summary + ", ..." * (levels > 3))
+    return Reading(column, text, notes)
 
 
 def other_spellings(text: pl.Series, keys: pl.Series) -> str:

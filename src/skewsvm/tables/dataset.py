@@ -49,6 +49,11 @@ class Dataset:
         """None when there are more than two classes."""
         return self.target.positive
 
+    @property
+    def class_counts(self) -> dict[Any, int]:
+        found, counts = np.unique(self.labels, return_counts=True)
+        return dict(zip(found.tolist(), counts.tolist(), strict=True))
+
 
 def make_dataset(
     table: Table,

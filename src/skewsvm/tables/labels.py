@@ -67,12 +67,13 @@ def find_target(values: pl.Series, positive: Any, *, typed: bool) -> tuple[Targe
     if positive is None:
         # Of two equal classes, the one that appears later: spelling must not decide.
         return Target(name, classes, classes[int(counts[1] <= counts[0])]), []
-    if value_key(positive) not in keys:
+    key = value_key(positive)
+    if key is None or key not in keys:
         raise InputError(
             f"--positive is {quoted(positive)}, but the target {quoted(name)} holds "
             f"{listed(classes, 20)}."
         )
-    chosen = classes[keys.index(value_key(positive))]
+    chosen = classes[keys.index(key)]
     if len(classes) == 2:
         return Target(name, classes, chosen), []
     rest = f"not {chosen}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
 from skewsvm.errors import InputError
 from skewsvm.scoring.decision import Decision
@@ -24,6 +25,13 @@ class Scored(NamedTuple):
     positions: np.ndarray  # of the predicted label in classes_
     scores: np.ndarray
     probabilities: np.ndarray | None
+
+    @classmethod
+    def join(cls, parts: Sequence["Scored"]) -> "Scored":
+        positions, scores, probabilities = zip(*parts, strict=True)
+        calibrated = probabilities[0] is not None
+        joined = np.concatenate(probabilities) if calibrated else None
+        return cls(np.concatenate(positions), np.concatenate(scores), joined)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,6 +82,8 @@ class TableModel:
             raise InputError("A model needs one distinct label for each class of its estimator.")
         if (self.target.positive in self.labels) != (count == 2):
             raise InputError("A model has a positive label if, and only if, it has two classes.")
+        if count > 2 and getattr(self.estimator, "decision_function_shape", "ovr") != "ovr":
+            raise InputError("To score a table, decision_function_shape must be 'ovr'.")
         if self.estimator.n_features_in_ != self.preprocessor.n_columns_:
             raise InputError("The estimator was not fitted on this preprocessor's columns.")
 
@@ -92,7 +102,6 @@ class TableModel:
 
         If the estimator was fitted on codes, `labels` says what each of its classes stands for.
         """
-        found, counts = np.unique(dataset.labels, return_counts=True)
         return cls(
             preprocessor,
             estimator,
@@ -102,7 +111,7 @@ class TableModel:
             dataset.origin,
             dataset.columns,
             method or type(estimator).__name__,
-            dict(zip(found.tolist(), counts.tolist(), strict=True)),
+            dataset.class_counts,
         )
 
     @property
@@ -172,6 +181,8 @@ def score_features(model: TableModel, features: Any) -> Scored:
     if not matrix.shape[0]:
         scores = np.zeros((0,) if count == 2 else (0, count))
         return Scored(np.zeros(0, int), scores, scores if model.decision.is_calibrated else None)
+    if hasattr(model.estimator, "feature_names_in_"):
+        matrix = pl.DataFrame(matrix, list(model.estimator.feature_names_in_), orient="row")
     scores = np.asarray(model.estimator.decision_function(matrix), dtype=np.float64)
     if count == 2:
         scores = scores if model.labels[1] == model.pos_label_ else -scores

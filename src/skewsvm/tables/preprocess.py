@@ -43,6 +43,32 @@ class Preprocessor:
     means_: np.ndarray
     scales_: np.ndarray
 
+    @classmethod
+    def unchanged(cls, names: tuple[str, ...]) -> Self:
+        """One that passes these number columns through, and refuses a missing cell."""
+        self = cls()
+        self.columns_, self.numbers_, self.levels_ = names, names, {}
+        self.medians_ = np.full(len(names), np.nan)
+        self.means_, self.scales_ = np.zeros(len(names)), np.ones(len(names))
+        return self
+
+    def check(self) -> None:
+        """Raise unless the fitted attributes agree; they may come from a file."""
+        names = [*self.numbers_, *self.levels_]
+        levels = [level for column in self.levels_.values() for level in column]
+        count = len(self.numbers_)
+        consistent = (
+            all(isinstance(text, str) for text in (*names, *levels))
+            and sorted(names) == sorted(set(self.columns_))
+            and all(len(set(column)) == len(column) for column in self.levels_.values())
+            and self.medians_.shape == self.means_.shape == (count,)
+            and self.scales_.shape == (len(self.scales_) if self.is_sparse else count,)
+            and np.isfinite(np.concatenate([self.medians_, self.means_, self.scales_])).all()
+            and (self.scales_ > 0).all()
+        )
+        if not consistent:
+            raise InputError("the preprocessing does not fit its columns")
+
     @property
     def is_sparse(self) -> bool:
         return not self.columns_
@@ -85,11 +111,17 @@ class Preprocessor:
         offset = len(self.numbers_)
         block = matrix[:, :offset]
         block[:] = _number_columns(frame, self.numbers_).T
+        for j in np.flatnonzero(np.isnan(self.medians_)):
+            if np.isnan(block[:, j]).any():
+                raise InputError(
+                    f"Column {quoted(self.numbers_[j])} has a missing cell, and this model was "
+                    "saved without preprocessing that could fill it."
+                )
         np.copyto(block, self.medians_, where=np.isnan(block))
         with np.errstate(over="ignore"):
             block -= self.means_
             block /= self.scales_
-        np.clip(block, -_FARTHEST, _FARTHEST, out=block)
+        np.clip(block, -_FARTHEST, _FARTHEST, out=block, where=~np.isnan(self.medians_))
         for name, levels in self.levels_.items():
             unseen = levels.index(OTHER_LEVEL) if OTHER_LEVEL in levels else -1
             keys = value_keys(frame[name]).fill_null(MISSING_LEVEL)

@@ -12,7 +12,7 @@ import polars as pl
 
 from skewsvm.errors import InputError
 from skewsvm.tables import limits
-from skewsvm.tables.cells import blank_missing, counted, quoted, trim
+from skewsvm.tables.cells import counted, quoted, trim
 from skewsvm.tables.source import read_block
 
 BLOCK_CHARACTERS = 2**21
@@ -142,9 +142,8 @@ def _split_quoted(
     return Rows.of(pl.Series(cells, dtype=pl.String), counts, numbers), position
 
 
-def to_frame(rows: Rows, names: Sequence[str], missing: Sequence[str], name: str) -> pl.DataFrame:
-    """One column per name. A row with fewer cells, or with more that are filled, is refused."""
-    width = len(names)
+def by_column(rows: Rows, width: int, name: str) -> pl.Series:
+    """The cells, column after column. A row with too few, or too many filled, is refused."""
     ragged = np.flatnonzero((rows.counts < width) | (rows.filled(width) > 0))
     if len(ragged):
         row = rows.row(ragged[0])
@@ -158,8 +157,9 @@ def to_frame(rows: Rows, names: Sequence[str], missing: Sequence[str], name: str
             f"{counted(len(row), 'cell')}, but the table has {counted(width, 'column')}. {cause} "
             "If the columns are wrong, give --separator or --header-line."
         )
-    by_column = (np.arange(width)[:, None] + rows.starts).ravel()
-    cells = blank_missing(rows.cells.gather(by_column), missing)
-    return pl.DataFrame(
-        {column: cells.slice(j * len(rows), len(rows)) for j, column in enumerate(names)}
-    )
+    return rows.cells.gather((np.arange(width)[:, None] + rows.starts).ravel())
+
+
+def to_frame(cells: pl.Series, names: Sequence[str]) -> pl.DataFrame:
+    height = len(cells) // len(names)
+    return pl.DataFrame({name: cells.slice(j * height, height) for j, name in enumerate(names)})

@@ -31,6 +31,12 @@ class Table:
     nominal: frozenset[str] = frozenset()  # columns that the file declares to be categories
     default_target: str | None = None
     matrix: sparse.csr_matrix | None = None
+    # In a batch: the cells before markers for missing were blanked. An identifier may be "NA".
+    written: pl.DataFrame | None = None
+
+    def as_written(self, name: str) -> pl.Series:
+        values = (self.frame if self.written is None else self.written)[name]
+        return values.replace("", None) if values.dtype == pl.String else values
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
@@ -76,6 +82,7 @@ def join_batches(batches: Sequence[Table]) -> Table:
     return replace(
         batches[0],
         frame=pl.concat([batch.frame for batch in batches]),
+        written=None,
         lines=np.concatenate([batch.lines for batch in batches]),
         notes=tuple(dict.fromkeys(note for batch in batches for note in batch.notes)),
         matrix=sparse.vstack(blocks, format="csr") if blocks else None,

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from skewsvm.tables import limits
+from skewsvm.tables.cells import blank_missing
 from skewsvm.tables.header import Header, find_header
 from skewsvm.tables.numbers import decimal_mark
-from skewsvm.tables.rows import Rows, to_frame
+from skewsvm.tables.rows import Rows, by_column, to_frame
 from skewsvm.tables.source import Source
 from skewsvm.tables.table import Table
 
@@ -40,9 +41,11 @@ def grid_tables(
         if repeats.any():
             rows = rows[~repeats]
             notes = [*dict.fromkeys([*notes, "Rows that repeat the header were skipped."])]
+        cells = by_column(rows, len(header.names), source.name)
         yield Table(
             name=source.name,
-            frame=to_frame(rows, header.names, source.options.missing, source.name),
+            frame=to_frame(blank_missing(cells, source.options.missing), header.names),
+            written=None if source.whole else to_frame(cells, header.names),
             lines=rows.lines,
             named=header.cells is not None,
             options=replace(source.options, decimal=decimal),

@@ -25,10 +25,13 @@ def read_parquet(source: Source) -> Iterator[Table]:
             limits.check_size(source.name, rows, cells=rows * width)
         step = max(rows if source.whole else _BATCH_CELLS // max(width, 1), 1)
         for start in range(0, max(rows, 1), step):
-            frame = tidy_frame(scan.slice(start, step).collect(), source.options.missing)
+            written = scan.slice(start, step).collect()
+            frame = tidy_frame(written, source.options.missing)
+            written.columns = frame.columns
             yield Table(
                 name=source.name,
                 frame=frame,
+                written=written,
                 lines=start + 1 + np.arange(frame.height),
                 unit="row",
                 options=source.options,

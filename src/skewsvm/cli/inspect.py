@@ -1,0 +1,117 @@
+"""`skewsvm inspect`: show how a file is read, or what a model holds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from skewsvm.cli import reading as flags
+from skewsvm.cli.output import say, say_table
+from skewsvm.errors import InputError
+from skewsvm.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from skewsvm.tables.columns import Column
+    from skewsvm.tables.dataset import Dataset
+    from skewsvm.tables.table import Table
+
+_MOST_COLUMNS = 200
+
+
+@flags.reads_training_data
+def inspect(
+    file: Annotated[
+        str | None, typer.Argument(metavar="FILE", help="A data file or a model file.")
+    ] = None,
+    example: flags.Example = None,
+    target: flags.Target = None,
+    positive: flags.Positive = None,
+    drop: flags.Drop = None,
+    group: flags.Group = None,
+    time: flags.Time = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Show how a data file is read, or what a model file holds."""
+    from skewsvm.storage.container import is_model_file
+    from skewsvm.tables.dataset import make_dataset
+    from skewsvm.tables.read import read_table
+
+    source = flags.data_source(file, example)
+    if Path(source).suffix == ".skew" or is_model_file(Path(source)):
+        _show_model(Path(source))
+        return
+    table = read_table(source, reading)
+    try:
+        dataset = make_dataset(
+            table, target=target, positive=positive, drop=drop or (), group=group, time=time
+        )
+    except InputError:
+        _show_cells(table)  # They are what the user needs in order to choose the right flag.
+        raise
+    _show_dataset(dataset)
+
+
+def _show_cells(table: "Table") -> None:
+    from skewsvm.tables.cells import listed
+
+    say(f"{table.name}: {table.frame.height:,} rows, {table.frame.width:,} columns")
+    say("\n".join(table.notes) + "\n")
+    columns = table.frame.get_columns()[:_MOST_COLUMNS]
+    rows = [(j, c.name, listed(c.drop_nulls().head(3))) for j, c in enumerate(columns, 1)]
+    say_table(["#", "Column", "First values"], rows)
+
+
+def _show_dataset(dataset: "Dataset") -> None:
+    rows, features = dataset.features.shape
+    say(f"{dataset.name}: {rows:,} rows, {features:,} feature columns")
+    _show_classes(dataset.target_name, dataset.class_counts, dataset.positive_label)
+    _show_columns(dataset.columns)
+    say()
+    for note in dataset.notes:
+        say(f"- {note}")
+
+
+def _show_classes(target: str, counts: dict[Any, int], positive: Any) -> None:
+    total = sum(counts.values())
+    say(f"Target: {target}" + ("" if positive is None else f"\nPositive class: {positive}"))
+    say()
+    ranked = sorted(counts.items(), key=lambda item: -item[1])
+    say_table(["Class", "Rows", "Share"], [(c, f"{n:,}", f"{n / total:.2%}") for c, n in ranked])
+
+
+def _show_columns(columns: Sequence["Column"]) -> None:
+    """Of a very wide table, the first columns and all that are not plain numbers."""
+    rows = [
+        (j, c.name, c.kind, f"{c.missing:,}", c.summary, c.action)
+        for j, c in enumerate(columns, 1)
+        if j <= _MOST_COLUMNS or c.kind != "number" or c.missing
+    ]
+    say()
+    say_table(["#", "Column", "Kind", "Missing", "Values", "Use"], rows)
+    if len(rows) < len(columns):
+        say(f"The other {len(columns) - len(rows):,} columns are numbers, with none missing.")
+
+
+def _show_model(path: Path) -> None:
+    from skewsvm.storage.model_file import load
+    from skewsvm.tables.cells import listed
+    from skewsvm.tables.model import TableModel
+
+    model = load(path)
+    say(f"{path.name}: a skewsvm model of {path.stat().st_size:,} bytes")
+    if not isinstance(model, TableModel):
+        say(f"Estimator: {model!r}\nClasses: {listed(getattr(model, 'classes_', ()), 100)}")
+        say("It was saved without preprocessing, so it takes numbers as they were given to fit.")
+        return
+    decision = model.decision
+    say(f"Method: {model.method}\nEstimator: {model.estimator!r}\nGoal: {decision.goal}")
+    if model.threshold_ is not None:
+        probability = decision.probability_threshold
+        also = "" if probability is None else f", which is a probability above {probability:.4g}"
+        say(f"Threshold: a score above {model.threshold_:.4g}{also}")
+    say(f"Probabilities: {'calibrated' if decision.is_calibrated else 'none'}")
+    say(f"Trained on: {sum(model.class_counts.values()):,} rows")
+    _show_classes(model.target.name, model.class_counts, model.pos_label_)
+    _show_columns(model.columns)

@@ -1,0 +1,34 @@
+"""`skewsvm methods`: list the methods, or describe one."""
+
+import inspect
+from typing import Annotated
+
+import typer
+
+from skewsvm.cli.output import say, say_table
+
+
+def methods(
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="A method to describe in full.")
+    ] = None,
+) -> None:
+    """List the methods, or describe one and its settings."""
+    from skewsvm.registry import DEFAULT_METHODS, METHODS, make
+
+    if name is not None:
+        estimator = type(make(name))
+        say(f"{name} (skewsvm.{estimator.__name__})\n\n{inspect.getdoc(estimator)}")
+        return
+    rows = [
+        (
+            method.name + " *" * (method.name in DEFAULT_METHODS),
+            method.family,
+            method.summary
+            + ("" if method.max_rows is None else f" (up to {method.max_rows:,} rows)"),
+        )
+        for method in METHODS.values()
+    ]
+    say_table(["Method", "Family", "What it does"], rows)
+    say("\n* `skewsvm compare` runs these unless --methods is given.")
+    say("`skewsvm methods NAME` describes a method and the settings that `fit --param` takes.")

@@ -1,0 +1,68 @@
+"""`skewsvm predict`: score a file with a saved model."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skewsvm.cli.output import tell
+from skewsvm.cli.reading import Data, Example, ModelPath, data_source, reads_new_data
+from skewsvm.errors import InputError
+from skewsvm.storage.atomic import atomic_writer, prepare_file
+from skewsvm.tables.options import ReadOptions
+
+
+@reads_new_data
+def predict(
+    model_path: ModelPath,
+    data: Data = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="CSV", help="The file to write. Default: standard output."),
+    ] = None,
+    carried: Annotated[
+        list[str] | None,
+        typer.Option("--id", metavar="COL", help="Copy a column to the output. Can be repeated."),
+    ] = None,
+    example: Example = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Score new rows with a saved model.
+
+    Writes CSV with one row for each row of DATA, in order: label, score, and probability where
+    the model has one. Columns are matched by name; extra ones are ignored.
+    """
+    from skewsvm.storage.as_table_model import load_table_model
+    from skewsvm.tables.cells import counted, quoted
+    from skewsvm.tables.predictions import prediction_frame, score_file, to_csv
+
+    source = data_source(data, example)
+    model = load_table_model(model_path)
+    out = None if str(out) == "-" else out
+    if out is not None:
+        _check_output(out, model_path, Path(source))
+    rows = flagged = 0
+    notes: dict[str, None] = {}
+    with nullcontext(sys.stdout.buffer) if out is None else atomic_writer(out) as file:
+        for batch, (table, scored) in enumerate(score_file(model, source, reading)):
+            frame = prediction_frame(model, table, scored, carried or ())
+            file.write(to_csv(frame, header=batch == 0))
+            rows += frame.height
+            flagged += int((model.classes_ == model.pos_label_)[scored.positions].sum())
+            notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
+        file.flush()
+    for note in notes:
+        tell(note)
+    summary = f"Scored {counted(rows, 'row')}"
+    if model.pos_label_ is not None:
+        summary += f" and labelled {flagged:,} as {quoted(model.pos_label_)}"
+    tell(f"{summary}." if out is None else f"{summary}. Wrote {out}")
+
+
+def _check_output(out: Path, *inputs: Path) -> None:
+    if out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"--out is {out}, which is also an input; give another file.")
+    prepare_file(out)

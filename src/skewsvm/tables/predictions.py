@@ -1,0 +1,82 @@
+"""Scoring a file batch by batch, and writing the result as CSV."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from skewsvm.errors import InputError
+from skewsvm.tables.cells import distinct_names, quoted
+from skewsvm.tables.matching import match_table
+from skewsvm.tables.model import Scored, TableModel, score_features
+from skewsvm.tables.options import ReadOptions
+from skewsvm.tables.read import scan_table
+from skewsvm.tables.table import Table
+
+# What a spreadsheet would run; a plain number such as -1 is left alone.
+_FORMULA = r"^\s*[=+\-@\t\r\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]"
+_PLAIN = r"^[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?$|^[-+]$"
+_CELLS_AT_ONCE = 2**22
+
+
+def score_file(
+    model: TableModel, source: str | Path, options: ReadOptions
+) -> Iterator[tuple[Table, Scored]]:
+    """Each batch of the file with its scores. Its `default_target` is the model's, if it has it."""
+    told: set[tuple[str, str]] = set()
+    # One-hot encoding can make a batch many times wider.
+    step = (
+        2**20 if model.preprocessor.is_sparse else _CELLS_AT_ONCE // model.preprocessor.n_columns_
+    )
+    for table in scan_table(source, options, model.origin):
+        matched = match_table(table, model)
+        matched.warn(told)
+        parts = [
+            score_features(model, matched.features[start : start + step + 1])
+            for start in range(0, max(table.frame.height, 1), step + 1)
+        ]
+        yield replace(table, default_target=matched.target), Scored.join(parts)
+
+
+def prediction_frame(
+    model: TableModel, table: Table, scored: Scored, carried: Sequence[str]
+) -> pl.DataFrame:
+    """The carried columns, then the label, its score and its probability."""
+    rows = np.arange(len(scored.positions))
+    columns = {"label": pl.Series(model.classes_.tolist()).gather(scored.positions)}
+    for name, values in (("score", scored.scores), ("probability", scored.probabilities)):
+        if values is not None:
+            columns[name] = pl.Series(
+                values if values.ndim == 1 else values[rows, scored.positions]
+            )
+    if scored.probabilities is not None and model.pos_label_ is None:
+        for label, values in zip(model.classes_, scored.probabilities.T, strict=True):
+            columns[f"probability_{label}"] = pl.Series(values)
+    names = list(dict.fromkeys(table.find_column(given, "--id") for given in carried))
+    for name in names:
+        if table.frame[name].dtype.is_nested() or table.frame[name].dtype == pl.Binary:
+            raise InputError(f"--id is {quoted(name)}, which holds lists, records or bytes.")
+    headings = [f"input_{name}" if name in columns else name for name in names]
+    series = [*(table.as_written(name) for name in names), *columns.values()]
+    return pl.DataFrame(dict(zip(distinct_names([*headings, *columns]), series, strict=True)))
+
+
+def to_csv(frame: pl.DataFrame, header: bool) -> bytes:
+    """CSV in which text that a spreadsheet would run as a formula has an apostrophe before it."""
+    names = _defuse(pl.Series(frame.columns))
+    columns = [
+        (_defuse(c.cast(pl.String)) if _is_text(c) else c).alias(name)
+        for c, name in zip(frame, names, strict=True)
+    ]
+    return pl.DataFrame(columns).write_csv(include_header=header).encode()
+
+
+def _is_text(values: pl.Series) -> bool:
+    return values.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def _defuse(cells: pl.Series) -> pl.Series:
+    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_PLAIN)
+    return ("'" + cells).zip_with(risky.fill_null(False), cells) if risky.any() else cells
