@@ -43,13 +43,13 @@ def apply_curves(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) ->
     """The positive class's probability for binary scores, else a column per class."""
     scores = np.asarray(scores, dtype=float)
     if len(knots) == 1:
-        return expit(_extended(scores, knots[0], log_odds[0]))
+        return expit(extend_curve(scores, knots[0], log_odds[0]))
     return softmax(_class_log_odds(knots, log_odds, scores), axis=1)
 
 
 def _class_log_odds(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) -> np.ndarray:
     curves = zip(scores.T, knots, log_odds, strict=True)
-    return np.column_stack([_extended(*curve) for curve in curves])
+    return np.column_stack([extend_curve(*curve) for curve in curves])
 
 
 def _reconcile(
@@ -70,7 +70,7 @@ def _reconcile(
     return theta[0], theta[1:]
 
 
-def _extended(x: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
+def extend_curve(x: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """Linear interpolation that carries the end segments on."""
     segment = np.searchsorted(knots[1:-1], x)
     slopes = np.diff(heights) / np.diff(knots)

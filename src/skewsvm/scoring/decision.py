@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from skewsvm.errors import InputError
-from skewsvm.scoring.calibration import apply_curves, fit_curves
+from skewsvm.scoring.calibration import apply_curves, extend_curve, fit_curves
 from skewsvm.scoring.goals import Goal, parse_goal
 from skewsvm.scoring.thresholds import best_threshold
 
@@ -81,6 +81,15 @@ class Decision:
     def flags(self, scores: np.ndarray) -> np.ndarray:
         """Whether each binary score is past the threshold."""
         return scores > self.threshold
+
+    def margins(self, scores: np.ndarray) -> np.ndarray:
+        """How far binary scores lie past the threshold, in log-odds if there is a calibration."""
+        if self.knots is None or self.log_odds is None:
+            return scores - self.threshold
+        odds = extend_curve(np.append(scores, self.threshold), self.knots[0], self.log_odds[0])
+        margins = odds[:-1] - odds[-1]
+        # Rounding must not move a row across the threshold.
+        return np.where(self.flags(scores), np.maximum(margins, 1e-300), np.minimum(margins, 0))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """The positive class's probability for binary scores, else a column per class."""

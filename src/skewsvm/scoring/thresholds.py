@@ -138,8 +138,8 @@ class _Classes:
 
     def _width(self) -> float:
         rare, common = self.rare.bandwidth(), self.common.bandwidth()
-        # G-mean and a recall floor hang on the few positives; other goals on the negatives' tail.
-        if self.goal.kind in ("gmean", "recall"):
+        # These goals hang on the few positives; the others on the negatives' tail.
+        if self.goal.kind in ("gmean", "recall", "cost"):
             return float(np.sqrt(rare * common))
         return min(rare, common)
 

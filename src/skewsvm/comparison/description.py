@@ -1,0 +1,123 @@
+"""The parts of the results that are known before any method runs."""
+
+from dataclasses import fields
+from importlib.metadata import version
+from platform import python_version
+from typing import Any
+
+import joblib
+import numpy as np
+import polars as pl
+
+from skewsvm import __version__
+from skewsvm.comparison.leaks import find_leaks
+from skewsvm.comparison.problem import Problem
+from skewsvm.comparison.results import Caution, ClassCount, Column, Data, Evaluation, GoalFacts
+from skewsvm.comparison.tasks import Runner
+
+_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn", "polars")
+_FEW_POSITIVES = 20
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in _LIBRARIES}
+    return {"skewsvm": __version__, "python": python_version(), **libraries}
+
+
+def fingerprint(runner: Runner) -> str:
+    """A digest of all that decides the results: rows, settings, methods and library versions."""
+    problem = runner.problem
+    data, settings = problem.dataset, problem.settings
+    features: Any = data.features
+    if isinstance(features, pl.DataFrame):
+        features = repr(features.columns), features.hash_rows().to_numpy()
+    else:
+        features = features.shape, features.data, features.indices, features.indptr
+    elsewhere = ("methods", "references", "spaces", "n_jobs", "scheduler")
+    options = [getattr(settings, f.name) for f in fields(settings) if f.name not in elsewhere]
+    with np.printoptions(threshold=10**9, precision=17):
+        methods = [(name, contender.grid) for name, contender in runner.contenders.items()]
+        text = repr([options, methods, problem.labels, data.target_name, versions()])
+    return joblib.hash([features, problem.y, data.groups, data.times, text], "sha1")[:16]
+
+
+def describe_data(problem: Problem) -> Data:
+    data, counts = problem.dataset, np.bincount(problem.y).tolist()
+    return Data(
+        source=data.name,
+        rows=len(problem.y),
+        positives=counts[-1],
+        positive_label=problem.labels[-1] if len(counts) == 2 else None,
+        target=data.target_name,
+        classes=[ClassCount(label=k, rows=n) for k, n in zip(problem.labels, counts, strict=True)],
+        groups=None if data.groups is None else len(np.unique(data.groups)),
+        columns=[
+            Column(name=c.name, kind=c.kind, missing=c.missing, treatment=c.action)
+            for c in data.columns
+        ],
+        notes=list(data.notes),
+    )
+
+
+def describe_goal(problem: Problem) -> GoalFacts:
+    goal = problem.goal
+    limit = goal.level if goal.has_limit else None
+    return GoalFacts(name=str(goal), description=goal.description, figure=goal.figure, limit=limit)
+
+
+def describe_evaluation(problem: Problem) -> Evaluation:
+    data, settings, folds = problem.dataset, problem.settings, len(problem.splits)
+    rules = [
+        name for name, by in (("grouped", data.groups), ("time", data.times)) if by is not None
+    ]
+    notes = [
+        f"The rarest class allows only {used} {which} of the {asked} asked for."
+        for used, asked, which in (
+            (folds, settings.folds, "folds"),
+            (problem.inner_folds, settings.inner_folds, "inner folds"),
+        )
+        if used < asked
+    ]
+    if untested := len(problem.y) - sum(len(test) for _, test in problem.splits):
+        notes.append(
+            f"Each test row is later than all its training rows, so {untested:,} rows are never "
+            "tested, and the folds' models learn from fewer rows than the saved one."
+        )
+    splits: Any = " ".join(rules) or "stratified"
+    threshold: Any = settings.threshold if len(problem.labels) == 2 else "native"
+    return Evaluation(
+        splits=splits,
+        folds=folds,
+        inner_folds=problem.inner_folds,
+        threshold=threshold,
+        time_budget=settings.time_budget,
+        notes=notes,
+    )
+
+
+def find_cautions(problem: Problem) -> list[Caution]:
+    rare = int(np.bincount(problem.y).argmin())
+    fold = problem.fold(len(problem.splits) - 1)  # the largest, when splits go forward in time
+    found = find_leaks(fold.train, fold.test, fold.sources, rare)
+    if problem.dataset.groups is None:
+        found += _left_out_identifiers(problem)
+    if (count := int((problem.y == rare).sum())) < _FEW_POSITIVES:
+        message = (
+            f"Class {problem.labels[rare]!r} has only {count} rows, so each moves its recall by "
+            f"{1 / count:.0%}. Go by the intervals, not by the order of the methods."
+        )
+        found.append(Caution(kind="few-positives", column=None, message=message))
+    return found
+
+
+def _left_out_identifiers(problem: Problem) -> list[Caution]:
+    return [
+        Caution(
+            kind="identifier",
+            column=column.name,
+            message=f"Column {column.name!r} looks like an identifier and was left out. If "
+            "several rows can belong to one case, name it with --group.",
+        )
+        for column in problem.dataset.columns
+        if column.kind == "identifier"
+    ]

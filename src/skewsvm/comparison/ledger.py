@@ -1,0 +1,75 @@
+"""The outcomes of a comparison so far, and the winners that follow from them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from skewsvm.comparison.contenders import Contender
+from skewsvm.comparison.outcomes import FoldResult, Outcome, Setback, Task
+from skewsvm.comparison.standings import TIE, choose_winner
+
+
+class Ledger:
+    """Every answer is independent of the order in which outcomes arrived."""
+
+    def __init__(self, contenders: Mapping[str, Contender], n_folds: int) -> None:
+        self.contenders, self.n_folds = contenders, n_folds
+        self.tasks = [Task(name, fold) for name in contenders for fold in range(n_folds)]
+        self.results: dict[Task, FoldResult] = {}
+        self.setbacks: dict[Task, Setback] = {}
+
+    def record(self, task: Task, outcome: Outcome) -> None:
+        if isinstance(outcome, Setback):
+            self.setbacks[task] = outcome
+        else:
+            self.results[task] = outcome
+            self._release_losers(task.fold)
+
+    def _release_losers(self, fold: int) -> None:
+        """Only a fold's winner is needed again, so let the other fitted models go."""
+        rivals = {
+            task: result
+            for task, result in self.results.items()
+            if task.fold == fold and self.contenders[task.method].can_win
+        }
+        best = max((result.tuned.inner_value for result in rivals.values()), default=0.0)
+        for task, result in rivals.items():
+            if result.tuned.estimator is not None and result.tuned.inner_value < best - TIE:
+                self.results[task] = replace(result, tuned=replace(result.tuned, estimator=None))
+
+    @property
+    def settled(self) -> int:
+        """Tasks that are done, or that a setback has made pointless."""
+        dropped = {task.method for task in self.setbacks}
+        return sum(task in self.results or task.method in dropped for task in self.tasks)
+
+    def setback(self, name: str) -> Setback | None:
+        found = (self.setbacks.get(Task(name, fold)) for fold in range(self.n_folds))
+        return next(filter(None, found), None)
+
+    def folds_of(self, name: str) -> list[FoldResult]:
+        found = (self.results.get(Task(name, fold)) for fold in range(self.n_folds))
+        return [result for result in found if result is not None]
+
+    def finished(self) -> list[str]:
+        return [name for name in self.contenders if len(self.folds_of(name)) == self.n_folds]
+
+    def inner_value(self, name: str) -> float:
+        return float(np.mean([result.tuned.inner_value for result in self.folds_of(name)]))
+
+    def inner_values(self) -> dict[str, float]:
+        """Of each finished method that may become the saved model, simplest first."""
+        names = (name for name in self.finished() if self.contenders[name].can_win)
+        return {name: self.inner_value(name) for name in names}
+
+    def fold_winners(self) -> list[Task]:
+        """Each fold's winner, by that fold's inner figures alone."""
+        names = self.inner_values()
+        return [
+            Task(
+                choose_winner({n: self.results[Task(n, fold)].tuned.inner_value for n in names}),
+                fold,
+            )
+            for fold in range(self.n_folds if names else 0)
+        ]

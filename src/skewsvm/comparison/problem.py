@@ -1,0 +1,115 @@
+"""A data set with its classes numbered and its folds drawn: all that a task needs."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skewsvm.comparison.results import Label
+from skewsvm.comparison.rows import Rows, pick
+from skewsvm.comparison.settings import Settings
+from skewsvm.errors import TooFewRows
+from skewsvm.scoring.goals import parse_goal
+from skewsvm.scoring.splits import Split, class_codes, make_folds
+from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.frames import take_rows
+from skewsvm.tables.preprocess import Preprocessor
+
+
+def number_classes(dataset: Dataset) -> tuple[np.ndarray, list[Label]]:
+    """Each row's class position, and the labels: the positive or rarest class comes last."""
+    if dataset.positive_label is None:
+        codes = class_codes(dataset.labels)
+        y = codes.max() - codes
+    else:
+        y = (dataset.labels == dataset.positive_label).astype(int)
+    return y, dataset.labels[np.unique(y, return_index=True)[1]].tolist()
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Both sides of a split, preprocessed with what the training side alone holds."""
+
+    train: Rows
+    test: Rows
+    sources: list[str]
+
+
+class Problem:
+    """Refuses, when made, data that cannot be split twice over or cannot serve the goal."""
+
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        self.dataset, self.settings = dataset, settings
+        self.y, self.labels = number_classes(dataset)
+        self.goal = parse_goal(settings.goal)
+        self.goal.check_classes(len(self.labels))
+        self.splits, self.inner_folds = self._nested_splits()
+        self._prepared: dict[int, Fold] = {}
+        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_prepared": {}, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=threading.Lock())
+
+    @property
+    def test_to_train(self) -> float:
+        return sum(len(test) for _, test in self.splits) / sum(len(t) for t, _ in self.splits)
+
+    def fold(self, number: int) -> Fold:
+        """Prepared once, and shared by every method."""
+        with self._lock:
+            if number not in self._prepared:
+                self._prepared[number] = self._prepare(*self.splits[number])
+            return self._prepared[number]
+
+    def _prepare(self, train: np.ndarray, test: np.ndarray) -> Fold:
+        data = self.dataset
+        preprocessor = Preprocessor().fit(take_rows(data.features, train))
+        train_rows, test_rows = (
+            Rows(
+                preprocessor.transform(take_rows(data.features, side)),
+                self.y[side],
+                pick(data.groups, side),
+                pick(data.times, side),
+            )
+            for side in (train, test)
+        )
+        return Fold(train_rows, test_rows, preprocessor.source_columns_)
+
+    def _split(self, y: np.ndarray, rows: np.ndarray, count: int) -> list[Split]:
+        groups, times = pick(self.dataset.groups, rows), pick(self.dataset.times, rows)
+        return make_folds(y[rows], count, groups=groups, times=times, seed=self.settings.seed)
+
+    def _nested_splits(self) -> tuple[list[Split], int]:
+        """The most outer folds whose training rows can be split again, and the fewest inner."""
+        everything = np.arange(len(self.y))
+        self._split(self.dataset.labels, everything, 2)  # its refusal names the user's label
+        for count in range(self.settings.folds, 1, -1):
+            outer = self._split(self.y, everything, count)
+            try:
+                inner = [self._split(self.y, t, self.settings.inner_folds) for t, _ in outer]
+            except TooFewRows:
+                continue
+            return outer, min(map(len, inner))
+        raise self._refusal()
+
+    def _refusal(self) -> TooFewRows:
+        groups, counts = self.dataset.groups, np.bincount(self.y)
+        units = counts
+        if groups is not None:
+            units = np.array([len(np.unique(groups[self.y == k])) for k in range(len(counts))])
+        rarest = int(units.argmin())
+        found = f"Class {self.labels[rarest]!r} has {counts[rarest]} rows"
+        need = "3 rows" if groups is None else "3 groups"
+        if groups is not None:
+            found += f" in {units[rarest]} groups"
+        if self.dataset.times is not None:
+            need = f"{need.replace('3', '5')}, spread over time,"
+        advice = " --positive LABEL would merge all other classes." if len(counts) > 2 else ""
+        return TooFewRows(
+            f"{found}. A comparison needs at least {need} of each class: some to train on, some "
+            f"to tune on and some to test on.{advice}"
+        )
