@@ -12,12 +12,19 @@ if TYPE_CHECKING:
     from skewsvm.errors import InputError as InputError
     from skewsvm.errors import SkewSVMWarning as SkewSVMWarning
     from skewsvm.methods.costs.dec import CostSensitiveSVC as CostSensitiveSVC
+    from skewsvm.methods.costs.fuzzy import FuzzySVC as FuzzySVC
+    from skewsvm.methods.costs.fuzzy_cil import FuzzyCILSVC as FuzzyCILSVC
+    from skewsvm.methods.costs.margin import MarginCalibratedSVC as MarginCalibratedSVC
+    from skewsvm.methods.costs.z import ZSVC as ZSVC
+    from skewsvm.methods.one_class.extreme import ExtremeSVC as ExtremeSVC
+    from skewsvm.methods.one_class.minority_only import OneClassSVC as OneClassSVC
     from skewsvm.methods.sampling.oversample import OversampledSVC as OversampledSVC
     from skewsvm.methods.sampling.smote import SMOTESVC as SMOTESVC
     from skewsvm.methods.sampling.undersample import UndersampledSVC as UndersampledSVC
     from skewsvm.methods.svc import SVC as SVC
     from skewsvm.registry import METHODS as METHODS
     from skewsvm.registry import make as make
+    from skewsvm.selection.search import KernelSearchCV as KernelSearchCV
     from skewsvm.storage.model_file import load as load
     from skewsvm.storage.model_file import save as save
     from skewsvm.tables.example_data import load_example as load_example
@@ -27,18 +34,25 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "CostSensitiveSVC": "methods.costs.dec",
+    "ExtremeSVC": "methods.one_class.extreme",
+    "FuzzyCILSVC": "methods.costs.fuzzy_cil",
+    "FuzzySVC": "methods.costs.fuzzy",
     "InputError": "errors",
+    "KernelSearchCV": "selection.search",
     "METHODS": "registry",
+    "MarginCalibratedSVC": "methods.costs.margin",
+    "OneClassSVC": "methods.one_class.minority_only",
     "OversampledSVC": "methods.sampling.oversample",
     "SMOTESVC": "methods.sampling.smote",
     "SVC": "methods.svc",
     "SkewSVMWarning": "errors",
     "TableModel": "tables.model",
     "UndersampledSVC": "methods.sampling.undersample",
+    "ZSVC": "methods.costs.z",
     "load": "storage.model_file",
-    "save": "storage.model_file",
     "load_example": "tables.example_data",
     "make": "registry",
+    "save": "storage.model_file",
 }
 __all__ = list(_HOMES)
 

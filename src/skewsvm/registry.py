@@ -63,14 +63,48 @@ _OTHER = "Other kernel models"
 _ENTRIES = (
     Method("plain", "Baseline", "SVC", "The ordinary SVM, with no remedy", _grid()),
     Method("dec", _COSTS, "CostSensitiveSVC", "A miss costs more than a false alarm", _grid()),
-    # z, margin, fuzzy, fuzzy-cil
+    Method("z", _COSTS, "ZSVC", "Scales up the minority's support vectors after the fit", _grid()),
+    Method(
+        "margin",
+        _COSTS,
+        "MarginCalibratedSVC",
+        "Different costs, and a wider margin for the minority",
+        _grid((0.5, 4.0, 32.0), (1 / 16, 1 / 4, 1.0), power=[0.0, 0.25, 0.5, 1.0]),
+    ),
+    Method(
+        "fuzzy",
+        _COSTS,
+        "FuzzySVC",
+        "Rows that look like noise count less",
+        _grid((0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), min_membership=[0.1, 0.5]),
+    ),
+    Method(
+        "fuzzy-cil",
+        _COSTS,
+        "FuzzyCILSVC",
+        "Different costs, and rows far from the boundary count less",
+        _grid((1.0, 8.0, 64.0), (1 / 4, 1.0), beta=[0.3, 1.0]),
+    ),
     Method("undersample", _SAMPLING, "UndersampledSVC", "Drops majority rows at random", _grid()),
     Method("oversample", _SAMPLING, "OversampledSVC", "Repeats minority rows at random", _grid()),
     Method("smote", _SAMPLING, "SMOTESVC", "Adds rows between minority neighbours", _grid()),
     # rwo, focused, support-cluster, active
     # genetic
     # ensemble, smote-ensemble, under-boost, cost-boost, adacost, rareboost, smoteboost
-    # one-class, extreme
+    Method(
+        "one-class",
+        _ONE_CLASS,
+        "OneClassSVC",
+        "Encloses the minority and ignores the majority",
+        _grid((), (1 / 64, 1 / 16, 1 / 4, 1.0), nu=[0.05, 0.1, 0.2, 0.35, 0.5]),
+    ),
+    Method(
+        "extreme",
+        _ONE_CLASS,
+        "ExtremeSVC",
+        "Majority errors cost nothing; a threshold is tuned afterwards",
+        _grid((0.5, 2.0, 8.0)),
+    ),
     # cba, kba, alignment
     # sdc, hkme
     # ofs, neural-gas, density-knn, boosted-rvm

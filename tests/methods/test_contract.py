@@ -40,6 +40,7 @@ NEED_VECTORS = {
 # Methods whose default settings draw nothing at random although they take a seed.
 SEEDED_BUT_DETERMINISTIC = {
     "plain",
+    "z",
 }
 
 

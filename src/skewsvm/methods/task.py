@@ -83,10 +83,15 @@ class Task:
         """n+ / n-, by weight. It is above 1 if the user named the commoner class as positive."""
         return self.totals[0] / self.totals[1]
 
+    @property
+    def has_vectors(self) -> bool:
+        """False for a precomputed kernel, and for input such as strings."""
+        return self.store.kernel.name != "precomputed" and self.store.X.dtype.kind == "f"
+
     @cached_property
     def X(self) -> Rows:
         """The rows themselves, dense or CSR. Asking for them refuses a kernel without vectors."""
-        if self.store.kernel.name == "precomputed" or self.store.X.dtype.kind != "f":
+        if not self.has_vectors:
             kind = "a precomputed kernel" if self.store.X.dtype.kind == "f" else "such input"
             raise InputError(
                 f"{self.method} works on rows of numbers with these settings, "

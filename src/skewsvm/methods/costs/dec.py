@@ -1,9 +1,19 @@
 """Different error costs."""
 
+from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
 from skewsvm.methods.base import SVMMethod
 from skewsvm.methods.settings import POSITIVE, estimator, one_of, setting
 from skewsvm.methods.task import Task
+
+COST_RATIO = one_of("balanced") | POSITIVE
+
+
+def class_costs(task: Task, cost_ratio: float | str) -> Floats:
+    """1 for minority rows and the ratio for majority rows; reports it as `cost_ratio_`."""
+    ratio = task.ratio if isinstance(cost_ratio, str) else float(cost_ratio)
+    task.report(cost_ratio_=ratio)
+    return task.by_class(1.0, ratio)
 
 
 @estimator
@@ -36,9 +46,7 @@ class CostSensitiveSVC(SVMMethod):
     0.25
     """
 
-    cost_ratio: float | str = setting("balanced", one_of("balanced") | POSITIVE)
+    cost_ratio: float | str = setting("balanced", COST_RATIO)
 
     def _fit_binary(self, task: Task) -> Form:
-        ratio = task.ratio if isinstance(self.cost_ratio, str) else float(self.cost_ratio)
-        task.report(cost_ratio_=ratio)
-        return task.solve(task.by_class(1.0, ratio)).form
+        return task.solve(class_costs(task, self.cost_ratio)).form
