@@ -16,8 +16,18 @@ if TYPE_CHECKING:
     from skewsvm.methods.costs.fuzzy_cil import FuzzyCILSVC as FuzzyCILSVC
     from skewsvm.methods.costs.margin import MarginCalibratedSVC as MarginCalibratedSVC
     from skewsvm.methods.costs.z import ZSVC as ZSVC
+    from skewsvm.methods.ensembles.adacost import AdaCostSVC as AdaCostSVC
+    from skewsvm.methods.ensembles.cost_boost import CostBoostSVC as CostBoostSVC
+    from skewsvm.methods.ensembles.ensemble import EnsembleSVC as EnsembleSVC
+    from skewsvm.methods.ensembles.rareboost import RareBoostSVC as RareBoostSVC
+    from skewsvm.methods.ensembles.smote_ensemble import SMOTEEnsembleSVC as SMOTEEnsembleSVC
+    from skewsvm.methods.ensembles.smoteboost import SMOTEBoostSVC as SMOTEBoostSVC
+    from skewsvm.methods.ensembles.under_boost import UnderBoostSVC as UnderBoostSVC
+    from skewsvm.methods.hybrids.hkme import HKMESVC as HKMESVC
+    from skewsvm.methods.hybrids.sdc import SDCSVC as SDCSVC
     from skewsvm.methods.one_class.extreme import ExtremeSVC as ExtremeSVC
     from skewsvm.methods.one_class.minority_only import OneClassSVC as OneClassSVC
+    from skewsvm.methods.sampling.genetic.classifier import GeneticSVC as GeneticSVC
     from skewsvm.methods.sampling.oversample import OversampledSVC as OversampledSVC
     from skewsvm.methods.sampling.smote import SMOTESVC as SMOTESVC
     from skewsvm.methods.sampling.undersample import UndersampledSVC as UndersampledSVC
@@ -33,20 +43,30 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AdaCostSVC": "methods.ensembles.adacost",
+    "CostBoostSVC": "methods.ensembles.cost_boost",
     "CostSensitiveSVC": "methods.costs.dec",
+    "EnsembleSVC": "methods.ensembles.ensemble",
     "ExtremeSVC": "methods.one_class.extreme",
     "FuzzyCILSVC": "methods.costs.fuzzy_cil",
     "FuzzySVC": "methods.costs.fuzzy",
+    "GeneticSVC": "methods.sampling.genetic.classifier",
+    "HKMESVC": "methods.hybrids.hkme",
     "InputError": "errors",
     "KernelSearchCV": "selection.search",
     "METHODS": "registry",
     "MarginCalibratedSVC": "methods.costs.margin",
     "OneClassSVC": "methods.one_class.minority_only",
     "OversampledSVC": "methods.sampling.oversample",
+    "RareBoostSVC": "methods.ensembles.rareboost",
+    "SDCSVC": "methods.hybrids.sdc",
+    "SMOTEBoostSVC": "methods.ensembles.smoteboost",
+    "SMOTEEnsembleSVC": "methods.ensembles.smote_ensemble",
     "SMOTESVC": "methods.sampling.smote",
     "SVC": "methods.svc",
     "SkewSVMWarning": "errors",
     "TableModel": "tables.model",
+    "UnderBoostSVC": "methods.ensembles.under_boost",
     "UndersampledSVC": "methods.sampling.undersample",
     "ZSVC": "methods.costs.z",
     "load": "storage.model_file",

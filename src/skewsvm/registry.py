@@ -89,8 +89,62 @@ _ENTRIES = (
     Method("oversample", _SAMPLING, "OversampledSVC", "Repeats minority rows at random", _grid()),
     Method("smote", _SAMPLING, "SMOTESVC", "Adds rows between minority neighbours", _grid()),
     # rwo, focused, support-cluster, active
-    # genetic
-    # ensemble, smote-ensemble, under-boost, cost-boost, adacost, rareboost, smoteboost
+    Method(
+        "genetic",
+        _SAMPLING,
+        "GeneticSVC",
+        "Evolves artificial rows beside the support vectors",
+        _grid(C=(2.0, 32.0), widths=(1 / 4, 1.0)),
+    ),
+    Method(
+        "ensemble",
+        _ENSEMBLES,
+        "EnsembleSVC",
+        "Several undersampled SVMs vote",
+        _grid((1.0, 8.0, 64.0), (1 / 4, 1.0), voting=["majority", "value"]),
+    ),
+    Method(
+        "smote-ensemble",
+        _ENSEMBLES,
+        "SMOTEEnsembleSVC",
+        "SMOTE, then an SVM for each part of the majority",
+        _grid((1.0, 16.0), (1 / 4, 1.0), amount=[1.0, 3.0]),
+    ),
+    Method(
+        "under-boost",
+        _ENSEMBLES,
+        "UnderBoostSVC",
+        "Boosting that draws the hard majority rows",
+        _grid((1.0, 16.0), (1 / 4, 1.0), weight_cap=[3.0, 10.0]),
+    ),
+    Method(
+        "cost-boost",
+        _ENSEMBLES,
+        "CostBoostSVC",
+        "Boosts cost-sensitive SVMs while G-mean gains",
+        _grid((1.0, 16.0), (1 / 4, 1.0), n_estimators=[8]),
+    ),
+    Method(
+        "adacost",
+        _ENSEMBLES,
+        "AdaCostSVC",
+        "Boosting in which costly rows gain weight faster",
+        _grid((1.0,), (1 / 4, 1.0), n_estimators=[8]),
+    ),
+    Method(
+        "rareboost",
+        _ENSEMBLES,
+        "RareBoostSVC",
+        "Boosting with a vote weight for each predicted class",
+        _grid((1.0,), (1 / 4, 1.0), n_estimators=[8]),
+    ),
+    Method(
+        "smoteboost",
+        _ENSEMBLES,
+        "SMOTEBoostSVC",
+        "Boosting with fresh SMOTE rows in each round",
+        _grid((1.0,), (1 / 4, 1.0), n_estimators=[8]),
+    ),
     Method(
         "one-class",
         _ONE_CLASS,
@@ -106,7 +160,20 @@ _ENTRIES = (
         _grid((0.5, 2.0, 8.0)),
     ),
     # cba, kba, alignment
-    # sdc, hkme
+    Method(
+        "sdc",
+        _HYBRIDS,
+        "SDCSVC",
+        "SMOTE and different costs together",
+        _grid((0.5, 4.0, 32.0), (1 / 16, 1 / 4, 1.0), amount=[1.0, 4.0]),
+    ),
+    Method(
+        "hkme",
+        _HYBRIDS,
+        "HKMESVC",
+        "Fuses a balanced SVM with one that encloses the majority",
+        _grid((1.0, 8.0, 64.0), (1 / 4, 1.0), fusion=["average", "lda"]),
+    ),
     # ofs, neural-gas, density-knn, boosted-rvm
     # auto
 )

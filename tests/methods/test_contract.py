@@ -35,7 +35,12 @@ EXPECTED_FAILURES = {
 RULED_OUT = {}
 # Methods that make or measure rows in input space, and so refuse a precomputed kernel.
 NEED_VECTORS = {
+    "genetic",
+    "rwo",
+    "sdc",
     "smote",
+    "smote-ensemble",
+    "smoteboost",
 }
 # Methods whose default settings draw nothing at random although they take a seed.
 SEEDED_BUT_DETERMINISTIC = {

@@ -6,11 +6,18 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
 from skewsvm.core.arrays import Floats, Indices, Rows
-from skewsvm.methods.sampling.draws import cycle
+from skewsvm.methods.sampling.draws import cycle, shortfall
 from skewsvm.methods.task import Task
 
 # Below this many pairs, setting up a neighbour search takes longer than comparing them all.
 _FEW_PAIRS = 100_000
+
+
+def column_range(X: Rows) -> tuple[Floats, Floats]:
+    """Each column's smallest and largest value."""
+    if sp.issparse(X):
+        return X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()
+    return X.min(axis=0), X.max(axis=0)
 
 
 def two_valued_columns(X: Rows) -> Indices:
@@ -18,9 +25,9 @@ def two_valued_columns(X: Rows) -> Indices:
 
     A synthetic row takes all of them from one real row, so one-hot blocks stay valid.
     """
+    low, high = column_range(X)
     if not sp.issparse(X):
-        return np.asarray(((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0))
-    low, high = X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()
+        return np.asarray(((low == X) | (high == X)).all(axis=0))
     between = (X.data != low[X.indices]) & (X.data != high[X.indices])
     has_zeros = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
     inner_values = np.bincount(X.indices[between], minlength=X.shape[1]) > 0
@@ -36,6 +43,20 @@ def nearest_others(X: Rows, count: int) -> Indices:
     distances = cdist(X, X, "sqeuclidean")
     np.fill_diagonal(distances, np.inf)
     return np.argsort(distances, axis=1, kind="stable")[:, :count]
+
+
+def nearest_among(X: Rows, others: Rows, count: int) -> Indices:
+    """For each row, its `count` nearest rows of `others`, nearest first."""
+    if sp.issparse(X) or X.shape[0] * others.shape[0] > _FEW_PAIRS:
+        if not sp.issparse(X):
+            X, others = X - others.mean(axis=0), others - others.mean(axis=0)
+        search = NearestNeighbors(n_neighbors=count).fit(others)
+        return np.asarray(search.kneighbors(X, return_distance=False))
+    distances, nearest = cdist(X, others, "sqeuclidean"), np.empty((len(X), count), np.intp)
+    for rank in range(count):
+        nearest[:, rank] = distances.argmin(axis=1)
+        distances[np.arange(len(X)), nearest[:, rank]] = np.inf
+    return nearest
 
 
 class Smote:
@@ -80,3 +101,17 @@ class Smote:
         if total_weight is not None and count:
             weight *= total_weight / weight.sum()
         return rows, weight
+
+
+def grow_minority(task: Task, amount: float, k_neighbors: int) -> Task:
+    """Add `amount` SMOTE rows per minority row, up to balance. Reports `synthetic_rows_`."""
+
+    def grow(rng: np.random.Generator) -> Task:
+        count, total = shortfall(task, min(1.0, (1 + amount) * task.ratio))
+        if count == 0:
+            return task
+        return task.with_synthetic(*Smote(task, k_neighbors).draw(count, rng, total))
+
+    grown = task.once("smote", grow)
+    task.report(synthetic_rows_=grown.X[len(task) :])
+    return task.adopt(grown)

@@ -1,0 +1,1 @@
+"""Genetic oversampling: synthetic minority rows, evolved against rows set aside."""

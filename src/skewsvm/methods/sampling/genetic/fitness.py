@@ -1,0 +1,111 @@
+"""An individual's fitness: the G-mean of its SVM on rows that the SVM has not seen."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import ndtr
+
+from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.core.forms import Expansion, weighted_sum
+from skewsvm.core.kernels import batches
+from skewsvm.methods.sampling.genetic.batch import Batch
+from skewsvm.methods.sampling.genetic.genome import Genome
+from skewsvm.methods.sampling.genetic.sketch import Sketch
+from skewsvm.methods.task import Task
+
+# Smaller differences are the solver's noise, and must not count as progress.
+_SMOOTHED_DECIMALS = 3
+
+
+def gmeans(scores: Floats, y: Floats, weight: Floats, smooth: bool) -> Floats:
+    """One G-mean for each row of `scores`.
+
+    With `smooth`, each score is blurred by a normal curve as wide as Scott's rule gives for its
+    class's size, so that a near miss is worth more than a far one.
+    """
+    sides = [y > 0, y < 0]
+    margins = [scores[:, sides[0]], -scores[:, sides[1]]]
+    shares = [weight[side] / weight[side].sum() for side in sides]
+    if not smooth:
+        found, passed = (margins[0] > 0) @ shares[0], (margins[1] >= 0) @ shares[1]
+        return np.asarray(np.sqrt(found * passed).round(12))
+    squares = sum(margin.var(axis=1) * margin.shape[1] for margin in margins)
+    spread = np.sqrt(squares / len(y))[:, None] + 1e-12
+    found, passed = (
+        ndtr(margin * (len(share) ** 0.2 / spread)) @ share
+        for margin, share in zip(margins, shares, strict=True)
+    )
+    return np.asarray(np.sqrt(found * passed).round(_SMOOTHED_DECIMALS))
+
+
+class Fitness:
+    """Fits each individual on each sketch, and pools the scores of the sketches' judges.
+
+    A sketch takes only the instances that descend from its own training rows.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        X: Rows,
+        sketches: list[Sketch],
+        pairs: tuple[Indices, Indices],
+        genome: Genome,
+        smooth: bool,
+    ) -> None:
+        self._task, self._X, self._sketches = task, X, sketches
+        self._genome, self._smooth = genome, smooth
+        self.weight = task.weight[pairs[0]]
+        self.judges = np.concatenate([sketch.judges for sketch in sketches])
+        self._usable = [
+            _among(pairs[0], sketch.support, len(task)) & _among(pairs[1], sketch.train, len(task))
+            for sketch in sketches
+        ]
+        is_tiled = task.store.kernel.is_named and not sp.issparse(X)
+        self._batches = [Batch(task, X, sketch) for sketch in sketches] if is_tiled else None
+
+    def __call__(self, population: Indices) -> Floats:
+        parts = batches(len(population), population.shape[1] + len(self.judges))
+        y, weight = self._task.y[self.judges], self._task.weight[self.judges]
+        return np.concatenate(
+            [gmeans(self.scores(population[part]), y, weight, self._smooth) for part in parts]
+        )
+
+    def scores(self, population: Indices) -> Floats:
+        """Each individual's decision values on the judges."""
+        rows, kept = self._genome.decode(population)
+        owners, instances = np.nonzero(kept)
+        scores = []
+        for position, usable in enumerate(self._usable):
+            taken = np.flatnonzero(usable[instances])
+            starts = np.searchsorted(owners[taken], np.arange(len(population) + 1))
+            scores.append(
+                self._sketch_scores(position, rows[taken], self.weight[instances[taken]], starts)
+            )
+        return np.concatenate(scores, axis=1)
+
+    def _sketch_scores(self, position: int, rows: Rows, weight: Floats, starts: Indices) -> Floats:
+        """Individual i adds `rows[starts[i] : starts[i + 1]]` to the sketch."""
+        sketch = self._sketches[position]
+        if self._batches is None:
+            scores = np.empty((len(starts) - 1, len(sketch.judges)))
+            left = np.arange(len(scores))
+        else:
+            scores, left = self._batches[position].scores(rows, weight, starts)
+        for i in left:
+            own = slice(starts[i], starts[i + 1])
+            form = sketch.refit(self._task, rows[own], weight[own]).form
+            scores[i] = form.score(self._X[sketch.judges])
+        return scores
+
+    def model(self, chromosome: Indices) -> Expansion:
+        """The SVM behind a chromosome's fitness; with several sketches, the mean of theirs."""
+        rows, kept = self._genome.decode(chromosome[None])
+        forms = [
+            sketch.refit(self._task, rows[usable[kept[0]]], self.weight[usable & kept[0]]).form
+            for sketch, usable in zip(self._sketches, self._usable, strict=True)
+        ]
+        return weighted_sum(forms, np.full(len(forms), 1 / len(forms)))
+
+
+def _among(items: Indices, members: Indices, count: int) -> Indices:
+    return np.bincount(members, minlength=count)[items] > 0

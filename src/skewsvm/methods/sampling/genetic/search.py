@@ -1,0 +1,146 @@
+"""The search as a whole, and its settings, which the classifier and the sampler share."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.core.kernels import dense_if_cheap
+from skewsvm.errors import InputError
+from skewsvm.methods.sampling.genetic.evolution import evolve
+from skewsvm.methods.sampling.genetic.fitness import Fitness
+from skewsvm.methods.sampling.genetic.genome import MAX_BITS, Genome
+from skewsvm.methods.sampling.genetic.sketch import draw_sketch, opposing_pairs
+from skewsvm.methods.settings import (
+    FLAG,
+    NONE,
+    Rule,
+    estimator,
+    integer,
+    number,
+    one_of,
+    seed_setting,
+    setting,
+)
+from skewsvm.methods.task import Task
+
+_SHARE = Rule(
+    lambda value: number(0, 1, above=True).allows(value) and value < 1, "a share between 0 and 1"
+)
+
+
+@dataclass
+class Evolved:
+    """What a search found: the best individual and its rows."""
+
+    chromosome: Indices
+    rows: Rows
+    weight: Floats
+    fitness: Fitness
+
+
+@estimator
+class GeneticSearch:
+    """The settings of the search, and the search."""
+
+    population_size: int = setting(20, integer(2), "int\nIndividuals in each generation.")
+    max_generations: int = setting(
+        30, integer(0), "int\nThe most generations after the first population."
+    )
+    patience: int = setting(
+        3, integer(1), "int\nStop after this many generations without a better best."
+    )
+    n_elites: int = setting(
+        1, integer(0), "int\nThe best individuals, which pass to the next generation unchanged."
+    )
+    crossover_probability: float = setting(
+        0.9, number(0, 1), "float\nThe chance that two parents swap the bits between two cuts."
+    )
+    mutation_probability: float | None = setting(
+        None, NONE | number(0, 1), "float or None\nThe chance of each bit flip. None is 1 / length."
+    )
+    k_neighbors: int = setting(
+        2,
+        integer(1),
+        "int\nArtificial rows for each minority support vector: one for each of its nearest "
+        "majority support vectors.",
+    )
+    min_step: float = setting(
+        0.001, number(0, 1), "float\nThe least share of the way to the neighbour that a row moves."
+    )
+    max_step: float = setting(0.1, number(0, 1), "float\nThe largest such share.")
+    direction: str = setting(
+        "towards",
+        one_of("towards", "away"),
+        "{'towards', 'away'}\nWhere a row moves in relation to its majority neighbour. The paper's "
+        "text says towards and its equation 6 says away.",
+    )
+    n_bits: int = setting(
+        12, integer(1, MAX_BITS), "int\nBits for each coordinate, over the column's training range."
+    )
+    keep_bits: bool = setting(
+        True,
+        FLAG,
+        "bool\nGive each artificial row a bit that can switch it off. The paper has none.",
+    )
+    fitness: str = setting(
+        "smoothed",
+        one_of("smoothed", "gmean"),
+        "{'smoothed', 'gmean'}\nThe paper's fitness is the G-mean. 'smoothed' blurs the scores "
+        "first, since a handful of minority rows give it only a few values.",
+    )
+    validation: float | int = setting(
+        0.15 / 0.85,
+        _SHARE | integer(2),
+        "float or int\nThe share of the rows set aside to measure fitness, or a number of folds, "
+        "so that every row measures it once. The paper's 70:15 is 15 / 85.",
+    )
+    random_state: Any = seed_setting()
+
+    _fitness_type: ClassVar[type[Fitness]] = Fitness
+
+    def _search(self, task: Task) -> Evolved:
+        self._check_together()
+        X = dense_if_cheap(task.X)
+        task.require(minority=2, majority=2)
+        if self.validation < 1:
+            splits = [task.holdout(self.validation)]
+        else:
+            splits = task.folds(int(self.validation))
+        sketches = [draw_sketch(task, train, judges) for train, judges in splits]
+        parents, neighbours = pairs = opposing_pairs(task, X, sketches, self.k_neighbors)
+        training = X[np.unique(np.concatenate([train for train, _ in splits]))]
+        genome = Genome(X[parents], X[neighbours], training, self.n_bits, bool(self.keep_bits))
+        fitness = self._fitness_type(task, X, sketches, pairs, genome, self.fitness == "smoothed")
+        steps, sign = (self.min_step, self.max_step), 1.0 if self.direction == "away" else -1.0
+        best, history = evolve(
+            genome.first_population(self.population_size, steps, sign, task.rng),
+            genome.widths,
+            fitness,
+            task.rng,
+            max_generations=self.max_generations,
+            patience=self.patience,
+            n_elites=self.n_elites,
+            crossover_probability=self.crossover_probability,
+            mutation_probability=self.mutation_probability,
+        )
+        rows, kept = genome.decode(best[None])
+        task.report(
+            synthetic_rows_=rows,
+            fitness_history_=history,
+            best_fitness_=float(history[:, 0].max()),
+            fitness_indices_=np.sort(task.names[fitness.judges]),
+        )
+        return Evolved(best, rows, fitness.weight[kept[0]], fitness)
+
+    def _check_together(self) -> None:
+        if self.n_elites >= self.population_size:
+            raise InputError(
+                f"n_elites must be below population_size, or no child is ever born; "
+                f"got {self.n_elites} and {self.population_size}."
+            )
+        if self.min_step > self.max_step:
+            raise InputError(
+                f"min_step must be at most max_step; got {self.min_step} and {self.max_step}."
+            )

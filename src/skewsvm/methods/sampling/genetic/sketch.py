@@ -1,0 +1,45 @@
+"""The first stage: an undersampled SVM, whose support vectors seed the artificial rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.methods.sampling.draws import undersample
+from skewsvm.methods.sampling.synthesis import nearest_among
+from skewsvm.methods.task import Fit, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """The support vectors of an undersampled SVM on `train`, and the rows that judge its heirs."""
+
+    train: Indices
+    judges: Indices
+    support: Indices
+    weight: Floats
+    coef: Floats
+
+    def refit(self, task: Task, rows: Rows, weight: Floats) -> Fit:
+        """The SVM on the support vectors and these artificial minority rows."""
+        enlarged = task.subset(self.support, self.weight).with_synthetic(rows, weight)
+        return enlarged.solve(start=np.concatenate([self.coef, np.zeros(len(weight))]))
+
+
+def draw_sketch(task: Task, train: Indices, judges: Indices) -> Sketch:
+    part = task.subset(train)
+    cost = undersample(part, task.rng)
+    fit = part.solve(cost)
+    # A solver that was given no steps leaves no support vectors.
+    support = fit.support if len(fit.support) else np.flatnonzero(cost)
+    return Sketch(train, judges, train[support], (part.weight * cost)[support], fit.coef[support])
+
+
+def opposing_pairs(
+    task: Task, X: Rows, sketches: list[Sketch], k_neighbors: int
+) -> tuple[Indices, Indices]:
+    """Each minority support vector beside each of its nearest majority support vectors."""
+    support = np.unique(np.concatenate([sketch.support for sketch in sketches]))
+    positives, negatives = support[task.y[support] > 0], support[task.y[support] < 0]
+    nearest = nearest_among(X[positives], X[negatives], min(k_neighbors, len(negatives)))
+    return positives.repeat(nearest.shape[1]), negatives[nearest.ravel()]
