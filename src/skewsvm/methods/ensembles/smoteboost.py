@@ -1,0 +1,89 @@
+"""SMOTEBoost."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from skewsvm.core.arrays import Floats
+from skewsvm.core.forms import Form, stack_rows
+from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.ensembles.boosting import adaboost, balanced, boost, conclude
+from skewsvm.methods.sampling.synthesis import Smote
+from skewsvm.methods.settings import estimator, integer, number, one_of, seed_setting, setting
+from skewsvm.methods.task import Fit, Task
+
+
+@estimator
+class SMOTEBoostSVC(SVMMethod):
+    """AdaBoost.M2 in which each SVM also sees fresh SMOTE rows, used for that round alone.
+
+    Synthetic rows come from real ones only, and never count in a member's error. Our choices: they
+    weigh what their parents did before boosting; the soft vote; the balanced start.
+
+    Parameters
+    ----------
+    n_estimators : int, default=20
+        The most rounds.
+    amount : float, default=1.0
+        Synthetic rows per minority row, in each round.
+    k_neighbors : int, default=5
+        Neighbours for SMOTE. With too few minority rows it is lowered, with a warning.
+    voting : {'hard', 'soft'}, default='hard'
+        A member's support for the minority is 0 or 1, or 1 / (1 + exp(-2 f)).
+    start : {'uniform', 'balanced'}, default='uniform'
+        Equal weights for the rows, as published, or equal total weights for the classes.
+    {shared}
+
+    Attributes
+    ----------
+    n_estimators_ : int
+        The rounds that were really used.
+    estimator_weights_ : ndarray of shape (n_estimators_,)
+        Each member's vote weight.
+
+    References
+    ----------
+    N. Chawla, A. Lazarevic, L. Hall and K. Bowyer, "SMOTEBoost: improving prediction of the
+    minority class in boosting", PKDD 2003.
+
+    Examples
+    --------
+    >>> from skewsvm import SMOTEBoostSVC
+    >>> X, y = [[0], [1], [2], [3], [8], [9]], [0, 0, 0, 0, 1, 1]
+    >>> SMOTEBoostSVC(k_neighbors=1, random_state=0).fit(X, y).n_estimators_
+    1
+    """
+
+    n_estimators: int = setting(20, integer(1))
+    amount: float = setting(1.0, number(0))
+    k_neighbors: int = setting(5, integer(1))
+    voting: str = setting("hard", one_of("hard", "soft"))
+    start: str = setting("uniform", one_of("uniform", "balanced"))
+    random_state: Any = seed_setting()
+
+    def _fit_binary(self, task: Task) -> Form:
+        real, size = len(task), round(self.amount * len(task.positives))
+        pool = task.adopt(task.once("smote", lambda rng: self._with_batches(task, size, rng)))
+        batches = iter(np.arange(real, len(pool)).reshape(self.n_estimators, size))
+        guess = None
+
+        def learn(cost: Floats) -> Fit:
+            nonlocal guess
+            part = pool.subset(np.concatenate([np.arange(real), next(batches)]))
+            fit = part.solve(np.concatenate([cost, np.ones(size)]), start=guess)
+            guess = fit.coef
+            return fit
+
+        soft = self.voting == "soft"
+        start = balanced(task) if self.start == "balanced" else 1.0
+        rounds = boost(task, learn, self.n_estimators, partial(adaboost, soft=soft), start=start)
+        return conclude(task, rounds, soft)
+
+    def _with_batches(self, task: Task, size: int, rng: np.random.Generator) -> Task:
+        """Every round's synthetic rows at once, so that all rounds share one kernel store."""
+        smote = Smote(task, self.k_neighbors)
+        total = size * task.totals[0] / len(task.positives)
+        batches = [smote.draw(size, rng, total) for _ in range(self.n_estimators)]
+        rows, weights = zip(*batches, strict=True)
+        return task.with_synthetic(stack_rows(rows), np.concatenate(weights))
