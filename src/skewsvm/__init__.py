@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skewsvm.errors import InputError as InputError
     from skewsvm.errors import SkewSVMWarning as SkewSVMWarning
+    from skewsvm.methods.approximate import NystromSVC as NystromSVC
     from skewsvm.methods.costs.dec import CostSensitiveSVC as CostSensitiveSVC
     from skewsvm.methods.costs.fuzzy import FuzzySVC as FuzzySVC
     from skewsvm.methods.costs.fuzzy_cil import FuzzyCILSVC as FuzzyCILSVC
@@ -25,8 +26,21 @@ if TYPE_CHECKING:
     from skewsvm.methods.ensembles.under_boost import UnderBoostSVC as UnderBoostSVC
     from skewsvm.methods.hybrids.hkme import HKMESVC as HKMESVC
     from skewsvm.methods.hybrids.sdc import SDCSVC as SDCSVC
+    from skewsvm.methods.kernel_shaping.alignment import AlignmentSVC as AlignmentSVC
+    from skewsvm.methods.kernel_shaping.cba import ClassBoundarySVC as ClassBoundarySVC
+    from skewsvm.methods.kernel_shaping.kba import KernelBoundarySVC as KernelBoundarySVC
     from skewsvm.methods.one_class.extreme import ExtremeSVC as ExtremeSVC
     from skewsvm.methods.one_class.minority_only import OneClassSVC as OneClassSVC
+    from skewsvm.methods.other_kernel_models.boosted_rvm import (
+        BoostedRVMClassifier as BoostedRVMClassifier,
+    )
+    from skewsvm.methods.other_kernel_models.density_knn import (
+        DensityKNNClassifier as DensityKNNClassifier,
+    )
+    from skewsvm.methods.other_kernel_models.neural_gas import (
+        NeuralGasClassifier as NeuralGasClassifier,
+    )
+    from skewsvm.methods.other_kernel_models.ofs import OFSClassifier as OFSClassifier
     from skewsvm.methods.sampling.genetic.classifier import GeneticSVC as GeneticSVC
     from skewsvm.methods.sampling.oversample import OversampledSVC as OversampledSVC
     from skewsvm.methods.sampling.smote import SMOTESVC as SMOTESVC
@@ -34,6 +48,10 @@ if TYPE_CHECKING:
     from skewsvm.methods.svc import SVC as SVC
     from skewsvm.registry import METHODS as METHODS
     from skewsvm.registry import make as make
+    from skewsvm.report.boundary import plot_decision_boundary as plot_decision_boundary
+    from skewsvm.report.compare import compare as compare
+    from skewsvm.report.result import ComparisonResult as ComparisonResult
+    from skewsvm.report.search_progress import plot_search_progress as plot_search_progress
     from skewsvm.selection.search import KernelSearchCV as KernelSearchCV
     from skewsvm.storage.model_file import load as load
     from skewsvm.storage.model_file import save as save
@@ -44,8 +62,13 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "AdaCostSVC": "methods.ensembles.adacost",
+    "AlignmentSVC": "methods.kernel_shaping.alignment",
+    "BoostedRVMClassifier": "methods.other_kernel_models.boosted_rvm",
+    "ClassBoundarySVC": "methods.kernel_shaping.cba",
+    "ComparisonResult": "report.result",
     "CostBoostSVC": "methods.ensembles.cost_boost",
     "CostSensitiveSVC": "methods.costs.dec",
+    "DensityKNNClassifier": "methods.other_kernel_models.density_knn",
     "EnsembleSVC": "methods.ensembles.ensemble",
     "ExtremeSVC": "methods.one_class.extreme",
     "FuzzyCILSVC": "methods.costs.fuzzy_cil",
@@ -53,9 +76,13 @@ _HOMES = {
     "GeneticSVC": "methods.sampling.genetic.classifier",
     "HKMESVC": "methods.hybrids.hkme",
     "InputError": "errors",
+    "KernelBoundarySVC": "methods.kernel_shaping.kba",
     "KernelSearchCV": "selection.search",
     "METHODS": "registry",
     "MarginCalibratedSVC": "methods.costs.margin",
+    "NeuralGasClassifier": "methods.other_kernel_models.neural_gas",
+    "NystromSVC": "methods.approximate",
+    "OFSClassifier": "methods.other_kernel_models.ofs",
     "OneClassSVC": "methods.one_class.minority_only",
     "OversampledSVC": "methods.sampling.oversample",
     "RareBoostSVC": "methods.ensembles.rareboost",
@@ -69,9 +96,12 @@ _HOMES = {
     "UnderBoostSVC": "methods.ensembles.under_boost",
     "UndersampledSVC": "methods.sampling.undersample",
     "ZSVC": "methods.costs.z",
+    "compare": "report.compare",
     "load": "storage.model_file",
     "load_example": "tables.example_data",
     "make": "registry",
+    "plot_decision_boundary": "report.boundary",
+    "plot_search_progress": "report.search_progress",
     "save": "storage.model_file",
 }
 __all__ = list(_HOMES)

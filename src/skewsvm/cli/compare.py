@@ -25,7 +25,6 @@ from skewsvm.cli.reading import _flag as flag
 from skewsvm.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from skewsvm.comparison.progress import Progress
     from skewsvm.comparison.results import Results
 
 
@@ -71,9 +70,11 @@ def compare(
     """
     started = time.monotonic()
     from skewsvm.comparison.contenders import line_up
-    from skewsvm.comparison.engine import Interrupted, run_comparison
-    from skewsvm.comparison.folder import MODEL
+    from skewsvm.comparison.engine import Interrupted
+    from skewsvm.comparison.folder import REPORT
     from skewsvm.comparison.settings import Settings
+    from skewsvm.report.page import scoring_command
+    from skewsvm.report.running import run_with_report
     from skewsvm.tables.dataset import make_dataset
     from skewsvm.tables.read import read_table
 
@@ -97,21 +98,22 @@ def compare(
     )
     tuning.say_reading(dataset)
     try:
-        comparison = run_comparison(
+        comparison = run_with_report(
             dataset,
             settings,
             out=out,
             overwrite=overwrite,
-            listener=_show_progress,
             command=shlex.join(["skewsvm", *sys.argv[1:]]),
             started=started,
         )
     except Interrupted as interruption:
         _show_results(interruption.results)
-        tell(f"These results are partial. The work so far is in {out}; the same command resumes.")
+        if interruption.written:
+            say(f"\nPartial report: {out / REPORT}")
+        tell(f"The work so far is in {out}; the same command resumes.")
         raise
     _show_results(comparison.results)
-    say(f"Score new rows with: skewsvm predict {shlex.quote(str(out / MODEL))} NEW_DATA")
+    say(f"\nReport: {out / REPORT}\nScore new rows with:\n  {scoring_command(out)}")
 
 
 def _default_folder(source: str | Path) -> Path:
@@ -119,26 +121,14 @@ def _default_folder(source: str | Path) -> Path:
     return Path(f"{name}-skewsvm")
 
 
-def _show_progress(event: "Progress") -> None:
-    left = "" if event.remaining is None else f", about {event.remaining:.0f} s left"
-    tell(f"{event.done}/{event.total} {event.stage} {event.method or ''}{left}")
-
-
 def _show_results(results: "Results") -> None:
-    names = ("goal_value", "gmean", "sensitivity", "specificity", "average_precision", "roc_auc")
-    rows = {**results["methods"], "whole procedure": results["selected"]}
-    say_table(
-        ("method", *names, "seconds"),
-        [
-            (name, *(f"{row[key]:.3f}" for key in names), row.get("seconds", ""))  # type: ignore[literal-required]
-            for name, row in rows.items()
-            if row["gmean"] is not None
-        ],
-    )
-    for name, row in results["methods"].items():
-        if row["reason"]:
-            say(f"{name} {row['status']}: {row['reason']}")
-    for note in (*results["evaluation"]["notes"], *(w["message"] for w in results["warnings"])):
+    from skewsvm.report import terminal
+
+    headings, rows = terminal.ranked_table(results)
+    say()
+    if rows:
+        say_table(headings, rows)
+        say()
+    for note in terminal.table_notes(results):
         say(note)
-    if results["model"]:
-        tuning.say_model(results["model"])
+    say(f"\n{terminal.answer_text(results)}")

@@ -1,0 +1,141 @@
+"""``report.html``: one file, with its style, script and charts inside it."""
+
+import base64
+import hashlib
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from scipy.special import expit, logit
+
+from skewsvm.comparison.folder import MODEL, REPORT
+from skewsvm.comparison.results import Column, Results
+from skewsvm.report import ranking, words
+from skewsvm.report.answer import make_answer
+from skewsvm.report.curves import Trace, traces
+from skewsvm.storage.atomic import write_atomically
+from skewsvm.tables.cells import counted
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A range with round ends, which places values as percentages of its length."""
+
+    ticks: tuple[float, ...]
+
+    @classmethod
+    def around(cls, values: Iterable[float], least_span: float = 0.02) -> "Axis":
+        values = list(values)
+        low, high = min(values), max(values)
+        low = min(low, high - least_span) if low > least_span else low
+        high = max(high, low + least_span)
+        steps = (size * 10.0**power for power in range(-3, 20) for size in (1, 2, 5))
+        step = next(step for step in steps if (high - low) / step <= 5)
+        first, last = np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9)
+        return cls(tuple((np.arange(first, last + 1) * step).round(9).tolist()))
+
+    def at(self, value: float) -> float:
+        return round(100 * float(value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+
+
+def scoring_command(folder: Path) -> str:
+    model = str(folder / MODEL)
+    model = f"./{model}" if model.startswith("-") else model
+    return f"skewsvm predict {shlex.quote(model)} NEW_DATA --out scores.csv"
+
+
+def write_page(results: Results, folder: Path) -> None:
+    # A file name can hold bytes that are not text.
+    write_atomically(folder / REPORT, render_page(results, folder).encode(errors="replace"))
+
+
+def render_page(results: Results, folder: Path | None = None) -> str:
+    """The whole page. ``folder`` is where the model is saved, if it is."""
+    script = _templates().get_template("slider.js").render()
+    curves = traces(results)
+    return _render(
+        "page.html",
+        results,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        scoring=None if folder is None else scoring_command(folder),
+        traces=curves,
+        stops=_slider_stops(curves[0], results) if curves else [],
+        column_groups=_column_groups(results["data"]["columns"]),
+    )
+
+
+def render_notebook_view(results: Results) -> str:
+    """The answer and the table alone, without the script and style that notebooks strip."""
+    return _render("notebook.html", results)
+
+
+def _render(template: str, results: Results, **more: Any) -> str:
+    return (
+        _templates()
+        .get_template(template)
+        .render(
+            **results,
+            answer=make_answer(results),
+            measures=ranking.measures(results),
+            ranked=ranking.ranked_rows(results),
+            unfinished=ranking.unfinished(results),
+            **more,
+        )
+    )
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("skewsvm.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(axis=Axis.around, zip=zip, PROCEDURE=ranking.PROCEDURE)
+    templates.filters.update(
+        percent=words.percent,
+        percent_range=words.percent_range,
+        figure_range=words.figure_range,
+        duration=words.duration,
+        joined=words.joined,
+        settings_text=words.settings_text,
+        method_summary=words.method_summary,
+        counted=counted,
+        figure="{:.3f}".format,
+        thousands="{:,}".format,
+    )
+    return templates
+
+
+def _slider_stops(trace: Trace, results: Results) -> list[dict[str, Any]]:
+    """All that the page shows at each threshold, so that its script only has to copy it."""
+    counts, curves = trace.counts, {"pr": trace.precision_recall, "roc": trace.roc}
+    threshold = results["model"] and results["model"]["probability_threshold"]
+    stops = []
+    for i, shift in enumerate(trace.figures["curve"]["shift"]):
+        cells = {name: int(getattr(counts, name)[i]) for name in ("tp", "fp", "fn", "tn")}
+        text = {name: f"{count:,}" for name, count in cells.items()}
+        text["found"] = words.percent(counts.sensitivity[i])
+        text["alarms"] = words.percent(counts.false_positive_rate[i])
+        text["right"] = words.percent(counts.precision[i]) if cells["tp"] + cells["fp"] else "n/a"
+        if threshold:
+            text["probability"] = words.percent(expit(logit(threshold) + shift))
+        dots = {name: [round(x[i], 4), round(y[i], 4)] for name, (x, y) in curves.items()}
+        stops.append({"text": text, "dots": dots})
+    return stops
+
+
+def _column_groups(columns: list[Column]) -> dict[tuple[str, str], list[Column]]:
+    """Columns by their kind and treatment, since most of a wide table's are alike."""
+    groups: dict[tuple[str, str], list[Column]] = {}
+    for column in columns:
+        groups.setdefault((column["kind"], column["treatment"]), []).append(column)
+    return groups

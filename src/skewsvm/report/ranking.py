@@ -1,0 +1,88 @@
+"""Which figures a table of methods shows for a goal, and its rows."""
+
+from typing import Any, NamedTuple
+
+from skewsvm.comparison.results import Results
+from skewsvm.scoring.goals import parse_goal
+
+#: The row for choosing a method as well as tuning it, which the headline reports.
+PROCEDURE = "whole procedure"
+
+
+class Measure(NamedTuple):
+    key: str  # in the results
+    title: str
+    short: str
+    meaning: str
+
+
+_MEASURES = {
+    measure.key: measure
+    for measure in (
+        Measure(
+            "gmean", "G-mean", "G-mean", "the geometric mean of the shares found in each class"
+        ),
+        Measure("sensitivity", "Sensitivity", "Sens.", "the share of rare cases found, or recall"),
+        Measure("specificity", "Specificity", "Spec.", "the share of other rows left unflagged"),
+        Measure("precision", "Precision", "Prec.", "the share of flags that are right"),
+        Measure("mcc", "MCC", "MCC", "the correlation of predicted with actual classes"),
+        Measure(
+            "average_precision",
+            "Average precision",
+            "AP",
+            "precision, averaged over all thresholds",
+        ),
+        Measure(
+            "roc_auc",
+            "ROC AUC",
+            "AUC",
+            "the chance that a rare case scores above another row; guessing gives 0.5",
+        ),
+    )
+}
+_FLAGGED = Measure("goal_limited", "Flagged", "Flag.", "the share of all rows that are flagged")
+_SAVED = Measure(
+    "goal_value",
+    "Cost saved",
+    "Saved",
+    "the share of cost saved against the cheaper of flagging all rows and none",
+)
+
+# By the kind of goal: the figure that ranks the methods, and the two that best explain it.
+_LEADING: dict[str, tuple[str | Measure, ...]] = {
+    "gmean": ("gmean", "sensitivity", "specificity"),
+    "mcc": ("mcc", "sensitivity", "specificity"),
+    "recall": ("specificity", "sensitivity", "gmean"),
+    "precision": ("sensitivity", "precision", "specificity"),
+    "fpr": ("sensitivity", "specificity", "gmean"),
+    "top": ("sensitivity", _FLAGGED, "precision"),
+    "cost": (_SAVED, "sensitivity", "specificity"),
+}
+
+
+def measures(results: Results) -> list[Measure]:
+    """Five figures, of which the first is the one that ranks the methods."""
+    goal = parse_goal(results["goal"]["name"])
+    f_score = Measure(
+        "goal_value", goal.figure, goal.figure[:6], "a blend of sensitivity and precision"
+    )
+    leading = _LEADING.get(goal.kind, (f_score, "sensitivity", "precision"))
+    chosen = (*leading, "average_precision", "roc_auc")
+    return [_MEASURES[item] if isinstance(item, str) else item for item in chosen]
+
+
+def ranked_rows(results: Results) -> dict[str, Any]:
+    """The methods that finished, best first, and then the whole procedure."""
+    rows: dict[str, Any] = {name: row for name, row in results["methods"].items() if row["rank"]}
+    if results["selected"]["confusion"] is not None:
+        rows[PROCEDURE] = results["selected"]
+    return rows
+
+
+def unfinished(results: Results) -> list[tuple[str, str, list[str]]]:
+    """The status and reason of methods without a result, with the names that share them."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for name, row in results["methods"].items():
+        if row["status"] != "ok":
+            groups.setdefault((row["status"], row["reason"] or ""), []).append(name)
+    return [(status, reason, names) for (status, reason), names in groups.items()]

@@ -1,0 +1,26 @@
+const slider = document.getElementById("threshold");
+const reset = document.getElementById("reset");
+const stops = JSON.parse(slider.dataset.stops);
+
+function show() {
+  const { text, dots } = stops[slider.value];
+  for (const element of document.querySelectorAll("[data-shows]")) {
+    element.textContent = text[element.dataset.shows];
+  }
+  for (const dot of document.querySelectorAll("[data-dot]")) {
+    const [x, y] = dots[dot.dataset.dot];
+    dot.setAttribute("cx", `${100 * x}%`);
+    dot.setAttribute("cy", `${100 - 100 * y}%`);
+  }
+  reset.disabled = slider.value === slider.defaultValue;
+  document.getElementById("moved").hidden = reset.disabled;
+  slider.setAttribute("aria-valuetext", `${text.tp} found, ${text.fp} false alarms`);
+}
+
+slider.addEventListener("input", show);
+reset.addEventListener("click", () => {
+  slider.value = slider.defaultValue;
+  show();
+});
+document.getElementById("controls").hidden = false;
+show();

@@ -1,0 +1,56 @@
+"""Numbers, lists and method names as they are written in sentences."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from skewsvm.comparison.contenders import FOREST
+from skewsvm.registry import METHODS
+
+REFERENCE_TITLES = {
+    "plain": "plain SVM",
+    "dec": "cost-balanced SVM",
+    FOREST: "balanced random forest",
+}
+
+
+def percent(share: float, digits: int = 2) -> str:
+    """A share to so many significant digits. Only all is written 100%, and only none 0%."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    while digits < 15 and float(f"{share:.{digits}g}") >= 1:
+        digits += 1
+    rounded = 100 * float(f"{share:.{digits}g}")
+    return f"{rounded:.12f}".rstrip("0").rstrip(".") + "%"
+
+
+def percent_range(interval: Sequence[float]) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def figure_range(interval: Sequence[float]) -> str:
+    return f"{interval[0]:.2f} to {interval[1]:.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def joined(items: Sequence[str], most: int = 5) -> str:
+    """Items with commas and a last "and"; a longer list ends in a count."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def settings_text(params: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in params.items()
+    )
+
+
+def method_summary(name: str) -> str:
+    return "A balanced random forest, not an SVM" if name == FOREST else METHODS[name].summary

@@ -1,0 +1,40 @@
+"""Finding our estimator inside a pipeline, a search or a table model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from skewsvm.tables.frames import as_frame, has_names
+from skewsvm.tables.model import TableModel
+
+
+def layers(model: Any) -> Iterator[Any]:
+    """The model and all that it wraps, in the order that rows pass through them."""
+    yield model
+    if isinstance(model, Pipeline):
+        inner = [step for _, step in model.steps]
+    elif isinstance(model, TableModel):
+        inner = [model.preprocessor, model.estimator]
+    else:
+        inner = [model.best_estimator_] if hasattr(model, "best_estimator_") else []
+    for part in inner:
+        yield from layers(part)
+
+
+def inner_rows(model: Any, X: Any) -> Any:
+    """The rows as they reach the innermost estimator."""
+    if isinstance(model, Pipeline):
+        for _, step in model.steps[:-1]:
+            X = step.transform(X) if hasattr(step, "transform") else X
+        return inner_rows(model[-1], X)
+    if isinstance(model, TableModel):
+        return model.preprocessor.transform(X if model.preprocessor.is_sparse else _named(X, model))
+    return inner_rows(model.best_estimator_, X) if hasattr(model, "best_estimator_") else X
+
+
+def _named(X: Any, model: TableModel) -> Any:
+    frame = as_frame(X)
+    if has_names(X) and model.origin.named:
+        return frame
+    return frame.rename(dict(zip(frame.columns, model.preprocessor.columns_, strict=False)))
