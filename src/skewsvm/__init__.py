@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from skewsvm.report.compare import compare as compare
     from skewsvm.report.result import ComparisonResult as ComparisonResult
     from skewsvm.report.search_progress import plot_search_progress as plot_search_progress
+    from skewsvm.selection.auto import AutoSVC as AutoSVC
     from skewsvm.selection.search import KernelSearchCV as KernelSearchCV
     from skewsvm.storage.model_file import load as load
     from skewsvm.storage.model_file import save as save
@@ -63,6 +64,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "AdaCostSVC": "methods.ensembles.adacost",
     "AlignmentSVC": "methods.kernel_shaping.alignment",
+    "AutoSVC": "selection.auto",
     "BoostedRVMClassifier": "methods.other_kernel_models.boosted_rvm",
     "ClassBoundarySVC": "methods.kernel_shaping.cba",
     "ComparisonResult": "report.result",

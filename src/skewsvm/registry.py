@@ -76,14 +76,14 @@ _ENTRIES = (
         _COSTS,
         "FuzzySVC",
         "Rows that look like noise count less",
-        _grid((0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), min_membership=[0.1, 0.5]),
+        _grid((0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), membership=["kernel-target", "neighbors"]),
     ),
     Method(
         "fuzzy-cil",
         _COSTS,
         "FuzzyCILSVC",
         "Different costs, and rows far from the boundary count less",
-        _grid((1.0, 8.0, 64.0), (1 / 4, 1.0), beta=[0.3, 1.0]),
+        _grid((0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), beta=[0.3, 1.0]),
     ),
     Method("undersample", _SAMPLING, "UndersampledSVC", "Drops majority rows at random", _grid()),
     Method("oversample", _SAMPLING, "OversampledSVC", "Repeats minority rows at random", _grid()),
@@ -150,7 +150,7 @@ _ENTRIES = (
         _ONE_CLASS,
         "OneClassSVC",
         "Encloses the minority and ignores the majority",
-        _grid((), (1 / 64, 1 / 16, 1 / 4, 1.0), nu=[0.05, 0.1, 0.2, 0.35, 0.5]),
+        _grid((), nu=[0.1, 0.5, 0.9], max_outside=[0.1, 0.2, 0.35]),
     ),
     Method(
         "extreme",
@@ -159,7 +159,27 @@ _ENTRIES = (
         "Majority errors cost nothing; a threshold is tuned afterwards",
         _grid((0.5, 2.0, 8.0)),
     ),
-    # cba, kba, alignment
+    Method(
+        "cba",
+        _SHAPING,
+        "ClassBoundarySVC",
+        "Magnifies the kernel round the minority's support vectors",
+        _grid((1.0, 16.0), (1 / 4, 1.0), eta=["cba", "act"]),
+    ),
+    Method(
+        "kba",
+        _SHAPING,
+        "KernelBoundarySVC",
+        "Magnifies the kernel where the boundary ought to be",
+        _grid((1.0, 16.0), (1 / 4, 1.0), beta=[0.5, 1.0]),
+    ),
+    Method(
+        "alignment",
+        _SHAPING,
+        "AlignmentSVC",
+        "Reweights the kernel's eigenvectors to agree with the labels",
+        _grid((1.0, 16.0), (1 / 4, 1.0), threshold=[0.003, 0.03]),
+    ),
     Method(
         "sdc",
         _HYBRIDS,
@@ -174,8 +194,35 @@ _ENTRIES = (
         "Fuses a balanced SVM with one that encloses the majority",
         _grid((1.0, 8.0, 64.0), (1 / 4, 1.0), fusion=["average", "lda"]),
     ),
-    # ofs, neural-gas, density-knn, boosted-rvm
-    # auto
+    Method(
+        "ofs",
+        _OTHER,
+        "OFSClassifier",
+        "A few kernel terms, chosen by leave-one-out accuracy",
+        _grid((), (1 / 4, 1.0, 4.0), alpha=[1e-3, 1.0]),
+    ),
+    Method(
+        "neural-gas",
+        _OTHER,
+        "NeuralGasClassifier",
+        "The nearest of a few prototypes for each class",
+        _grid((), (1 / 4, 1.0), n_prototypes=[1, 3, 8]),
+    ),
+    Method(
+        "density-knn",
+        _OTHER,
+        "DensityKNNClassifier",
+        "Neighbours count less where their class is dense",
+        _grid((), (), n_neighbors=[5, 15, 45]),
+    ),
+    Method(
+        "boosted-rvm",
+        _OTHER,
+        "BoostedRVMClassifier",
+        "Boosts sparse Bayesian models of several widths",
+        _grid((), (1.0,), n_estimators=[3, 10], max_centres=[40], tol=[0.1]),
+    ),
+    Method("auto", "Automatic", "AutoSVC", "Tunes and blends several kinds of SVM", _grid((), ())),
 )
 
 #: Every method by name, simplest first.

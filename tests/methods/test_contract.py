@@ -25,6 +25,7 @@ SMALL = {
     "n_estimators": 3,
     "population_size": 6,
     "max_generations": 3,
+    "n_folds": 2,
 }
 SAME_AS_SKLEARN_SVC = "A weight equals copies only to the solver's tolerance; see the test below."
 EXPECTED_FAILURES = {
@@ -32,9 +33,14 @@ EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_sparse_data": SAME_AS_SKLEARN_SVC,
 }
 # Checks that a method's definition rules out: method name -> {check name: reason}.
-RULED_OUT = {}
+RULED_OUT = {
+    "auto": {
+        "check_classifiers_train": "It flags at the goal's threshold, not at probability 0.5.",
+    },
+}
 # Methods that make or measure rows in input space, and so refuse a precomputed kernel.
 NEED_VECTORS = {
+    "boosted-rvm",
     "genetic",
     "rwo",
     "sdc",

@@ -1,0 +1,95 @@
+"""The relevance vector machine: logistic regression that learns a prior for each coefficient."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import expit
+
+from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.threads import check_stop
+
+_BIAS_PRECISION = 1e-6
+_PRUNING_PRECISION = 1e9
+# The data determine less than this share of a coefficient that is on its way out.
+_FADED = 1e-2
+_NEWTON_STEPS = 25
+_HALVINGS = 30
+# Newton decrements. Below the first, a whole step is safe and lands close to the mode.
+_NEAR_MODE, _AT_MODE = 0.5, 1e-10
+
+
+class Relevance(NamedTuple):
+    """The basis functions that are left, the bias first, with coefficients and prior precisions."""
+
+    kept: Indices
+    coef: Floats
+    precision: Floats
+    updates: int
+
+
+def fit_relevance(basis: Floats, y: Floats, weight: Floats, tol: float, max_iter: int) -> Relevance:
+    """MacKay's updates of the precisions. `basis` has one function a row, the bias first."""
+    signed, kept = basis * y, np.arange(len(basis))
+    coef, precision = np.zeros(len(basis)), np.ones(len(basis))
+    precision[0] = _BIAS_PRECISION
+    updates = 0
+    while updates < max_iter:
+        check_stop()
+        updates += 1
+        coef, variance = posterior_mode(signed, weight, precision, coef, _NEAR_MODE)
+        determined, squares = np.maximum(1.0 - precision * variance, 1e-12), coef**2
+        updated = determined / np.maximum(squares, 1e-100)
+        # Where the evidence peaks at infinite precision, the updates would only creep there.
+        doomed = (squares < determined * variance) & (determined < _FADED)
+        alive = (updated <= _PRUNING_PRECISION) & ~doomed
+        updated[0], alive[0] = _BIAS_PRECISION, True
+        change = np.abs(np.log(updated / precision)).max()
+        precision = updated
+        if not alive.all():
+            signed, kept, coef, precision = (a[alive] for a in (signed, kept, coef, precision))
+        elif change < tol:
+            break
+    return Relevance(kept, posterior_mode(signed, weight, precision, coef)[0], precision, updates)
+
+
+def posterior_mode(
+    signed: Floats, weight: Floats, precision: Floats, coef: Floats, enough: float = _AT_MODE
+) -> tuple[Floats, Floats]:
+    """Ridge logistic regression by Newton's method from `coef`: the mode and its variances.
+
+    `signed` holds each basis function times the labels, +1 or -1.
+    """
+
+    def loss(coef: Floats) -> float:
+        return float(weight @ np.logaddexp(0.0, -coef @ signed) + precision @ coef**2 / 2)
+
+    for _ in range(_NEWTON_STEPS):
+        wrong = expit(-coef @ signed)
+        pull = weight * wrong
+        gradient = signed @ pull - precision * coef
+        root = _inverse_root((signed * (pull - pull * wrong)) @ signed.T, precision)
+        step = root @ gradient @ root
+        if gradient @ step < enough:
+            coef = coef + step
+            break
+        before = loss(coef)
+        for _ in range(_HALVINGS):
+            if loss(coef + step) < before:
+                break
+            step /= 2
+        coef = coef + step
+    return coef, np.einsum("ij,ij->j", root, root)
+
+
+def _inverse_root(curvature: Floats, precision: Floats) -> Floats:
+    """R with `R'R` the inverse of `curvature + diag(precision)`."""
+    diagonal = curvature.ravel()[:: len(precision) + 1]
+    # The floor keeps equal columns apart where rounding would swallow their priors.
+    diagonal += np.maximum(precision, 1e-12 * diagonal)
+    factor, failed = lapack.dpotrf(curvature, lower=True)
+    if failed or not np.isfinite(diagonal.sum()):
+        raise ValueError(
+            "The kernel values overflowed. Scale the columns, or lower gamma or degree."
+        )
+    return np.asarray(lapack.dtrtri(factor, lower=True)[0])
