@@ -1,0 +1,102 @@
+"""The fitted form of AutoSVC: a sum of kernel expansions, each on its own view of the columns."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from skewsvm.core.arrays import Floats, Rows
+from skewsvm.core.forms import Expansion, Form, require, require_floats
+from skewsvm.core.kernels import batches
+
+
+class ColumnView(ABC):
+    """A fitted map from the user's columns to those that a kernel compares."""
+
+    @abstractmethod
+    def apply(self, X: Rows) -> Rows:
+        """The same rows, in this view."""
+
+
+def _dense(X: Rows, width: int) -> Floats:
+    require(X.shape[1] == width, "a view and its input differ in width")
+    return X.toarray() if sp.issparse(X) else X
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledColumns(ColumnView):
+    """Each column times a factor. Sparse rows stay sparse."""
+
+    factors: Floats
+
+    def __post_init__(self) -> None:
+        require_floats(self.factors, (self.factors.size,), "column factors")
+
+    def apply(self, X: Rows) -> Rows:
+        require(X.shape[1] == len(self.factors), "a view and its input differ in width")
+        if not sp.issparse(X):
+            return X * self.factors
+        return sp.csr_matrix((X.data * self.factors[X.indices], X.indices, X.indptr), X.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class MixedColumns(ColumnView):
+    """`(x - centre) @ matrix`."""
+
+    centre: Floats
+    matrix: Floats
+
+    def __post_init__(self) -> None:
+        require_floats(self.centre, (self.centre.size,), "a centre")
+        require_floats(self.matrix, (self.centre.size, self.matrix.shape[-1]), "a mixing matrix")
+
+    def apply(self, X: Rows) -> Rows:
+        # einsum gives a row the same sum in any batch; BLAS does not.
+        return np.einsum("ij,jk->ik", _dense(X, len(self.centre)) - self.centre, self.matrix)
+
+
+@dataclass(frozen=True, eq=False)
+class CurvedColumns(ColumnView):
+    """Column j interpolated from `knots[j]` to `heights[j]`; it is level past the ends."""
+
+    knots: Floats
+    heights: Floats
+
+    def __post_init__(self) -> None:
+        require(self.knots.ndim == 2 and self.knots.size, "knots must have a row for each column")
+        require_floats(self.knots, self.heights.shape, "knots")
+        require_floats(self.heights, self.knots.shape, "heights")
+
+    def apply(self, X: Rows) -> Rows:
+        curves = zip(_dense(X, len(self.knots)).T, self.knots, self.heights, strict=True)
+        return np.column_stack([np.interp(*curve) for curve in curves])
+
+
+@dataclass(frozen=True, eq=False)
+class BlendPart:
+    """Expansions that share a view."""
+
+    view: ColumnView
+    expansions: tuple[Expansion, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(Form):
+    """The sum of every part's expansions, less the threshold."""
+
+    parts: tuple[BlendPart, ...]
+    threshold: float
+
+    def __post_init__(self) -> None:
+        require(len(self.parts) > 0, "a blend needs a part")
+        require(np.isfinite(self.threshold), "the threshold must be finite")
+
+    def score(self, X: Rows) -> Floats:
+        scores = np.zeros(X.shape[0])
+        stays_sparse = sp.issparse(X) and all(isinstance(p.view, ScaledColumns) for p in self.parts)
+        for rows in batches(X.shape[0], 16 if stays_sparse else X.shape[1]):
+            for part in self.parts:
+                seen = part.view.apply(X[rows])
+                scores[rows] += sum(expansion.score(seen) for expansion in part.expansions)
+        return scores - self.threshold
