@@ -57,10 +57,10 @@ def make_answer(results: Results) -> Answer:
     no_signal = results["verdicts"]["no_signal"]
     points = {
         "What it means": _no_signal(selected) if no_signal else reading.meaning(),
+        "The model": _model(results),
         "How sure": f"{_tested_on(results)} {reading.doubt()}",
         "The goal": _goal(results),
-        "The model": _model(results),
-        "The others": _rivals(results),
+        "Other methods": _rivals(results),
     }
     headline = "No signal was found: the model cannot be told from guessing."
     return Answer(
@@ -237,9 +237,9 @@ def _model(results: Results) -> str:
     if not summary[1].isupper():  # an acronym keeps its capital
         summary = summary[0].lower() + summary[1:]
     if model is None:
-        return f"None has been saved. The leader so far is {name} ({summary})."
+        return f"None has been saved. The leader so far is {name!r} ({summary})."
     rows = f"{model['rows']:,} rows" if model["rows"] < results["data"]["rows"] else "all rows"
-    return f"The method chosen is {name} ({summary}), fitted on {rows}."
+    return f"The method chosen is {name!r} ({summary}), fitted on {rows}."
 
 
 def _rivals(results: Results) -> str:
@@ -247,9 +247,11 @@ def _rivals(results: Results) -> str:
     best, chosen = results["verdicts"]["best_method"], results["selected"]["method"]
     if best is None or len(ranked) < 2:
         return ""
-    tied = [name for name, row in ranked.items() if row["tied_with_best"] and name != best]
+    tied = [repr(name) for name, row in ranked.items() if row["tied_with_best"] and name != best]
     leader = (
-        f"the {REFERENCE_TITLES[FOREST]} (not an SVM, and never saved)" if best == FOREST else best
+        f"the {REFERENCE_TITLES[FOREST]} (not an SVM, and never saved)"
+        if best == FOREST
+        else repr(best)
     )
     text = f"Of {len(ranked)} methods, {leader} ranks first"
     if not tied:
@@ -259,7 +261,7 @@ def _rivals(results: Results) -> str:
     else:
         text += f", but its lead over {joined(tied)} could be chance."
     if chosen != best and best != FOREST:
-        text += f" The model is {chosen} because the choice is made in tuning, not by this ranking."
+        text += f" The choice of {chosen!r} was made in tuning, not by this ranking."
     return f"{text} {_against_references(results)}".strip()
 
 
@@ -272,7 +274,7 @@ def _against_references(results: Results) -> str:
         for n, title in REFERENCE_TITLES.items()
         if n in methods and methods[n]["rank"]
     ]
-    winners = [name for name, row in methods.items() if row["beats_references"]]
+    winners = [repr(name) for name, row in methods.items() if row["beats_references"]]
     if not winners:
         return f"Nothing clearly beats the best of the references ({joined(ran)})."
     return f"The references ({joined(ran)}) are clearly beaten by {joined(winners)}."

@@ -1,0 +1,68 @@
+import io
+import sys
+from copy import deepcopy
+
+import pytest
+
+from skewsvm import METHODS
+from skewsvm.cli.output import say_table
+from skewsvm.comparison.progress import Progress
+from skewsvm.report import terminal
+from skewsvm.report.progress_display import show_progress
+from tests.data import blobs
+
+
+@pytest.mark.parametrize(
+    "goal",
+    ["gmean", "f2", "mcc", "recall>=0.9", "precision>=0.99", "fpr<=0.05", "top=5%", "cost=20"],
+)
+def test_every_goal_fits_80_columns_and_leads_with_its_own_figure(goal, quick_compare, capsys):
+    result = quick_compare(*blobs(130, 20), ["plain", "dec"], goal=goal)
+    results = deepcopy(result.results)
+    longest = max(METHODS, key=len)
+    row = {**results["methods"]["dec"], "rank": 33, "tied_with_best": True, "seconds": 1234.5}
+    results["methods"][longest], results["model"]["method"] = row, longest
+    headings, rows = terminal.ranked_table(results)
+    say_table(headings, rows)
+    text = "\n".join([*terminal.table_notes(results), terminal.answer_text(results)])
+    assert max(map(len, (capsys.readouterr().out + text).splitlines())) <= 80
+    assert float(rows[-1][2]) == pytest.approx(results["selected"]["goal_value"], abs=1e-3)
+    assert ("!" in rows[-1][1]) == (results["selected"]["goal_met"] is False)
+    assert ("The goal was not met" in result.to_html()) == ("!" in rows[-1][1])
+
+
+def test_a_method_that_failed_is_named_with_its_reason(binary):
+    results = deepcopy(binary.results)
+    results["methods"]["smote"].update(status="failed", rank=None, reason="Too few rows.")
+    assert "Failed: smote. Too few rows." in terminal.table_notes(results)
+    assert len(terminal.ranked_table(results)[1]) == 3
+
+
+def test_a_log_gets_a_few_plain_lines_with_the_time_left(capsys):
+    with show_progress() as listener:
+        for done in range(20, 100):
+            remaining = None if done == 20 else 3.0 * (100 - done)
+            listener(Progress("comparing", done, 100, 20, "dec", done - 20.0, remaining))
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[:3] == [
+        "Resuming: an earlier run finished 20 of 100 steps.",
+        "Comparing methods: 20/100 steps",
+        "Comparing methods: 21/100 steps, about 4 min left",
+    ]
+    assert len(lines) == 10
+
+
+def test_a_terminal_gets_a_bar_and_its_cursor_back_after_ctrl_c(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    screen = Terminal()
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys, "stderr", screen)
+    with pytest.raises(KeyboardInterrupt), show_progress() as listener:
+        listener(Progress("comparing", 5, 10, 0, "dec", 600.0, 600.0))
+        raise KeyboardInterrupt
+    assert "5/10 steps, about 10 min left" in screen.getvalue()
+    assert "\x1b[?25h" in screen.getvalue()
