@@ -115,8 +115,8 @@ def _left_out_identifiers(problem: Problem) -> list[Caution]:
         Caution(
             kind="identifier",
             column=column.name,
-            message=f"Column {column.name!r} looks like an identifier and was left out. If "
-            "several rows can belong to one case, name it with --group.",
+            message=f"Column {column.name!r} looks like an identifier, so it was left out: a "
+            "model could learn the answers, or the order of the file, from it.",
         )
         for column in problem.dataset.columns
         if column.kind == "identifier"

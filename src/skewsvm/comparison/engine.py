@@ -139,18 +139,28 @@ class _Run:
 
     def _compare(self, execute: Executor) -> None:
         contenders, ledger = self.runner.contenders, self.ledger
-        weights = {t: contenders[t.method].effort for t in ledger.tasks if t not in ledger.results}
+        tasks = [task for task in ledger.tasks if task not in ledger.results]
+        if self.problem.settings.time_budget is None:
+            # One fold of each method first shows how long the rest will take. Under a budget it
+            # matters more that the early methods get all their folds.
+            tasks.sort(key=lambda task: task.fold > 0)
+        weights = {task: contenders[task.method].effort for task in tasks}
         eligible = [name for name, contender in contenders.items() if contender.can_win]
         fallback = "dec" if "dec" in eligible else eligible[0]
         schedule = Schedule(weights, self._moment(_FOLDS_END), fallback)
         outcomes: Any = execute(self.runner, schedule)
         with closing(outcomes):
             for task, outcome in outcomes:
-                if self.folder and isinstance(outcome, FoldResult):
-                    self.folder.checkpoints.write(task, outcome)
-                before = ledger.settled
-                ledger.record(task, outcome)
-                self.tracker.report("comparing", task.method, ledger.settled - before)
+                self._record(task, outcome)
+
+    def _record(self, task: Task, outcome: Outcome) -> None:
+        before = self.ledger.settled
+        self.ledger.record(task, outcome)
+        if isinstance(outcome, FoldResult):
+            if self.folder:
+                self.folder.checkpoints.write(task, outcome)
+            self.tracker.expect(outcome.seconds, self.ledger.seconds_to_come())
+        self.tracker.report("comparing", task.method, self.ledger.settled - before)
 
     def _importance(self, winners: list[Task]) -> list[Importance]:
         def losses(task: Task) -> dict[str, float]:

@@ -26,8 +26,10 @@ _NEAR_BY_CHANCE = 0.01
 def find_leaks(train: Rows, test: Rows, sources: Sequence[str], rare: int) -> list[Caution]:
     """Look for leaks across one fold's split. ``rare`` is the rarest class's position."""
     found = _copies(train, test, rare)
-    columns = _suspect_columns(train, test, sources, rare)
-    for kind in ("leak", "identifier"):
+    columns = _suspect_columns(train, test, sources)
+    # Among exact copies every column passes for an identifier.
+    copied = any(caution["kind"] == "duplicates" for caution in found)
+    for kind in ("leak",) if copied else ("leak", "identifier"):
         found += [c for c in columns if c["kind"] == kind][:_MOST_WARNINGS_OF_A_KIND]
     return found
 
@@ -72,9 +74,11 @@ def _unusually_close(distances: np.ndarray) -> np.ndarray:
     return close
 
 
-def _suspect_columns(train: Rows, test: Rows, sources: Sequence[str], rare: int) -> list[Caution]:
+def _suspect_columns(train: Rows, test: Rows, sources: Sequence[str]) -> list[Caution]:
+    # Of many classes, one rare class may well stand apart in a column; the commonest should not.
+    commonest = np.bincount(train.y).argmax()
     train, test = train.sample(_COLUMN_ROWS, seed=0), test.sample(_COLUMN_ROWS, seed=0)
-    hit = np.concatenate([train.y, test.y]) == rare
+    hit = np.concatenate([train.y, test.y]) != commonest
     found = []
     for name, block in strongest_columns(train, sources, _MOST_COLUMNS).items():
         values = np.concatenate([_one_value(train, block), _one_value(test, block)])

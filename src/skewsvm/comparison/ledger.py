@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-
-import numpy as np
+from statistics import fmean
 
 from skewsvm.comparison.contenders import Contender
 from skewsvm.comparison.outcomes import FoldResult, Outcome, Setback, Task
@@ -44,6 +43,16 @@ class Ledger:
         dropped = {task.method for task in self.setbacks}
         return sum(task in self.results or task.method in dropped for task in self.tasks)
 
+    def seconds_to_come(self) -> float:
+        """An estimate of the work left, from each method's finished folds; the last fit too."""
+        spent = {name: [r.seconds for r in self.folds_of(name)] for name in self.contenders}
+        typical = fmean([fmean(each) for each in spent.values() if each] or [0.0])
+        return 2 * typical + sum(
+            (fmean(each) if each else typical) * (self.n_folds - len(each))
+            for name, each in spent.items()
+            if self.setback(name) is None
+        )
+
     def setback(self, name: str) -> Setback | None:
         found = (self.setbacks.get(Task(name, fold)) for fold in range(self.n_folds))
         return next(filter(None, found), None)
@@ -56,7 +65,7 @@ class Ledger:
         return [name for name in self.contenders if len(self.folds_of(name)) == self.n_folds]
 
     def inner_value(self, name: str) -> float:
-        return float(np.mean([result.tuned.inner_value for result in self.folds_of(name)]))
+        return fmean(result.tuned.inner_value for result in self.folds_of(name))
 
     def inner_values(self) -> dict[str, float]:
         """Of each finished method that may become the saved model, simplest first."""

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -89,12 +90,17 @@ class Problem:
         self._split(self.dataset.labels, everything, 2)  # its refusal names the user's label
         for count in range(self.settings.folds, 1, -1):
             outer = self._split(self.y, everything, count)
-            try:
-                inner = [self._split(self.y, t, self.settings.inner_folds) for t, _ in outer]
-            except TooFewRows:
-                continue
-            return outer, min(map(len, inner))
+            inner = [self._inner_count(train) for train, _ in outer]
+            # Forward in time the earliest folds may go, since early rows are not tested anyway.
+            if all(inner) or (any(inner) and self.dataset.times is not None):
+                return list(compress(outer, inner)), min(filter(None, inner))
         raise self._refusal()
+
+    def _inner_count(self, train: np.ndarray) -> int:
+        try:
+            return len(self._split(self.y, train, self.settings.inner_folds))
+        except TooFewRows:
+            return 0
 
     def _refusal(self) -> TooFewRows:
         groups, counts = self.dataset.groups, np.bincount(self.y)
@@ -107,7 +113,7 @@ class Problem:
         if groups is not None:
             found += f" in {units[rarest]} groups"
         if self.dataset.times is not None:
-            need = f"{need.replace('3', '5')}, spread over time,"
+            need += ", spread over time,"
         advice = " --positive LABEL would merge all other classes." if len(counts) > 2 else ""
         return TooFewRows(
             f"{found}. A comparison needs at least {need} of each class: some to train on, some "

@@ -42,17 +42,22 @@ class Tracker:
         self._listener, self._total, self._resumed = listener, total, resumed
         self._done = resumed
         self._start, self._deadline = time.monotonic(), deadline
+        self._worked, self._expected_end = 0.0, deadline
+
+    def expect(self, worked: float, to_come: float) -> None:
+        """A task took ``worked`` seconds, and tasks of about ``to_come`` seconds are left."""
+        now = time.monotonic()
+        self._worked += worked
+        end = now + to_come * (now - self._start) / max(self._worked, 1e-9)
+        self._expected_end = end if self._deadline is None else min(end, self._deadline)
 
     def report(self, stage: Stage, method: str | None = None, steps: int = 0) -> None:
         self._done += steps
         if self._listener is None:
             return
-        now, fresh = time.monotonic(), self._done - self._resumed
-        elapsed = now - self._start
-        estimates = [elapsed / fresh * (self._total - self._done)] if fresh else []
-        if self._deadline is not None:
-            estimates.append(max(0.0, self._deadline - now))
-        remaining = min(estimates, default=None)
+        now = time.monotonic()
+        elapsed, end = now - self._start, now if stage == "finished" else self._expected_end
+        remaining = None if end is None else max(0.0, end - now)
         self._listener(
             Progress(stage, self._done, self._total, self._resumed, method, elapsed, remaining)
         )

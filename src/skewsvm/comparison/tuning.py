@@ -19,6 +19,7 @@ from skewsvm.comparison.search import OutOfFold, search
 from skewsvm.comparison.settings import Settings
 from skewsvm.core.threads import OutOfTime, budget, check_stop
 from skewsvm.errors import TooFewRows
+from skewsvm.methods.approximate import NystromSVC
 
 SEARCH_ROWS = 4_000
 _FIRST_ROWS = 300
@@ -131,8 +132,6 @@ class Tuner:
         model = self.contender.estimator(self.settings.seed, self.rows.n_classes)
         if not self._approximates(len(sample)):
             return model
-        from skewsvm.methods.approximate import NystromSVC
-
         return NystromSVC(
             class_weight=_APPROXIMABLE[self.contender.name],
             pos_label=model.pos_label,
