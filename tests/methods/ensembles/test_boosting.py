@@ -24,7 +24,7 @@ DEC_COSTS = np.where(y, 1, 0.2)
 
 
 class RescaledSVC(SVC):
-    """LIBSVM on boosting weights times n, times the class weights."""
+    """LIBSVM on boosting weights that sum to n."""
 
     def fit(self, X, y, sample_weight):
         return super().fit(X, y, sample_weight * len(y) / sample_weight.sum())
@@ -53,16 +53,19 @@ def fits(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*cannot set aside")
-@pytest.mark.parametrize("name", BOOSTERS)
-def test_boosting_weights_do_not_shrink_c(name):
-    model = seeded(name).fit(*blobs(180, 20, shift=2.0))
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [*((name, {}) for name in BOOSTERS), *((name, {"start": "uniform"}) for name in BOOSTERS[3:])],
+)
+def test_boosting_weights_do_not_shrink_c(name, settings):
+    model = seeded(name, **settings).fit(*blobs(180, 20, shift=2.0))
     assert model.predict(blobs(0, 500, shift=2.0, seed=1)[0]).mean() > 0.6
     assert 1 <= model.n_estimators_ == len(model.estimator_weights_) <= model.n_estimators
 
 
 def test_a_booster_that_flags_nothing_warns():
     with pytest.warns(SkewSVMWarning, match="predicts one class only"):
-        RareBoostSVC(C=1e-6, n_estimators=1).fit(*blobs(180, 20, shift=2.0))
+        RareBoostSVC(start="uniform", C=1e-6, n_estimators=1).fit(*blobs(180, 20, shift=2.0))
 
 
 @pytest.mark.parametrize("name", BOOSTERS)
@@ -101,7 +104,7 @@ def test_rejected_members(options, pattern, calls, kept):
 
 
 def test_smoteboost_without_smote_is_adaboost():
-    model = SMOTEBoostSVC(amount=0, n_estimators=6, **EXACT).fit(X, y)
+    model = SMOTEBoostSVC(amount=0, start="uniform", n_estimators=6, **EXACT).fit(X, y)
     reference = AdaBoostClassifier(RescaledSVC(**EXACT), n_estimators=6).fit(X, y)
     assert_allclose(2 * model.estimator_weights_, reference.estimator_weights_)
     assert_array_equal(model.predict(NEW), reference.predict(NEW))
@@ -247,7 +250,7 @@ def test_rareboost_follows_its_steps(start):
 
 
 def test_rareboost_goes_on_after_a_member_that_flags_nothing(fits):
-    model = RareBoostSVC(n_estimators=3, C=0.05).fit(X, y)
+    model = RareBoostSVC(start="uniform", n_estimators=3, C=0.05).fit(X, y)
     (first, _), (_, weight) = fits[:2]
     assert (first.scores < 0).all()
     assert model.estimator_weights_[0, 0] == 0

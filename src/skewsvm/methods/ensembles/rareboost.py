@@ -26,14 +26,15 @@ class RareBoostSVC(SVMMethod):
     """Boosting in which a member has one vote weight for "minority" and another for "majority".
 
     They are ln(TP / FP) / 2 and ln(TN / FN) / 2, in boosting weights. Our choices: 1 / (2 n) is
-    added to each cell, a negative weight is kept, and the balanced start is offered.
+    added to each cell, a negative weight is kept, and the balanced start.
 
     Parameters
     ----------
     n_estimators : int, default=20
         The most rounds.
-    start : {'uniform', 'balanced'}, default='uniform'
-        Equal weights for the rows, as published, or equal total weights for the classes.
+    start : {'balanced', 'uniform'}, default='balanced'
+        Equal total weights for the classes, or equal weights for the rows. The original is
+        'uniform', which aims at accuracy and so misses many more minority rows.
     {shared}
 
     Attributes
@@ -51,13 +52,13 @@ class RareBoostSVC(SVMMethod):
     Examples
     --------
     >>> from skewsvm import RareBoostSVC
-    >>> model = RareBoostSVC().fit([[0], [1], [2], [3], [8], [9]], [0, 0, 0, 0, 1, 1])
-    >>> model.estimator_weights_.round(2).tolist()
+    >>> X, y = [[0], [1], [2], [3], [8], [9]], [0, 0, 0, 0, 1, 1]
+    >>> RareBoostSVC(start="uniform").fit(X, y).estimator_weights_.round(2).tolist()
     [[0.8, 1.1]]
     """
 
     n_estimators: int = setting(20, integer(1))
-    start: str = setting("uniform", one_of("uniform", "balanced"))
+    start: str = setting("balanced", one_of("balanced", "uniform"))
 
     def _fit_binary(self, task: Task) -> Form:
         start = balanced(task) if self.start == "balanced" else 1.0

@@ -31,8 +31,9 @@ class SMOTEBoostSVC(SVMMethod):
         Neighbours for SMOTE. With too few minority rows it is lowered, with a warning.
     voting : {'hard', 'soft'}, default='hard'
         A member's support for the minority is 0 or 1, or 1 / (1 + exp(-2 f)).
-    start : {'uniform', 'balanced'}, default='uniform'
-        Equal weights for the rows, as published, or equal total weights for the classes.
+    start : {'balanced', 'uniform'}, default='balanced'
+        Equal total weights for the classes, or equal weights for the rows. The original is
+        'uniform', which aims at accuracy and so misses many more minority rows.
     {shared}
 
     Attributes
@@ -59,7 +60,7 @@ class SMOTEBoostSVC(SVMMethod):
     amount: float = setting(1.0, number(0))
     k_neighbors: int = setting(5, integer(1))
     voting: str = setting("hard", one_of("hard", "soft"))
-    start: str = setting("uniform", one_of("uniform", "balanced"))
+    start: str = setting("balanced", one_of("balanced", "uniform"))
     random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
