@@ -41,9 +41,17 @@ if TYPE_CHECKING:
         NeuralGasClassifier as NeuralGasClassifier,
     )
     from skewsvm.methods.other_kernel_models.ofs import OFSClassifier as OFSClassifier
+    from skewsvm.methods.sampling.active import ActiveSVC as ActiveSVC
+    from skewsvm.methods.sampling.focused import FocusedSampler as FocusedSampler
+    from skewsvm.methods.sampling.focused import FocusedSVC as FocusedSVC
     from skewsvm.methods.sampling.genetic.classifier import GeneticSVC as GeneticSVC
+    from skewsvm.methods.sampling.genetic.sampler import GeneticSampler as GeneticSampler
     from skewsvm.methods.sampling.oversample import OversampledSVC as OversampledSVC
+    from skewsvm.methods.sampling.resampled import ResampledSVC as ResampledSVC
+    from skewsvm.methods.sampling.rwo import RWOSVC as RWOSVC
+    from skewsvm.methods.sampling.rwo import RWOSampler as RWOSampler
     from skewsvm.methods.sampling.smote import SMOTESVC as SMOTESVC
+    from skewsvm.methods.sampling.support_cluster import SupportClusterSVC as SupportClusterSVC
     from skewsvm.methods.sampling.undersample import UndersampledSVC as UndersampledSVC
     from skewsvm.methods.svc import SVC as SVC
     from skewsvm.registry import METHODS as METHODS
@@ -62,6 +70,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "ActiveSVC": "methods.sampling.active",
     "AdaCostSVC": "methods.ensembles.adacost",
     "AlignmentSVC": "methods.kernel_shaping.alignment",
     "AutoSVC": "selection.auto",
@@ -73,9 +82,12 @@ _HOMES = {
     "DensityKNNClassifier": "methods.other_kernel_models.density_knn",
     "EnsembleSVC": "methods.ensembles.ensemble",
     "ExtremeSVC": "methods.one_class.extreme",
+    "FocusedSVC": "methods.sampling.focused",
+    "FocusedSampler": "methods.sampling.focused",
     "FuzzyCILSVC": "methods.costs.fuzzy_cil",
     "FuzzySVC": "methods.costs.fuzzy",
     "GeneticSVC": "methods.sampling.genetic.classifier",
+    "GeneticSampler": "methods.sampling.genetic.sampler",
     "HKMESVC": "methods.hybrids.hkme",
     "InputError": "errors",
     "KernelBoundarySVC": "methods.kernel_shaping.kba",
@@ -87,13 +99,17 @@ _HOMES = {
     "OFSClassifier": "methods.other_kernel_models.ofs",
     "OneClassSVC": "methods.one_class.minority_only",
     "OversampledSVC": "methods.sampling.oversample",
+    "RWOSVC": "methods.sampling.rwo",
+    "RWOSampler": "methods.sampling.rwo",
     "RareBoostSVC": "methods.ensembles.rareboost",
+    "ResampledSVC": "methods.sampling.resampled",
     "SDCSVC": "methods.hybrids.sdc",
     "SMOTEBoostSVC": "methods.ensembles.smoteboost",
     "SMOTEEnsembleSVC": "methods.ensembles.smote_ensemble",
     "SMOTESVC": "methods.sampling.smote",
     "SVC": "methods.svc",
     "SkewSVMWarning": "errors",
+    "SupportClusterSVC": "methods.sampling.support_cluster",
     "TableModel": "tables.model",
     "UnderBoostSVC": "methods.ensembles.under_boost",
     "UndersampledSVC": "methods.sampling.undersample",

@@ -25,8 +25,10 @@ class GeneticSVC(SVMMethod, GeneticSearch):
     Parameters
     ----------
     final_fit : {'balanced', 'equal', 'support'}, default='balanced'
-        The final SVM takes the best individual and: all rows, with costs that balance the classes;
-        all rows at equal costs, as in the paper; or only the support vectors, as for the fitness.
+        What the final SVM takes beside the best individual. 'balanced': all rows, at costs that
+        balance the real ones, as undersampling did for the fitness. 'equal': all rows at equal
+        costs, as in the paper. 'support': only the support vectors, which gives the very SVM that
+        the fitness measured (with folds, the mean of their SVMs).
     {shared}
 
     Attributes
@@ -56,13 +58,12 @@ class GeneticSVC(SVMMethod, GeneticSearch):
     True
     """
 
-    final_fit: str = setting("balanced", one_of("balanced", "equal", "support", "before"))
+    final_fit: str = setting("balanced", one_of("balanced", "equal", "support"))
 
     def _fit_binary(self, task: Task) -> Form:
         evolved = self._search(task)
         if self.final_fit == "support":
             return evolved.fitness.model(evolved.chromosome)
         enlarged = task.with_synthetic(evolved.rows, evolved.weight)
-        ratio = enlarged.ratio if self.final_fit == "balanced" else 1.0
-        ratio = task.ratio if self.final_fit == "before" else ratio
+        ratio = task.ratio if self.final_fit == "balanced" else 1.0
         return enlarged.solve(enlarged.by_class(1.0, ratio)).form

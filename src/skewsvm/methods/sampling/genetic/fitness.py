@@ -1,5 +1,7 @@
 """An individual's fitness: the G-mean of its SVM on rows that the SVM has not seen."""
 
+from functools import cached_property
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import ndtr
@@ -60,8 +62,12 @@ class Fitness:
             _among(pairs[0], sketch.support, len(task)) & _among(pairs[1], sketch.train, len(task))
             for sketch in sketches
         ]
-        is_tiled = task.store.kernel.is_named and not sp.issparse(X)
-        self._batches = [Batch(task, X, sketch) for sketch in sketches] if is_tiled else None
+
+    @cached_property
+    def _batches(self) -> list[Batch] | None:
+        if sp.issparse(self._X) or not self._task.store.kernel.is_named:
+            return None
+        return [Batch(self._task, self._X, sketch) for sketch in self._sketches]
 
     def __call__(self, population: Indices) -> Floats:
         parts = batches(len(population), population.shape[1] + len(self.judges))

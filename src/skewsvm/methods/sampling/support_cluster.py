@@ -1,0 +1,154 @@
+"""Support cluster machines: cluster the majority, and drop what lies far from the boundary."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.forms import Form
+from skewsvm.core.kernels import batches
+from skewsvm.core.threads import check_stop
+from skewsvm.errors import InputError, TooLarge
+from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.sampling.kernel_kmeans import Clusters, cluster
+from skewsvm.methods.settings import (
+    FLAG,
+    NONE,
+    estimator,
+    integer,
+    number,
+    one_of,
+    seed_setting,
+    setting,
+)
+from skewsvm.methods.task import Task
+
+_MAX_MEANS = 5000
+_LEAST_REMOVED = 0.01
+
+
+@estimator
+class SupportClusterSVC(SVMMethod):
+    """SVM on the minority and on those majority rows that clustering could not rule out.
+
+    Each round clusters the remaining majority by kernel k-means, fits an SVM on the minority and
+    one representative of each cluster, and removes the majority rows that lie well outside its
+    margin. Costs balance the classes throughout: clustering shrinks the problem, and does nothing
+    about the imbalance. The constants, the stop rule and the final check are our choice.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default=None
+        Clusters in a round. None is the larger of n+ and the root of the rows that remain.
+    representative : {'medoid', 'mean'}, default='medoid'
+        A cluster's most central row, or its mean in feature space. 'mean' computes every kernel
+        value among the rows, and takes at most 5,000 minority rows and clusters together.
+    slack : float, default=0.3
+        A majority row stays while its score is at least ``-1 - slack``.
+    max_rounds : int, default=10
+        The rounds also end when one removes under 1% of the rows, or at most 2 n+ remain.
+    exact : bool, default=True
+        At the end, put back every removed row that violates the margin. The model is then that of
+        `CostSensitiveSVC`, reached on fewer rows.
+    {shared}
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray
+        The rows that the final SVM was fitted on.
+    n_rounds_ : int
+        The rounds that were run.
+
+    References
+    ----------
+    J. Yuan, J. Li and B. Zhang, "Learning concepts from large scale imbalanced data sets using
+    support cluster machines", ACM Multimedia 2006.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from skewsvm import SupportClusterSVC
+    >>> X, y = make_classification(500, 4, weights=[0.9], flip_y=0, class_sep=2, random_state=0)
+    >>> len(SupportClusterSVC(kernel="linear", random_state=0).fit(X, y).sample_indices_) < 250
+    True
+    """
+
+    n_clusters: int | None = setting(None, NONE | integer(1))
+    representative: str = setting("medoid", one_of("medoid", "mean"))
+    slack: float = setting(0.3, number(0))
+    max_rounds: int = setting(10, integer(1))
+    exact: bool = setting(True, FLAG)
+    random_state: Any = seed_setting()
+
+    def _fit_binary(self, task: Task) -> Form:
+        if self.kernel == "sigmoid":
+            raise InputError(
+                f"{task.method} measures distances in feature space, which kernel='sigmoid' "
+                "does not have. Use a positive semidefinite kernel, such as 'rbf'."
+            )
+        balanced = replace(task, weight=task.weight * task.by_class(1.0, task.ratio))
+        inside = task.y > 0
+        inside[self._shrink(balanced)] = True
+        fit = balanced.solve(inside)
+        while self.exact and (violators := ~inside & (fit.scores > task.tol - 1)).any():
+            inside |= violators
+            fit = balanced.solve(inside, start=fit.coef)
+        task.report(sample_indices_=task.names[inside])
+        return fit.form
+
+    def _shrink(self, task: Task) -> Indices:
+        """The majority rows that outlast the rounds."""
+        active, least = task.negatives, len(task.positives)
+        clusters = task.once("clusters", lambda rng: self._cluster(task, active, rng))
+        for done in range(1, self.max_rounds + 1):
+            check_stop()
+            if self.representative == "medoid":
+                scores = fit_on_medoids(task, active, clusters)
+            else:
+                scores = fit_on_means(task, active, clusters)
+            stays = scores >= -1 - self.slack
+            stays[np.argsort(-scores, kind="stable")[:least]] = True
+            active = active[stays]
+            settled = stays.mean() > 1 - _LEAST_REMOVED or len(active) <= 2 * least
+            if settled or done == self.max_rounds:
+                break
+            clusters = self._cluster(task, active, task.rng)
+        task.report(n_rounds_=done)
+        return active
+
+    def _cluster(self, task: Task, rows: Indices, rng: np.random.Generator) -> Clusters:
+        count = self.n_clusters or max(len(task.positives), math.ceil(math.sqrt(len(rows))))
+        return cluster(task, rows, min(count, len(rows)), rng)
+
+
+def fit_on_medoids(task: Task, rows: Indices, clusters: Clusters) -> Floats:
+    """The clustered rows' scores, under the SVM in which each medoid carries its cluster."""
+    cost = task.by_class(1.0, 0.0)
+    cost[clusters.medoids] = clusters.weight / task.weight[clusters.medoids]
+    fit = task.solve(cost)
+    return task.sums(fit.coef, rows) + fit.bias
+
+
+def fit_on_means(task: Task, rows: Indices, clusters: Clusters) -> Floats:
+    """The same for the clusters' means, whose kernel values are the means of their rows'."""
+    count, real = len(task.positives), np.concatenate([task.positives, rows])
+    if count + len(clusters.weight) > _MAX_MEANS:
+        raise TooLarge(
+            f"representative='mean' takes at most {_MAX_MEANS:,} minority rows and clusters; "
+            f"got {count + len(clusters.weight):,}. Use representative='medoid'."
+        )
+    weight = np.concatenate([task.weight[task.positives], clusters.weight])
+    owner = np.concatenate([np.arange(count), count + clusters.labels])
+    means = sp.csc_matrix((task.weight[real] / weight[owner], (owner, np.arange(len(real)))))
+    gram = np.zeros((len(weight), len(weight)))
+    for part in batches(len(real), len(real)):
+        check_stop()
+        gram += means[:, part] @ (means @ task.gram(real, real[part])).T
+    stand_ins = task.subset(np.concatenate([task.positives, clusters.medoids]), weight)
+    fit = stand_ins.with_gram(gram).solve()
+    coef = np.zeros(len(task))
+    coef[real] = means.T @ fit.coef
+    return task.sums(coef, rows) + fit.bias
