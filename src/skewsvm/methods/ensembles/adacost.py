@@ -35,7 +35,7 @@ class AdaCostSVC(SVMMethod):
     n_estimators_ : int
         The rounds that were really used.
     estimator_weights_ : ndarray of shape (n_estimators_,)
-        Each member's vote weight.
+        Each member's a.
     cost_ratio_ : float
         The ratio that was used.
 

@@ -60,9 +60,9 @@ class CostBoostSVC(SVMMethod):
     Attributes
     ----------
     n_estimators_ : int
-        The rounds that were really used.
+        The rounds that were kept.
     estimator_weights_ : ndarray of shape (n_estimators_,)
-        Each member's vote weight.
+        Each member's vote weight, `learning_rate` * ln((1 - e) / e) / 2 for its error e.
     cost_ratio_ : float
         The ratio that was used.
     validation_gmeans_ : ndarray

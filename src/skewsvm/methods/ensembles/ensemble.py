@@ -42,7 +42,7 @@ class EnsembleSVC(SVMMethod):
     n_estimators_ : int
         The number of members.
     estimator_weights_ : ndarray of shape (n_estimators_,)
-        Each member's vote weight.
+        Each member's accuracy under weighted voting, and otherwise 1.
     majority_samples_ : list of ndarray
         The majority rows that each member drew, repeats included.
 

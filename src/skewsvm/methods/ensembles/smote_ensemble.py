@@ -36,7 +36,7 @@ class SMOTEEnsembleSVC(SVMMethod):
     n_estimators_ : int
         The number of members.
     estimator_weights_ : ndarray of shape (n_estimators_,)
-        Each member's vote weight.
+        As in `EnsembleSVC`.
     majority_samples_ : list of ndarray
         The majority rows that each member drew, repeats included.
     synthetic_rows_ : ndarray or sparse matrix

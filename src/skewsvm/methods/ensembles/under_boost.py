@@ -36,7 +36,7 @@ class UnderBoostSVC(SVMMethod):
     n_estimators_ : int
         The rounds that were really used.
     estimator_weights_ : ndarray of shape (n_estimators_,)
-        Each member's vote weight.
+        Each member's vote weight, from its error on all rows.
 
     References
     ----------
