@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import check_scoring
 
 from skewsvm.core.forms import require
 from skewsvm.methods.base import Method
@@ -89,6 +90,8 @@ def _csr(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: Any) 
 def _restore(estimator: Any, state: dict[str, Any]) -> Any:
     require(all(map(is_state, state)), "an attribute is not fitted state")
     vars(estimator).update(state)
+    if "scorer_" in state and isinstance(estimator.scoring, str | None):
+        estimator.scorer_ = check_scoring(estimator.estimator, estimator.scoring)
     if isinstance(estimator, Preprocessor):
         estimator.check()
     elif "_machines" in state or (isinstance(estimator, Method) and state):
@@ -102,13 +105,13 @@ def _restore(estimator: Any, state: dict[str, Any]) -> Any:
 
 
 def _record(cls: type, fields: dict[str, Any]) -> Any:
-    hints = _hints(cls)
+    hints = field_types(cls)
     for name, value in fields.items():
         require(_fits(value, hints[name]), f"{cls.__name__}.{name} has the wrong type")
     return cls(**fields)
 
 
-_hints = functools.cache(typing.get_type_hints)
+field_types = functools.cache(typing.get_type_hints)
 
 
 def _fits(value: Any, hint: Any) -> bool:

@@ -29,6 +29,11 @@ def blank_missing(cells: pl.Series, markers: Iterable[str] = ()) -> pl.Series:
     return cells.set(missing, None) if missing.any() else cells
 
 
+def is_nested(values: pl.Series) -> bool:
+    """Whether the cells hold lists, records or bytes, which have no text."""
+    return values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object)
+
+
 def as_text(values: pl.Series) -> pl.Series:
     """Any column as trimmed strings, with null for missing."""
     return blank_missing(trim(values.cast(pl.String)))
@@ -50,6 +55,18 @@ def value_keys(values: pl.Series) -> pl.Series:
 
 def value_key(value: object) -> str | None:
     return value_keys(pl.Series([str(value)]))[0]
+
+
+def stems(keys: pl.Series) -> pl.Series:
+    return keys.str.strip_chars_end(".!,;")
+
+
+def punctuation_twins(text: pl.Series, keys: pl.Series) -> list[str]:
+    """An example of values that differ only in the punctuation at their end, if there is one."""
+    first = keys.is_first_distinct() & keys.is_not_null()
+    text, found = text.filter(first), stems(keys.filter(first))
+    repeated = found.filter(found.is_duplicated())
+    return text.filter(found == repeated[0]).to_list() if len(repeated) else []
 
 
 def name_key(name: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from skewsvm.errors import InputError
-from skewsvm.tables.cells import counted, listed, quoted, value_keys
+from skewsvm.tables.cells import counted, is_nested, listed, punctuation_twins, quoted, value_keys
 from skewsvm.tables.dates import holds_dates
 from skewsvm.tables.numbers import parse_numbers
 from skewsvm.tables.table import Table
@@ -47,14 +47,12 @@ class Reading:
 def read_column(table: Table, name: str, kind: str | None = None) -> Reading:
     """Apply the rules to one column. `kind`, "number" or "text", is the user's word on it."""
     values = table.frame[name]
-    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+    if is_nested(values):
         return _left_out(values, "nested", "it holds lists, records or bytes")
     if values.null_count() == len(values):
         return _left_out(values, "empty", "it has no values")
     if kind is None and holds_dates(values):
         return _left_out(values, "date", "new rows will have other dates; --time can use it")
-    if values.dtype.is_temporal():
-        values = values.dt.total_seconds() if values.dtype == pl.Duration else values.to_physical()
     declared = name in table.nominal or values.dtype in (pl.Categorical, pl.Enum, pl.Boolean)
     if kind == "text" or (kind is None and declared):
         return _read_text(values, forced=kind is not None)
@@ -142,6 +140,8 @@ def _read_text(values: pl.Series, forced: bool, notes: tuple[str, ...] = ()) -> 
         return _left_out(text, "identifier", "nearly every row has its own value; --text keeps it")
     if spellings := other_spellings(text, keys):
         notes += (f"In column {quoted(name)}, {spellings}",)
+    if twins := punctuation_twins(text, keys):
+        notes += (f"In column {quoted(name)}, {listed(twins)} count as different levels.",)
     action = f"a 0/1 column for each of {counted(levels, 'level')}"
     if levels > MAX_LEVELS:
         action = (

@@ -132,10 +132,7 @@ def _default_target(table: Table, roles: dict[str, str]) -> str:
 
 def labelled_rows(table: Table, name: str) -> tuple[Table, list[str]]:
     """The rows that have a label in column `name`, and a note if any have none."""
-    values = table.frame[name]
-    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
-        raise InputError(f"The target {quoted(name)} holds lists, records or bytes; give --target.")
-    present = value_keys(values).is_not_null().to_numpy()
+    present = value_keys(table.plain(name)).is_not_null().to_numpy()
     if not present.any():
         raise InputError(f"The target {quoted(name)} of {table.name} is empty; give --target.")
     lost = np.flatnonzero(~present)
@@ -225,7 +222,7 @@ def _check_first_row(table: Table, labels: pl.Series) -> None:
 
 def _read_groups(table: Table, name: str) -> np.ndarray:
     """A number for each group, in order of appearance."""
-    keys = value_keys(table.frame[name])
+    keys = value_keys(table.plain(name))
     if keys.has_nulls():
         raise InputError(
             f"The group column {quoted(name)} is empty on "

@@ -33,11 +33,9 @@ def holds_dates(values: pl.Series) -> bool:
 
 def parse_times(table: Table, name: str) -> np.ndarray:
     """A number for each row that rises with time: the column's own, or seconds since 1970."""
-    values, date_format = table.frame[name], table.options.date_format
-    if values.dtype in (pl.Date, pl.Datetime):
-        times = values.cast(pl.Datetime("us")).dt.epoch("us") / 1e6
-    elif values.dtype.is_temporal():
-        times = values.to_physical()
+    values, date_format = table.plain(name), table.options.date_format
+    if values.dtype.is_temporal():
+        times = parse_numbers(values)[0]
     elif date_format is not None:
         times = _seconds(as_text(values), date_format)
     elif holds_dates(values):

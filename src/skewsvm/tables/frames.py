@@ -44,15 +44,21 @@ def as_frame(X: Any) -> pl.DataFrame:
         limits.check_width("X", array.shape[1])
         columns = list(array.T)
     names = distinct_names(map(str, X.columns) if has_names(X) else [""] * len(columns))
-    return pl.DataFrame([as_series(c).alias(name) for c, name in zip(columns, names, strict=True)])
+    series = [as_series(column) for column in columns]
+    for j, column in enumerate(columns):
+        if hasattr(column, "cat"):  # pandas categories stay categories, even if they are numbers
+            series[j] = (
+                _from_objects(np.asarray(column.astype(object)))
+                .cast(pl.String)
+                .cast(pl.Categorical)
+            )
+    return pl.DataFrame(dict(zip(names, series, strict=True)))
 
 
 def as_series(values: Any) -> pl.Series:
     """One column, from any container, without needing PyArrow."""
     if isinstance(values, pl.Series):
         return values
-    if hasattr(values, "cat"):
-        return _from_objects(np.asarray(values, dtype=object)).cast(pl.String).cast(pl.Categorical)
     if getattr(getattr(values, "dtype", None), "tz", None) is not None:
         values = values.dt.tz_convert(None)
     array = np.array(values, dtype=object) if isinstance(values, list) else np.asarray(values)

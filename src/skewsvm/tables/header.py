@@ -32,9 +32,10 @@ class _Sample:
         self.blank = MISSING | {"-", ".", *missing}
         half = self.rows[len(self.rows) // 2 :]
         lengths = Counter(map(len, half))
-        usual = max(lengths, key=lambda length: (lengths[length], length))
-        self.body = [row for row in half if len(row) == usual]
-        self.width = max(map(_extent, self.body))
+        self.length = max(lengths, key=lambda length: (lengths[length], length))
+        self.body = [row for row in half if len(row) == self.length]
+        # The width leaves out the empty cells that a separator at the end of each line makes.
+        self.width = max(_extent(row) for row in self.rows if len(row) == self.length)
         self.numeric = [self._mostly_values(j) for j in range(self.width)]
 
     def _mostly_values(self, column: int) -> bool:
@@ -62,17 +63,20 @@ class _Sample:
         values = [cell for cell in cells if _VALUE.fullmatch(cell)]
         words = sum(cell not in self.blank for cell in cells) - len(values)
         if words == 0:
-            return self._is_numbering(row)
+            return False
         if words > 1 and not values:
             return True
         years = all(map(str.isdecimal, values)) and len(set(values)) == len(values)
         return (words > len(values) or years) and not self.recurs(row)
 
-    def _is_numbering(self, row: list[str]) -> bool:
+    def is_numbering(self, row: list[str]) -> bool:
         """Whether the row is 0, 1, 2 ..., as pandas names the columns of an array."""
         counts = [cell for cell in row[:-1] if cell]
+        if len(counts) < 2 or counts != list(map(str, range(len(counts)))):
+            return False
+        has_fractions = any("." in cell for other in self.body for cell in other[: len(counts)])
         rare_end = all(other[self.width - 1] != row[-1] for other in self.body)
-        return len(counts) >= 2 and counts == list(map(str, range(len(counts)))) and rare_end
+        return has_fractions or (len(counts) > 2 and rare_end)
 
 
 def _filled(row: list[str]) -> int:
@@ -88,7 +92,8 @@ def find_header(rows: Rows, source: Source) -> Header:
     sample = _Sample(rows, source.options.missing)
     position = _header_position(sample, source)
     if position is None:
-        cells, names = None, distinct_names([""] * sample.width)
+        fits_model = sample.length <= len(source.origin.names)
+        cells, names = None, distinct_names([""] * (sample.length if fits_model else sample.width))
         first = _skip_titles(sample, source)
         skipped = list(range(first))
         notes = ["There is no header, so the columns are named column_1, column_2 and so on."]
@@ -130,7 +135,10 @@ def _header_position(sample: _Sample, source: Source) -> int | None:
     if source.origin.named and (known := _known_header(sample, source.origin.names)) is not None:
         return known
     if not any(sample.numeric):
-        return None if source.origin.names else _header_among_words(sample)
+        too_few_to_tell = source.origin.names and len(sample.rows) < 20
+        return None if too_few_to_tell else _header_among_words(sample)
+    if not source.origin.names and sample.is_numbering(sample.rows[0]):
+        return 0
     return _header_over_numbers(sample, source.name)
 
 
@@ -139,8 +147,10 @@ def _known_header(sample: _Sample, names: tuple[str, ...]) -> int | None:
     keys = set(map(name_key, names))
     shared = [len(keys.intersection(map(name_key, row))) for row in sample.rows[:20]]
     best = shared.index(max(shared))
-    is_text = not all(_VALUE.fullmatch(cell) for cell in sample.rows[best])
-    return best if is_text and 2 * shared[best] >= min(len(keys), sample.width) else None
+    # Names that are numbers could match data by chance, so nearly all of those must be there.
+    are_words = not all(_VALUE.fullmatch(name) for name in names[:-1])
+    needed = min(len(keys), sample.width) / 2 if are_words else max(len(keys) - 1, 2)
+    return best if shared[best] >= needed else None
 
 
 def _header_among_words(sample: _Sample) -> int | None:

@@ -8,7 +8,15 @@ import polars as pl
 
 from skewsvm.errors import InputError, TooLarge
 from skewsvm.tables import limits
-from skewsvm.tables.cells import counted, listed, quoted, value_key, value_keys
+from skewsvm.tables.cells import (
+    counted,
+    listed,
+    punctuation_twins,
+    quoted,
+    stems,
+    value_key,
+    value_keys,
+)
 
 
 @dataclass(frozen=True)
@@ -42,12 +50,8 @@ class Target:
         return np.where((keys == value_key(self.positive)).to_numpy(), self.positive, self.rest)
 
 
-def _stems(keys: pl.Series) -> pl.Series:
-    return keys.str.strip_chars_end(".!,;")
-
-
 def _look_misspelled(unknown: pl.Series, known: pl.Series) -> bool:
-    return _stems(unknown).is_in(_stems(known).to_list()).any()
+    return stems(unknown).is_in(stems(known).to_list()).any()
 
 
 def find_target(values: pl.Series, positive: Any, *, typed: bool) -> tuple[Target, list[str]]:
@@ -93,9 +97,9 @@ def _count_classes(values: pl.Series, typed: bool) -> tuple[tuple[Any, ...], lis
     labels = found["label"]
     if not typed and found["key"].str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all():
         labels = found["key"].cast(pl.Int64)
-    elif not (typed and (labels.dtype.is_integer() or labels.dtype in (pl.Boolean, pl.Float64))):
+    elif not (typed and labels.dtype.to_python() in (int, float, bool)):
         labels = labels.cast(pl.String)
-    if labels.dtype == pl.Float64 and (labels != labels.round()).any():
+    if labels.dtype.is_float() and (labels != labels.round()).any():
         labels = labels.cast(pl.String)  # scikit-learn takes fractions for a regression target
     return tuple(labels), found["key"].to_list(), found["len"].to_list()
 
@@ -114,9 +118,7 @@ def _check_classes(
             f"The target {quoted(name)} has {counted(len(classes), 'distinct value')}, such as "
             f"{listed(classes[:3])}; the limit is {limits.MAX_CLASSES} classes. {advice}"
         )
-    stems = _stems(pl.Series(keys))
-    if stems.is_duplicated().any():
-        twins = [classes[i] for i in (stems == stems.filter(stems.is_duplicated())[0]).arg_true()]
+    if twins := punctuation_twins(pl.Series(list(map(str, classes))), pl.Series(keys)):
         raise InputError(
             f"The target {quoted(name)} holds {listed(twins)}, which differ only in punctuation. "
             "Spell each class in one way."

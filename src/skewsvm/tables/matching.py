@@ -60,7 +60,7 @@ def match_table(table: Table, model: "TableModel") -> Matched:
     columns = []
     for name in preprocessor.columns_:
         if name in preprocessor.levels_:
-            values = _check_levels(table.frame[pairs[name]], preprocessor.levels_[name], matched)
+            values = _check_levels(table.plain(pairs[name]), preprocessor.levels_[name], matched)
         else:
             values = _read_numbers(table, pairs[name], matched)
         columns.append(values.alias(name))
@@ -98,10 +98,7 @@ def _by_position(table: Table, model: "TableModel") -> dict[str, str]:
 
 
 def _read_numbers(table: Table, name: str, matched: Matched) -> pl.Series:
-    values = table.frame[name]
-    if values.dtype.is_temporal():
-        values = values.dt.total_seconds() if values.dtype == pl.Duration else values.to_physical()
-    numbers, strays = parse_numbers(values, table.options.decimal)
+    numbers, strays = parse_numbers(table.plain(name), table.options.decimal)
     if strays.sum() > max(numbers.count(), _FEW_CELLS):
         raise InputError(
             f"{describe_strays(table, name, strays)}, but the model needs numbers there. If that "

@@ -8,9 +8,9 @@ from skewsvm.tables.cells import as_text, quoted
 # These stand for "no value" among numbers, but can be categories among words.
 _NO_NUMBER = ["-", "--", "\u2013", "\u2014", ".", "None", "none"]
 
-_WITH_POINT = r"^-?(\d{1,3}(,\d{3})+|\d{1,2}(,\d{2})+,\d{3}|\d*)(\.\d*)?([eE][-+]?\d+)?$"
-_WITH_COMMA = r"^-?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$"
-_EITHER = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
+_WITH_POINT = r"^-?([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d{2})+,\d{3}|\d*)(\.\d*)?([eE][-+]?\d+)?$"
+_WITH_COMMA = r"^-?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$"
+AMBIGUOUS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 _CURRENCY = r"[$€£¥₹]|USD|EUR|GBP|CHF"
 
 
@@ -35,16 +35,15 @@ def _marks(bare: pl.Series) -> set[str]:
     return {mark for mark, proof in proofs.items() if proof.any()}
 
 
-def decimal_mark(cells: pl.Series) -> str | None:
-    """The decimal mark that the cells prove; None if they prove both, or neither."""
-    marks = _marks(_bare(cells.filter(cells.str.contains("[.,]")).head(20_000)))
-    return marks.pop() if len(marks) == 1 else None
+def decimal_marks(cells: pl.Series) -> set[str]:
+    """The decimal marks that a sample of the cells proves: none, one or both."""
+    return _marks(_bare(cells.filter(cells.str.contains("[.,]")).head(20_000)))
 
 
 def _parse_written(cells: pl.Series, decimal: str | None) -> pl.Series:
     percent = cells.str.ends_with("%")
     bare = _bare(cells.str.strip_suffix("%").str.strip_chars())
-    either = bare.str.contains(_EITHER)
+    either = bare.str.contains(AMBIGUOUS)
     if decimal is None and either.any():
         marks = _marks(bare)
         doubtful = either if len(marks) == 2 else either & bare.str.contains(",")
@@ -69,7 +68,12 @@ def parse_numbers(values: pl.Series, decimal: str | None = None) -> tuple[pl.Ser
     """The column as finite floats or nulls, and a mask of the cells that hold anything else.
 
     `decimal` matters only for cells such as 1,234; the others can be read in one way alone.
+    Typed dates and durations become seconds.
     """
+    if values.dtype in (pl.Date, pl.Datetime):
+        values = values.cast(pl.Datetime("us")).dt.epoch("us") / 1e6
+    elif values.dtype in (pl.Time, pl.Duration):
+        values = values.cast(pl.Duration("us")).to_physical() / 1e6
     if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
         numbers = values.cast(pl.Float64).fill_nan(None)
         present = numbers.is_not_null()

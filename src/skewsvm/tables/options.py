@@ -54,6 +54,7 @@ class Origin:
 
     names: tuple[str, ...] = ()
     named: bool = False  # whether the names are the user's, and not made from positions
+    separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None

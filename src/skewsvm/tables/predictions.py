@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from skewsvm.errors import InputError
-from skewsvm.tables.cells import distinct_names, quoted
+from skewsvm.tables.cells import distinct_names
 from skewsvm.tables.matching import match_table
 from skewsvm.tables.model import Scored, TableModel, score_features
 from skewsvm.tables.options import ReadOptions
@@ -55,9 +54,6 @@ def prediction_frame(
         for label, values in zip(model.classes_, scored.probabilities.T, strict=True):
             columns[f"probability_{label}"] = pl.Series(values)
     names = list(dict.fromkeys(table.find_column(given, "--id") for given in carried))
-    for name in names:
-        if table.frame[name].dtype.is_nested() or table.frame[name].dtype == pl.Binary:
-            raise InputError(f"--id is {quoted(name)}, which holds lists, records or bytes.")
     headings = [f"input_{name}" if name in columns else name for name in names]
     series = [*(table.as_written(name) for name in names), *columns.values()]
     return pl.DataFrame(dict(zip(distinct_names([*headings, *columns]), series, strict=True)))

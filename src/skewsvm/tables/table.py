@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from skewsvm.errors import InputError
-from skewsvm.tables.cells import listed, match_name
+from skewsvm.tables.cells import is_nested, listed, match_name, quoted
 from skewsvm.tables.options import Origin, ReadOptions
 
 
@@ -34,8 +34,15 @@ class Table:
     # In a batch: the cells before markers for missing were blanked. An identifier may be "NA".
     written: pl.DataFrame | None = None
 
+    def plain(self, name: str) -> pl.Series:
+        """A column that must hold one number, date or word in each row."""
+        if is_nested(self.frame[name]):
+            raise InputError(f"Column {quoted(name)} of {self.name} holds lists, records or bytes.")
+        return self.frame[name]
+
     def as_written(self, name: str) -> pl.Series:
-        values = (self.frame if self.written is None else self.written)[name]
+        values = self.plain(name)
+        values = values if self.written is None else self.written[name]
         return values.replace("", None) if values.dtype == pl.String else values
 
     def place(self, row: int) -> str:
@@ -66,6 +73,7 @@ class Table:
         return Origin(
             names=tuple(self.frame.columns),
             named=self.named,
+            separator=self.options.separator,
             decimal=self.options.decimal,
             encoding=self.options.encoding,
             sheet=self.options.sheet,

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
 from typing import TextIO
 
 import clevercsv
@@ -27,22 +29,31 @@ def read_delimited(text: TextIO, head: str, source: Source, lines: int) -> Itera
     names = {mark: f"{name}s" for name, mark in SEPARATOR_NAMES.items()}
     note = f"Read as text separated by {names.get(dialect.separator, repr(dialect.separator))}."
     batches = split_text(text, dialect, source.name, first_line)
+    source = replace(source, options=replace(source.options, separator=dialect.separator))
     yield from grid_tables(batches, source, [note], lines=lines)
 
 
 def _find_dialect(head: str, separator: str | None) -> Dialect:
-    lines = [line.strip(" ") for line in head.split("\n") if line.strip()]
+    lines = [line.strip(" ") for line in head.replace("\0", "").split("\n") if line.strip()]
     remarks = [line for line in lines if line.startswith(_COMMENTS)]
     lines = [line for line in lines if not line.startswith(_COMMENTS)][:_SAMPLE_LINES]
-    share = _SAMPLE_CHARACTERS // max(min(len(lines), 3), 1)
-    sample = "\n".join(line[:share] for line in lines)[:_SAMPLE_CHARACTERS]
-    # Spaces beside another separator are padding, and a run of spaces is one gap.
-    sample = re.sub(r" *([,;|\t]) *| +", lambda gap: gap[1] or " ", sample)
+    if not lines:
+        return Dialect(separator or ",", comments=_COMMENTS)
     candidates = [separator] if separator else list(SEPARATOR_NAMES.values())
-    found = clevercsv.Detector().detect(sample, delimiters=candidates) if sample else None
+    found = clevercsv.Detector().detect(_sample(lines), delimiters=candidates)
     separator = separator or (found and found.delimiter) or ","
     quote = "'" if found and found.quotechar == "'" else '"'
-    is_header = len(remarks) == 1 and lines and remarks[0].count(separator) > 0
-    if is_header and separator != " " and remarks[0].count(separator) == lines[0].count(separator):
+    # A line with as many cells as the others is a row, whatever it starts with.
+    gaps = lines[-1].count(separator)
+    if separator != " " and gaps and any(line.count(separator) == gaps for line in remarks):
         return Dialect(separator, quote)
     return Dialect(separator, quote, comments=_COMMENTS)
+
+
+def _sample(lines: list[str]) -> str:
+    """Whole lines up to a bounded size, or the start of one very long line."""
+    sizes = accumulate(map(len, lines))
+    whole = [line for line, size in zip(lines, sizes, strict=True) if size < _SAMPLE_CHARACTERS]
+    sample = "\n".join(whole) if len(whole) >= min(3, len(lines)) else lines[-1][:5000]
+    # Spaces beside another separator are padding, and a run of spaces is one gap.
+    return re.sub(r" ?([,;|\t]) ?", r"\1", re.sub(" +", " ", sample))

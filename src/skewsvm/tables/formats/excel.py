@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import fastexcel
 import numpy as np
@@ -13,6 +14,7 @@ from skewsvm.errors import InputError
 from skewsvm.tables import limits
 from skewsvm.tables.cells import listed, match_name, quoted
 from skewsvm.tables.formats.grid import grid_tables
+from skewsvm.tables.numbers import AMBIGUOUS, decimal_marks
 from skewsvm.tables.rows import Rows
 from skewsvm.tables.source import Source
 from skewsvm.tables.table import Table
@@ -20,12 +22,17 @@ from skewsvm.tables.table import Table
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
 
 
+class _Sheet(NamedTuple):
+    rows: Rows
+    decimal: str | None = None  # the mark of the numbers that are stored as text
+
+
 def read_excel(source: Source) -> Iterator[Table]:
     try:
         if zipfile.is_zipfile(source.path):
             _check_unpacked_size(source)
         book = fastexcel.read_excel(source.path.read_bytes())
-        sheet, rows = _choose_sheet(book, source)
+        sheet, (rows, decimal) = _choose_sheet(book, source)
     except (fastexcel.FastExcelError, zipfile.BadZipFile):
         raise InputError(
             f"{source.name} is not a workbook that can be read: it is damaged, protected by a "
@@ -35,7 +42,7 @@ def read_excel(source: Source) -> Iterator[Table]:
     if source.options.sheet is None and len(book.sheet_names) > 1:
         others = [name for name in book.sheet_names if name != sheet]
         note += f" It also has {listed(others)}; --sheet chooses."
-    options = replace(source.options, sheet=sheet, decimal=source.options.decimal or ".")
+    options = replace(source.options, sheet=sheet, decimal=source.options.decimal or decimal)
     batches = iter([rows] if len(rows) else [])
     yield from grid_tables(batches, replace(source, options=options), [note], lines=0, unit="row")
 
@@ -56,7 +63,7 @@ def _check_unpacked_size(source: Source) -> None:
                     limits.check_limit(source.name, cells, limits.MAX_SHEET_CELLS, "cells", advice)
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, Rows]:
+def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, _Sheet]:
     """The sheet asked for, else the one that the model was trained on, else the first table."""
     names, asked = book.sheet_names, source.options.sheet
     name = match_name(asked or source.origin.sheet or "", names)
@@ -67,23 +74,28 @@ def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, Row
     if name is not None:
         return name, _load(book, name)
     for name in names:
-        rows = _load(book, name)
-        if (rows.filled() > 1).sum() > 1:
-            return name, rows
+        sheet = _load(book, name)
+        if (sheet.rows.filled() > 1).sum() > 1:
+            return name, sheet
     return names[0], _load(book, names[0])
 
 
-def _load(book: fastexcel.ExcelReader, name: str) -> Rows:
-    text, numbers = (
+def _load(book: fastexcel.ExcelReader, name: str) -> _Sheet:
+    frames = [
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-        for kind in ("string", "float")
-    )
-    height, width = text.shape
+        for kind in ("string", "float", "boolean")
+    ]
+    height, width = frames[0].shape
     if not height * width:
-        return Rows.of(pl.Series([], dtype=pl.String), [], [])
-    cells, exact = pl.concat(text.get_columns()), pl.concat(numbers.get_columns())
+        return _Sheet(Rows.of(pl.Series([], dtype=pl.String), [], []))
+    cells, exact, truths = (pl.concat(frame.get_columns()) for frame in frames)
+    is_text = truths.is_null()  # Only true numbers can be read as true or false.
+    marks = decimal_marks(cells.filter(is_text))
     # The text of a number is rounded to nine decimals; its float is not.
     rounded = (cells.cast(pl.Float64, strict=False) != exact).fill_null(False)
     cells = exact.cast(pl.String).zip_with(rounded, cells).fill_null("")
+    # A fourth decimal keeps a true 1.234 from being read as thousands.
+    cells = (cells + "0").zip_with(~is_text & cells.str.contains(AMBIGUOUS), cells)
     by_row = np.arange(height * width).reshape(width, height).T.ravel()
-    return Rows.of(cells.gather(by_row), [width] * height, 1 + np.arange(height)).without_blanks()
+    rows = Rows.of(cells.gather(by_row), [width] * height, 1 + np.arange(height))
+    return _Sheet(rows.without_blanks(), marks.pop() if len(marks) == 1 else None)

@@ -10,7 +10,7 @@ import numpy as np
 from skewsvm.tables import limits
 from skewsvm.tables.cells import blank_missing
 from skewsvm.tables.header import Header, find_header
-from skewsvm.tables.numbers import decimal_mark
+from skewsvm.tables.numbers import decimal_marks
 from skewsvm.tables.rows import Rows, by_column, to_frame
 from skewsvm.tables.source import Source
 from skewsvm.tables.table import Table
@@ -33,9 +33,8 @@ def grid_tables(
     if source.whole:
         limits.check_size(source.name, 0, cells=lines * len(header.names))
     first = first[header.first_row :]
-    cells = first.cells.slice(int(first.starts[0]) if len(first) else 0, 200_000)
-    decimal = source.options.decimal or decimal_mark(cells) or source.origin.decimal
-    notes = notes + header.notes + ["Numbers have a decimal comma."] * (decimal == ",")
+    decimal, decimal_notes = _find_decimal(first, source)
+    notes = notes + header.notes + decimal_notes
     for rows in chain([first], batches):
         repeats = _repeats_header(rows, header)
         if repeats.any():
@@ -52,6 +51,21 @@ def grid_tables(
             notes=tuple(notes),
             **facts,
         )
+
+
+def _find_decimal(rows: Rows, source: Source) -> tuple[str | None, list[str]]:
+    """The file's decimal mark; None leaves it to each column."""
+    decimal = source.options.decimal
+    if decimal is None and len(rows):
+        marks = decimal_marks(rows.cells.slice(int(rows.starts[0]), 200_000))
+        if len(marks) == 2:
+            return None, [
+                "Numbers have both decimal points and decimal commas, so each column is judged "
+                "alone, and 1.234 has a point unless its column shows otherwise; --decimal decides."
+            ]
+        same_export = source.origin.separator == source.options.separator
+        decimal = marks.pop() if marks else source.origin.decimal if same_export else None
+    return decimal, ["Numbers have a decimal comma."] * (decimal == ",")
 
 
 def _repeats_header(rows: Rows, header: Header) -> np.ndarray:
