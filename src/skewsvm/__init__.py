@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skewsvm.errors import InputError as InputError
     from skewsvm.errors import SkewSVMWarning as SkewSVMWarning
-    from skewsvm.methods.approximate import NystromSVC as NystromSVC
+    from skewsvm.methods.approximate import ApproximateSVC as ApproximateSVC
     from skewsvm.methods.costs.dec import CostSensitiveSVC as CostSensitiveSVC
     from skewsvm.methods.costs.fuzzy import FuzzySVC as FuzzySVC
     from skewsvm.methods.costs.fuzzy_cil import FuzzyCILSVC as FuzzyCILSVC
@@ -73,6 +73,7 @@ _HOMES = {
     "ActiveSVC": "methods.sampling.active",
     "AdaCostSVC": "methods.ensembles.adacost",
     "AlignmentSVC": "methods.kernel_shaping.alignment",
+    "ApproximateSVC": "methods.approximate",
     "AutoSVC": "selection.auto",
     "BoostedRVMClassifier": "methods.other_kernel_models.boosted_rvm",
     "ClassBoundarySVC": "methods.kernel_shaping.cba",
@@ -95,7 +96,6 @@ _HOMES = {
     "METHODS": "registry",
     "MarginCalibratedSVC": "methods.costs.margin",
     "NeuralGasClassifier": "methods.other_kernel_models.neural_gas",
-    "NystromSVC": "methods.approximate",
     "OFSClassifier": "methods.other_kernel_models.ofs",
     "OneClassSVC": "methods.one_class.minority_only",
     "OversampledSVC": "methods.sampling.oversample",

@@ -1,6 +1,5 @@
 """Sequential minimal optimisation on a block of the kernel that fits the processor's cache."""
 
-
 from skewsvm.core.arrays import Floats
 from skewsvm.core.compiler import inlined, inner
 from skewsvm.core.simd import (

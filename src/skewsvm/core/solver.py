@@ -9,9 +9,11 @@ variables.
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
 from skewsvm.core import blocks
 from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.coordinates import approach_optimum
 from skewsvm.core.points import scratch
 from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import check_stop
@@ -62,8 +64,11 @@ def solve(
     given = store
     if abs(state[A].sum()) <= 1e-10 * np.abs(state[A]).sum():
         store = store.centred
+        if _suits_coordinate_descent(store, rows) and max_steps > len(rows):
+            approach_optimum(store.X[rows], state, tol / 2)
+            state[A] = feasible_start(state[A], lower, upper)
     descent = _Descent(store, max_steps)
-    if start is not None:
+    if state[A].any():
         state[SLOPE] -= _kernel_sums(store, rows, state[A], rows)
     descent.run(rows, state, tol)
     if verify and store.rounding:
@@ -78,6 +83,12 @@ def solve(
         used = np.flatnonzero(state[A])
         bias -= given.centring_shift(rows[used], state[A, used])
     return Solution(state[A].copy(), bias, scores, _gap(state) <= 1.5 * tol, descent.steps)
+
+
+def _suits_coordinate_descent(store: KernelStore, rows: Indices) -> bool:
+    return (
+        store.kernel.name == "linear" and sp.issparse(store.X) and len(rows) > store.resident_rows
+    )
 
 
 def _gap(state: Floats) -> float:
