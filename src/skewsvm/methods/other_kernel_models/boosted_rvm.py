@@ -1,6 +1,7 @@
 """AdaBoost over relevance vector machines of several kernel widths."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -11,10 +12,11 @@ from skewsvm.core.forms import Expansion, Form
 from skewsvm.core.kernels import Kernel
 from skewsvm.errors import InputError
 from skewsvm.methods.base import KernelMethod
-from skewsvm.methods.ensembles.boosting import balanced, boost, conclude
+from skewsvm.methods.ensembles.boosting import adaboost, balanced, boost, conclude
 from skewsvm.methods.other_kernel_models.candidates import draw_candidates
 from skewsvm.methods.other_kernel_models.relevance import fit_relevance
 from skewsvm.methods.settings import (
+    FRACTION,
     POSITIVE,
     estimator,
     integer,
@@ -41,19 +43,21 @@ class BoostedRVMClassifier(KernelMethod):
 
     The paper's variant of boosting was not available. Our choices: discrete AdaBoost from
     class-balanced weights, skipping a member no better than chance, the cycle of widths, a fresh
-    sample of candidate centres in each round, early pruning, and all defaults. It holds
-    ``max_centres`` kernel columns, so the limit is 100,000 rows.
+    sample of candidate centres in each round, early pruning, and all defaults. RVMs are strong
+    learners, and boosting them overfits the minority: hence the few centres and the low rate.
 
     Parameters
     ----------
     n_estimators : int, default=10
         The most rounds. With one, the labels are those of one weighted RVM.
+    learning_rate : float, default=0.1
+        Shrinks each vote, and so each change of the weights. 1 is AdaBoost itself.
     gamma_step : float, default=2.0
         Round m = 0, 1, ... uses ``gamma * gamma_step ** (m % 5 - 2)``. A precomputed or callable
         kernel has no gamma to vary, and needs 1.
     start : {'balanced', 'uniform'}, default='balanced'
         The first round's weights: half of the total for each class, or the same for each row.
-    max_centres : int, default=200
+    max_centres : int, default=20
         The most rows that are candidates. Of more, a random sample is taken, half from each class.
     tol : float, default=1e-3
         An RVM is done when no log prior precision changes by this much.
@@ -86,14 +90,13 @@ class BoostedRVMClassifier(KernelMethod):
     """
 
     n_estimators: int = setting(10, integer(1))
+    learning_rate: float = setting(0.1, FRACTION)
     gamma_step: float = setting(2.0, number(1, 100))
     start: str = setting("balanced", one_of("balanced", "uniform"))
-    max_centres: int = setting(200, integer(2))
+    max_centres: int = setting(20, integer(2))
     tol: float = setting(1e-3, POSITIVE)
     max_iter: int = setting(100, integer(1))
     random_state: Any = seed_setting()
-
-    _max_rows = 100_000
 
     def _fit_binary(self, task: Task) -> Form:
         kernels = cycle(self._kernels(task))
@@ -105,7 +108,8 @@ class BoostedRVMClassifier(KernelMethod):
             )
 
         start = balanced(task) if self.start == "balanced" else 1.0
-        rounds = boost(task, learn, self.n_estimators, start=start, skip_rejected=True)
+        rule = partial(adaboost, rate=float(self.learning_rate))
+        rounds = boost(task, learn, self.n_estimators, rule, start=start, skip_rejected=True)
         task.report(
             n_relevance_vectors_=np.array([len(r.member.form.coef) for r in rounds]),
             n_iter_=max(r.member.updates for r in rounds),

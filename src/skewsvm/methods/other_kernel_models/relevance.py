@@ -13,6 +13,8 @@ _BIAS_PRECISION = 1e-6
 _PRUNING_PRECISION = 1e9
 # The data determine less than this share of a coefficient that is on its way out.
 _FADED = 1e-2
+# Until the large coefficients have settled, a column that has faded may yet come back.
+_GRACE = 20
 _NEWTON_STEPS = 25
 _HALVINGS = 30
 # Newton decrements. Below the first, a whole step is safe and lands close to the mode.
@@ -30,8 +32,9 @@ class Relevance(NamedTuple):
 
 def fit_relevance(basis: Floats, y: Floats, weight: Floats, tol: float, max_iter: int) -> Relevance:
     """MacKay's updates of the precisions. `basis` has one function a row, the bias first."""
-    signed, kept = basis * y, np.arange(len(basis))
-    coef, precision = np.zeros(len(basis)), np.ones(len(basis))
+    signed, precision = basis * y, np.ones(len(basis))
+    kept: Indices = np.arange(len(basis))
+    coef: Floats = np.zeros(len(basis))
     precision[0] = _BIAS_PRECISION
     updates = 0
     while updates < max_iter:
@@ -41,13 +44,14 @@ def fit_relevance(basis: Floats, y: Floats, weight: Floats, tol: float, max_iter
         determined, squares = np.maximum(1.0 - precision * variance, 1e-12), coef**2
         updated = determined / np.maximum(squares, 1e-100)
         # Where the evidence peaks at infinite precision, the updates would only creep there.
-        doomed = (squares < determined * variance) & (determined < _FADED)
+        doomed = (squares < determined * variance) & (determined < _FADED) & (updates > _GRACE)
         alive = (updated <= _PRUNING_PRECISION) & ~doomed
         updated[0], alive[0] = _BIAS_PRECISION, True
         change = np.abs(np.log(updated / precision)).max()
         precision = updated
         if not alive.all():
-            signed, kept, coef, precision = (a[alive] for a in (signed, kept, coef, precision))
+            signed, kept = signed[alive], kept[alive]
+            coef, precision = coef[alive], precision[alive]
         elif change < tol:
             break
     return Relevance(kept, posterior_mode(signed, weight, precision, coef)[0], precision, updates)
