@@ -33,7 +33,8 @@ def test_compare_says_what_it_read_and_writes_results_and_a_model(table, capsys,
     assert results["run"]["command"] == " ".join(["skewsvm", "compare", "claims.csv", *options])
     model = load("claims-skewsvm/model.skew")
     assert model.method == results["selected"]["method"]
-    assert np.mean(model.predict(table) == table["outcome"].to_numpy()) > 0.85
+    flagged = model.predict(table) == "fraud"
+    assert flagged[130:].mean() >= 0.9 and flagged[:130].mean() < 0.25
     assert main(["compare", "claims.csv", "--seed", "1"]) == 2
     assert "--overwrite" in capsys.readouterr().err
 

@@ -77,7 +77,7 @@ def test_figures_equal_those_of_libsvm_on_the_same_folds(run):
     scores, ranking = np.empty(len(Y)), []
     for train, test in make_folds(Y, 3):
         scaled = StandardScaler().fit(X[train]).transform(X)
-        model = SVC(C=2.0, gamma=0.5, tol=1e-7, class_weight="balanced").fit(
+        model = SVC(C=2.0, gamma=0.5, tol=1e-7, class_weight={0: 16 / 120, 1: 1}).fit(
             scaled[train], Y[train]
         )
         scores[test] = model.decision_function(scaled[test])

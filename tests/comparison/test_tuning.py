@@ -26,7 +26,7 @@ def test_a_sample_keeps_the_rare_class_and_weighs_the_other_up():
     ("name", "kind", "rows", "note"),
     [
         ("smote", "SMOTESVC", 800, "Fitted on a weighted sample of 800 of 3,000"),
-        ("dec", "NystromSVC", 3000, "Approximated with NystromSVC"),
+        ("dec", "ApproximateSVC", 3000, "Approximated with ApproximateSVC"),
     ],
 )
 def test_large_data_is_sampled_or_approximated_and_says_so(monkeypatch, name, kind, rows, note):
@@ -39,6 +39,16 @@ def test_large_data_is_sampled_or_approximated_and_says_so(monkeypatch, name, ki
     scores = tuned.estimator.decision_function(X)
     assert confusion(y, tuned.decision.flags(scores)).gmean > 0.82  # the best possible is 0.856
     assert tuned.decision.probabilities(scores).mean() == pytest.approx(y.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize("times", [None, np.random.default_rng(0).permutation(3000)])
+def test_a_threshold_carries_over_to_the_last_fit_at_small_c(times):
+    rows, contender = Rows(ROWS.X, ROWS.y, times=times), Contender("dec", {"C": [0.05]})
+    settings = Settings(goal="fpr<=0.1", inner_folds=2)
+    tuned = tuning.Tuner(contender, rows, settings).run(Allowance())
+    X, y = blobs(5800, 200, 1.5, seed=1)
+    flagged = tuned.decision.flags(tuned.estimator.decision_function(X))
+    assert confusion(y, flagged).false_positive_rate == pytest.approx(0.09, abs=0.03)
 
 
 def test_samples_grow_to_fill_the_allowance_and_no_further(monkeypatch):

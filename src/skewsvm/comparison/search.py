@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,8 @@ def search(
     folds = rows.folds(settings.inner_folds, settings.seed)
     if isinstance(estimator, ReferenceForest):
         swept = _sweep_forest(estimator, candidates, rows, folds)
+    elif settings.threshold == "tuned" and isinstance(getattr(estimator, "C", None), Real):
+        swept = _sweep_at_full_cost(estimator, candidates, rows, folds)
     else:
         swept = sweep(estimator, candidates, rows.X, rows.y, folds, **rows.fit_params())
     tested = np.concatenate([test for _, test in folds])
@@ -81,6 +84,32 @@ def search(
     if not judged:
         raise InputError(next(filter(None, swept.errors), "Its scores are not all finite."))
     return max(judged, key=lambda entry: entry[2].value)
+
+
+def _sweep_at_full_cost(
+    estimator: Any, candidates: Sequence[dict[str, Any]], rows: Rows, folds: list[Split]
+) -> Sweep:
+    """Raise C in each fold to make up for the rows that it lacks.
+
+    An SVM's scores grow with C times its rows, most of all at small C. Without this, a threshold
+    placed on the folds' scores would lie somewhere else among those of the model fitted last.
+    """
+    sweeps = []
+    for alike in [folds] if rows.times is None else [[fold] for fold in folds]:
+        factor = len(rows) / np.mean([len(train) for train, _ in alike])
+        raised = [{**c, "C": _times(c.get("C", estimator.C), factor)} for c in candidates]
+        sweeps.append(sweep(estimator, raised, rows.X, rows.y, alike, **rows.fit_params()))
+    places = range(len(candidates))
+    return Sweep(
+        [[scores for part in sweeps for scores in part.scores[place]] for place in places],
+        [[labels for part in sweeps for labels in part.labels[place]] for place in places],
+        [next(filter(None, (part.errors[place] for part in sweeps)), None) for place in places],
+    )
+
+
+def _times(C: Any, factor: Any) -> Any:
+    """An invalid C is left as it is, for the estimator to refuse in the user's own words."""
+    return C * float(factor) if isinstance(C, int | float | np.number) and C > 0 else C
 
 
 def _sweep_forest(

@@ -19,7 +19,7 @@ from skewsvm.comparison.search import OutOfFold, search
 from skewsvm.comparison.settings import Settings
 from skewsvm.core.threads import OutOfTime, budget, check_stop
 from skewsvm.errors import TooFewRows
-from skewsvm.methods.approximate import NystromSVC
+from skewsvm.methods.approximate import ApproximateSVC
 
 SEARCH_ROWS = 4_000
 _FIRST_ROWS = 300
@@ -28,7 +28,7 @@ _LEAST_GROWTH = 1.3
 _CAUTION = 0.6
 # What one candidate costs alone, in candidates of a search with shared kernels and warm starts.
 _LONE_COST = 5
-# The methods that NystromSVC approximates, by their class weights.
+# The methods that ApproximateSVC approximates, by their class weights.
 _APPROXIMABLE = {"plain": None, "dec": "balanced"}
 
 
@@ -132,7 +132,7 @@ class Tuner:
         model = self.contender.estimator(self.settings.seed, self.rows.n_classes)
         if not self._approximates(len(sample)):
             return model
-        return NystromSVC(
+        return ApproximateSVC(
             class_weight=_APPROXIMABLE[self.contender.name],
             pos_label=model.pos_label,
             random_state=self.settings.seed,
@@ -153,7 +153,7 @@ class Tuner:
         if fitted < total:
             notes.append(f"Fitted on a weighted sample of {fitted:,} of {total:,} rows.")
         if self._approximates(fitted):
-            notes.append(f"Approximated with NystromSVC, to take {fitted:,} rows.")
+            notes.append(f"Approximated with ApproximateSVC, to take {fitted:,} rows.")
         return notes
 
     def _self_tuned(self, seconds: float | None) -> Tuned:
