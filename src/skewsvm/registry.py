@@ -249,7 +249,7 @@ _ENTRIES = (
         _OTHER,
         "BoostedRVMClassifier",
         "Boosts sparse Bayesian models of several widths",
-        _grid((), (1 / 2,), max_centres=[15, 50], n_estimators=[5], tol=[0.1]),
+        _grid((), (1 / 2,), max_centres=[15, 50], n_estimators=[5], max_iter=[15]),
     ),
     Method("auto", "Automatic", "AutoSVC", "Tunes and blends several kinds of SVM", _grid((), ())),
 )

@@ -48,7 +48,8 @@ class FuzzySVC(SVMMethod):
     confident : float, default=0.5
         Where it ends, on the same scale.
     target : {'uneven', 'even'}, default='uneven'
-        t for 'kernel-target': 1 / n+ and -1 / n-, or the papers' 1 and -1.
+        What another row counts for, in t and among the neighbours: 1 over the size of its class,
+        or 1 as in the papers.
     k_neighbors : int, default=10
         Neighbours for 'neighbors'; all other rows if there are fewer.
     delta : float, default=1e-6
@@ -74,7 +75,7 @@ class FuzzySVC(SVMMethod):
     --------
     >>> from skewsvm import FuzzySVC
     >>> X, y = [[0], [1], [2], [6]], [0, 0, 0, 1]
-    >>> FuzzySVC(membership="time").fit(X, y, times=[0, 1, 2, 3]).memberships_
+    >>> FuzzySVC(membership="time", C=10).fit(X, y, times=[0, 1, 2, 3]).memberships_
     array([0.1, 0.4, 0.7, 1. ])
     """
 
@@ -110,9 +111,10 @@ class FuzzySVC(SVMMethod):
         limits = (usual if self.trashy is None else self.trashy, self.confident)
         if limits[0] > limits[1]:
             raise InputError(f"trashy must be at most confident; got {limits[0]} and {limits[1]}.")
+        votes = 1 / task.by_class(*task.totals) if self.target == "uneven" else np.ones(len(task))
         if self.membership == "neighbors":
-            return derive.ramp(derive.neighbour_agreement(task, self.k_neighbors), *limits)
-        scores = derive.kernel_target_scores(task, self.target == "uneven")
+            return derive.ramp(derive.neighbour_agreement(task, votes, self.k_neighbors), *limits)
+        scores = derive.kernel_target_scores(task, votes)
         for rows in (task.positives, task.negatives):
             own = scores[rows]
             scores[rows] = derive.ramp(own, *derive.quantiles(own, task.weight[rows], limits))

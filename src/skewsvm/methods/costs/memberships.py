@@ -1,6 +1,6 @@
 """What fuzzy memberships are derived from: distances, kernel sums, neighbours and times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import scipy.sparse as sp
@@ -60,21 +60,20 @@ def ramp(values: Floats, low: float, high: float) -> Floats:
     return np.clip((values - low) / (high - low), 0.0, 1.0)
 
 
-def quantiles(values: Floats, weight: Floats, levels: tuple[float, float]) -> Floats:
+def quantiles(values: Floats, weight: Floats, levels: Sequence[float]) -> Floats:
     """The smallest values that have these shares of the weight at or below them."""
     order = np.argsort(values)
     cumulative = np.cumsum(weight[order])
     return values[order[cumulative.searchsorted(np.multiply(levels, cumulative[-1]))]]
 
 
-def kernel_target_scores(task: Task, uneven: bool) -> Floats:
-    """`y_i sum_j t_j K_ij`, where t is y, or y over its class's size."""
-    target = task.y / task.by_class(*task.totals) if uneven else task.y
-    return task.y * task.sums(target * task.weight)
+def kernel_target_scores(task: Task, votes: Floats) -> Floats:
+    """`y_i sum_j votes_j y_j K_ij`: how much more a row resembles its own class than the other."""
+    return task.y * task.sums(votes * task.y * task.weight)
 
 
-def neighbour_agreement(task: Task, count: int) -> Floats:
-    """The share of each row's `count` nearest others that have its label.
+def neighbour_agreement(task: Task, votes: Floats, count: int) -> Floats:
+    """The share of the votes of each row's `count` nearest others that go to its label.
 
     Weights are copies: a row of weight 3 is its own first two neighbours, and three of another's.
     """
@@ -82,6 +81,7 @@ def neighbour_agreement(task: Task, count: int) -> Floats:
     others = nearest_others(task.X, search) if task.has_vectors else _nearest_others(task, search)
     copies = np.column_stack([np.maximum(task.weight - 1, 0.0), task.weight[others]])
     counted = np.diff(np.minimum(copies.cumsum(axis=1), count), prepend=0.0)
+    counted *= np.column_stack([votes, votes[others]])
     disagreeing = (counted[:, 1:] * (task.y[others] != task.y[:, None])).sum(axis=1)
     return np.asarray(1 - disagreeing / counted.sum(axis=1))
 

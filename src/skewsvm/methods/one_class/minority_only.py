@@ -2,9 +2,13 @@
 
 from skewsvm.core.forms import Form
 from skewsvm.methods.base import SolverMethod
+from skewsvm.methods.costs.memberships import quantiles
 from skewsvm.methods.one_class.nu import solve_one_class
-from skewsvm.methods.settings import FRACTION, estimator, setting
+from skewsvm.methods.settings import FRACTION, estimator, number, setting
 from skewsvm.methods.task import Task
+
+# Keeps the row that sets the boundary inside it, in spite of rounding.
+_ROOM = 1e-6
 
 
 @estimator
@@ -12,15 +16,19 @@ class OneClassSVC(SolverMethod):
     """One-class SVM that encloses the minority and flags whatever falls inside.
 
     Majority rows play no part, except in ``gamma="scale"``. It suits a compact minority among a
-    scattered or shifting majority. Using the nu machine is our reading of the method. The scores
-    are those of ``sklearn.svm.OneClassSVM`` on the minority rows, divided by ``nu * n+``. With a
-    linear kernel the origin stands in for the majority, so do not centre on the minority.
+    scattered or shifting majority. The nu machine is our reading of the method, and
+    ``max_outside`` is our addition. Where ``nu <= max_outside`` the scores are those of
+    ``sklearn.svm.OneClassSVM`` on the minority rows, divided by ``nu * n+``. With a linear kernel
+    the origin stands in for the majority, so do not centre on the minority.
 
     Parameters
     ----------
-    nu : float, default=0.1
-        At most this share of the minority's training rows, by weight, is left outside. More new
-        rows are, especially with few rows or a large gamma.
+    nu : float, default=0.5
+        At least this share of the minority are support vectors, and at most this share is left
+        outside. A small nu follows the outermost rows and ranks the others poorly.
+    max_outside : float, default=0.2
+        If nu is larger, the boundary is widened to leave at most this share of the minority's
+        training rows outside. More new rows are, especially with few rows or a large gamma.
     {shared}
 
     Attributes
@@ -41,10 +49,16 @@ class OneClassSVC(SolverMethod):
     array([0, 1, 0])
     """
 
-    nu: float = setting(0.1, FRACTION)
+    nu: float = setting(0.5, FRACTION)
+    max_outside: float = setting(0.2, number(0, 1))
 
     def _fit_binary(self, task: Task) -> Form:
         task.require(minority=2)
         fit = solve_one_class(task, self.nu)
-        task.report(rho_=-fit.bias)
-        return fit.form
+        rho = -fit.bias
+        if self.nu > self.max_outside:
+            sums = task.sums(fit.coef, task.positives)
+            level = float(quantiles(sums, task.weight[task.positives], [self.max_outside])[0])
+            rho = min(rho, level - _ROOM * abs(level))
+        task.report(rho_=rho)
+        return task.expansion(fit.coef, -rho)
