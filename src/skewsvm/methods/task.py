@@ -258,6 +258,17 @@ class Task:
                     f"which has {count}."
                 )
 
+    def refuse_overflow(self) -> None:
+        """For methods that multiply kernel values themselves, where no solver would notice."""
+        if self.store.kernel.name in ("linear", "poly"):
+            with np.errstate(over="ignore"):
+                largest = np.abs(self.diagonal()).max()
+            if not largest < 1e100:
+                raise InputError(
+                    f"The kernel values reach {largest:.3g}, too large for {self.method}. "
+                    "Scale the columns, or lower gamma or degree."
+                )
+
     def note(self, message: str) -> None:
         """Warn the user, once, when the fit ends."""
         self.journal.notes.append(message)
