@@ -4,20 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from skewsvm.core.arrays import Floats
+from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.settings import estimator, integer, one_of, seed_setting, setting
-from skewsvm.methods.task import Task
+from skewsvm.methods.class_weights import ClassWeighted
+from skewsvm.methods.settings import estimator, integer, seed_setting, setting
+from skewsvm.methods.task import Fit, Task
 
+LANDMARKS = 20_000
 # The sample's size in each round, as a share of the last.
 _ROUNDS = (0.25, 0.5, 1.0)
-# A row's chance falls by e**-4 for each margin that it lies outside, but never to nothing.
-_DECAY, _FURTHEST = 4.0, 5.0
 
 
 @estimator
-class ApproximateSVC(SVMMethod):
+class ApproximateSVC(ClassWeighted):
     """SVM on a bounded set of landmark rows; time and memory are linear in the rows.
 
     Only rows on or inside the margin shape an SVM. Each of three rounds scores every row with the
@@ -31,8 +30,6 @@ class ApproximateSVC(SVMMethod):
     ----------
     n_landmarks : int, default=20000
         About how many rows the last round solves on. With no more rows than this, the fit is exact.
-    class_weight : 'balanced' or None, default=None
-        'balanced' gives both classes the same total cost, as in ``SVC``.
     {shared}
 
     Attributes
@@ -51,26 +48,45 @@ class ApproximateSVC(SVMMethod):
     True
     """
 
-    n_landmarks: int = setting(20_000, integer(100))
-    class_weight: str | None = setting(None, one_of(None, "balanced"))
+    n_landmarks: int = setting(LANDMARKS, integer(100))
     random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
-        cost = np.ones(len(task))
-        if self.class_weight == "balanced":
-            cost = task.by_class(*(sum(task.totals) / (2 * total) for total in task.totals))
-        # One draw a row serves every round, so a round mostly keeps the last one's landmarks.
-        lot, importance, fit = task.rng.random(len(task)), task.weight, None
-        for share in _ROUNDS if len(task) > self.n_landmarks else _ROUNDS[-1:]:
-            if fit is not None:
-                outside = np.clip(task.y * fit.scores - 1.0, 0.0, _FURTHEST)
-                importance = task.weight * np.exp(-_DECAY * outside)
-            chance = _chances_by_class(task, importance, share * self.n_landmarks)
-            drawn = lot < chance
-            fit = task.solve(drawn * cost / chance, start=None if fit is None else fit.coef)
-        assert fit is not None
-        task.report(landmark_indices_=task.names[drawn])
+        fit, landmarks = solve_on_landmarks(task, self._class_costs(task), self.n_landmarks)
+        task.report(landmark_indices_=task.names[landmarks])
         return fit.form
+
+
+def solve_on_landmarks(
+    task: Task, cost: Floats, n_landmarks: int = LANDMARKS
+) -> tuple[Fit, Indices]:
+    """An approximation of `task.solve(cost)`, and the rows of its last round."""
+    if len(task) <= n_landmarks:
+        return task.solve(cost), np.arange(len(task))
+    # One draw a row serves every round, so a round mostly keeps the last one's landmarks.
+    lot, importance, start = task.rng.random(len(task)), task.weight, None
+    for share in _ROUNDS:
+        chance = _chances_by_class(task, importance, share * n_landmarks)
+        drawn = lot < chance
+        fit = task.solve(drawn * cost / chance, start=start)
+        if share < 1:
+            importance, start = task.weight * _nearness(task, task.y * fit.scores), fit.coef
+    return fit, np.flatnonzero(drawn)
+
+
+def _nearness(task: Task, margins: Floats) -> Floats:
+    """1 for rows up to the margin, then falling with the cube of a row's rank in its class.
+
+    Ranks, since scores have no usable scale: most of a class may lie just outside the margin.
+    """
+    nearness = np.empty(len(task))
+    for rows in (task.positives, task.negatives):
+        inside = max(1, np.count_nonzero(margins[rows] <= 1.0 + task.tol))
+        ranks = np.arange(1.0, len(rows) + 1)
+        nearness[rows[np.argsort(margins[rows], kind="stable")]] = (
+            np.minimum(1, inside / ranks) ** 3
+        )
+    return nearness
 
 
 def _chances_by_class(task: Task, importance: Floats, size: float) -> Floats:

@@ -9,16 +9,14 @@ import scipy.sparse as sp
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Expansion, Form
 from skewsvm.core.kernels import linear_weights
-from skewsvm.core.store import KernelStore
 from skewsvm.errors import InputError
 from skewsvm.methods import pairs
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.class_weights import ClassWeighted
 from skewsvm.methods.settings import (
     FLAG,
     POSITIVE,
     SEED,
     estimator,
-    instance_of,
     integer,
     one_of,
     setting,
@@ -28,7 +26,7 @@ from skewsvm.methods.validation import TrainingData
 
 
 @estimator
-class SVC(SVMMethod):
+class SVC(ClassWeighted):
     """C-support vector classifier: a drop-in for ``sklearn.svm.SVC``.
 
     It never approximates. It differs from scikit-learn's in that ``gamma="scale"`` and
@@ -37,8 +35,6 @@ class SVC(SVMMethod):
     Parameters
     ----------
     {shared}
-    class_weight : dict, 'balanced' or None, default=None
-        Multiplies C for each class. 'balanced' gives every class the same total cost.
     decision_function_shape : {'ovr', 'ovo'}, default='ovr'
         With more than two classes, one column per class or one per pair.
     break_ties : bool, default=False
@@ -72,36 +68,14 @@ class SVC(SVMMethod):
     """
 
     C: float = setting(1.0, POSITIVE | one_of(math.inf), "float\nThe cost of a margin violation.")
-    class_weight: Any = setting(None, one_of(None, "balanced") | instance_of(dict, "a dict"))
     decision_function_shape: str = setting("ovr", one_of("ovr", "ovo"))
     break_ties: bool = setting(False, FLAG)
     verbose: bool = setting(False, FLAG | integer(0))
     shrinking: bool = setting(True, FLAG)
     random_state: Any = setting(None, SEED)
 
-    def _fit_rows(
-        self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
-    ) -> list[Journal]:
-        totals = np.bincount(data.codes[rows], data.weight[rows], len(data.classes))
-        self.class_weight_ = self._class_weights(
-            data.classes[totals > 0].tolist(), totals[totals > 0]
-        )
-        return super()._fit_rows(store, data, rows, memory)
-
-    def _class_weights(self, labels: list[Any], totals: Floats) -> Floats:
-        if self.class_weight == "balanced":
-            return np.asarray(totals.sum() / (len(totals) * totals))
-        given = self.class_weight or {}
-        if not set(given) <= set(labels) and not set(labels) <= set(given):
-            raise InputError(f"class_weight names {list(given)}, but the classes are {labels}.")
-        weights = np.array([given.get(label, 1.0) for label in labels], float)
-        if not ((weights > 0) & np.isfinite(weights)).all():
-            raise InputError(f"Every class weight must be a number above 0; got {given}.")
-        return weights
-
     def _fit_binary(self, task: Task) -> Form:
-        weights = dict(zip(self.classes_.tolist(), self.class_weight_, strict=True))
-        fit = task.solve(task.by_class(*(weights[label] for label in task.labels)))
+        fit = task.solve(self._class_costs(task))
         if self.verbose:
             print(f"{task.labels}: {len(fit.support)} support vectors, {task.journal.steps} steps")
         return fit.form

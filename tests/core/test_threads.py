@@ -1,0 +1,85 @@
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+from joblib import Parallel, delayed
+
+from skewsvm.core.threads import (
+    budget,
+    check_stop,
+    iter_threads,
+    map_threads,
+    memory_budget,
+    thread_budget,
+)
+
+
+def limits(_):
+    return thread_budget(), memory_budget()
+
+
+def test_workers_share_one_budget():
+    with budget(threads=4, memory_mb=100):
+        assert map_threads(limits, range(2)) == [(2, 50)] * 2
+        assert map_threads(limits, range(1)) == [(4, 100)]
+        assert [result for _, result in iter_threads(limits, range(9))] == [(1, 25)] * 9
+        assert map_threads(lambda _: thread_budget(8), range(4)) == [1] * 4
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_an_enclosing_joblib_loop_keeps_its_cores(backend):
+    cores = thread_budget()
+    inside = Parallel(max(2, cores), backend=backend)(delayed(thread_budget)() for _ in range(2))
+    assert inside == [1, 1]
+
+
+def test_nested_loops_keep_their_order():
+    with budget(threads=8):
+        table = map_threads(lambda i: map_threads(lambda j: i * j, range(3)), range(3))
+    assert table == [[0, 0, 0], [0, 1, 2], [0, 2, 4]]
+
+
+def test_an_error_stops_the_other_workers():
+    both_running = threading.Barrier(2)
+
+    def work(fails):
+        both_running.wait(30)
+        while not fails:
+            check_stop()
+            time.sleep(0.001)
+        raise KeyError("first")
+
+    with budget(threads=2), pytest.raises(KeyError, match="first"):
+        map_threads(work, [False, True])
+
+
+ENDLESS = """
+import signal
+from skewsvm import SVC, KernelSearchCV
+from tests.data import blobs
+signal.signal(signal.SIGINT, signal.default_int_handler)
+SVC().fit(*blobs())
+X, y = blobs(400_000, 400_000, shift=0.0, columns=8)
+print("started", flush=True)
+try:
+    {}.fit(X, y)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("model", ["SVC()", "KernelSearchCV(SVC(), {'C': [1.0]}, cv=2, n_jobs=2)"])
+def test_ctrl_c_ends_a_fit_of_many_minutes(model, pytestconfig):
+    command = [sys.executable, "-c", ENDLESS.format(model)]
+    with subprocess.Popen(command, cwd=pytestconfig.rootpath, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(1.5)
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=30)[0].strip() == b"interrupted"
+        finally:
+            process.kill()
