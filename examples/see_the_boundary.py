@@ -9,7 +9,7 @@ X, y = make_moons((400, 25), noise=0.28, random_state=0)
 models = {
     "Plain SVM": skewsvm.SVC(),
     "SMOTE": skewsvm.SMOTESVC(random_state=0),
-    "Genetic oversampling": skewsvm.GeneticSVC(random_state=0),
+    "Genetic oversampling": skewsvm.GeneticSVC(random_state=2),
 }
 
 figure, axes = plt.subplots(2, 2, figsize=(11, 9), layout="constrained")

@@ -63,7 +63,7 @@ def test_many_classes_name_the_rarest_and_the_commonest_mistake(multiclass):
     results["selected"]["confusion"] = [[130, 3, 17], [2, 57, 1], [4, 0, 20]]
     assert make_answer(results).points["What it means"] == (
         "It finds 20 of the 24 rows of the rarest class, 'rare', with 18 false alarms from other "
-        "classes. Its commonest mistake is to take 'common' for 'rare' (17 rows)."
+        "classes. Its commonest mistake is to take class 'common' for 'rare' (17 rows)."
     )
 
 

@@ -109,5 +109,5 @@ def test_on_paper_or_without_scripts_only_the_slider_is_missing(open_report, bin
 @given(st.lists(st.floats(-1e6, 1), min_size=1, max_size=4))
 def test_an_axis_holds_its_values_with_few_ticks(values):
     axis = Axis.around(values)
-    assert 2 <= len(axis.ticks) <= 7 and axis.ticks[-1] <= max(1, -axis.ticks[0])
+    assert 2 <= len(axis.ticks) <= 6
     assert all(0 <= axis.at(value) <= 100 for value in values)

@@ -17,7 +17,7 @@ def test_the_frame_holds_the_results_in_rank_order(binary):
     assert frame["rank"].dropna().tolist() == [1, 2, 3]
     assert frame.loc["dec", "roc_auc"] == results["methods"]["dec"]["roc_auc"]
     interval = frame.loc["whole procedure", ["goal_low", "goal_high"]].tolist()
-    assert interval == results["selected"]["intervals"]["gmean"]
+    assert interval == results["selected"]["intervals"]["goal_value"]
 
 
 def test_save_writes_all_three_files_and_keeps_another_runs(binary, noise, claims, tmp_path):

@@ -1,10 +1,13 @@
 import io
+import shlex
 import sys
 from copy import deepcopy
 
+import numpy as np
 import pytest
 
 from skewsvm import METHODS
+from skewsvm.cli import main
 from skewsvm.cli.output import say_table
 from skewsvm.comparison.progress import Progress
 from skewsvm.report import terminal
@@ -66,3 +69,18 @@ def test_a_terminal_gets_a_bar_and_its_cursor_back_after_ctrl_c(monkeypatch):
         raise KeyboardInterrupt
     assert "5/10 steps, about 10 min left" in screen.getvalue()
     assert "\x1b[?25h" in screen.getvalue()
+
+
+def test_the_command_writes_the_page_and_prints_a_command_that_scores(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("rows.csv", np.column_stack(blobs(80, 20, shift=2)), delimiter=",")
+    quick = ["--methods", "dec", "--folds", "2", "--inner-folds", "2"]
+    assert main(["compare", "rows.csv", *quick, "--out", "my run"]) == 0
+    printed = capsys.readouterr().out
+    assert "of the 20 rare cases" in printed and "whole procedure" in printed
+    assert "of the 20 rare cases" in (tmp_path / "my run" / "report.html").read_text()
+    scoring = printed.splitlines()[-1].replace("NEW_DATA", "rows.csv")
+    assert main(shlex.split(scoring)[1:]) == 0
+    assert len((tmp_path / "scores.csv").read_text().splitlines()) == 101

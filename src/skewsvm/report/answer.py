@@ -53,7 +53,7 @@ def make_answer(results: Results) -> Answer:
     selected: Any = results["selected"]
     if selected["confusion"] is None:
         return Answer("The run was stopped before any SVM had finished.", _subject(results), [], {})
-    reading = (_ManyClasses if selected["classes"] else _TwoClasses)(results)
+    reading = (_ManyClasses if selected["classes"] else _TwoClasses)(selected)
     no_signal = results["verdicts"]["no_signal"]
     points = {
         "What it means": _no_signal(selected) if no_signal else reading.meaning(),
@@ -72,8 +72,8 @@ def make_answer(results: Results) -> Answer:
 
 
 class _TwoClasses:
-    def __init__(self, results: Results) -> None:
-        self.figures: Any = results["selected"]
+    def __init__(self, figures: Any) -> None:
+        self.figures = figures
         (self.cleared, self.alarms), (self.missed, self.found) = self.figures["confusion"]
         self.rare, self.others = self.found + self.missed, self.alarms + self.cleared
         self.intervals = self.figures["intervals"]
@@ -122,15 +122,15 @@ class _TwoClasses:
 
     def doubt(self) -> str:
         return (
-            f"With {self.rare:,} rare cases to test on, it is likely (95% interval) to find "
-            f"{percent_range(self.intervals['sensitivity'])} of them in new rows like these, and "
-            f"to flag {percent_range(self.alarm_interval)} of the other rows."
+            f"With {self.rare:,} rare cases to test on, it is likely (95% interval) that in new "
+            f"rows it will find {percent_range(self.intervals['sensitivity'])} of the rare cases "
+            f"and flag {percent_range(self.alarm_interval)} of the other rows."
         )
 
 
 class _ManyClasses:
-    def __init__(self, results: Results) -> None:
-        self.figures: Any = results["selected"]
+    def __init__(self, figures: Any) -> None:
+        self.figures = figures
         self.classes, self.matrix = self.figures["classes"], np.array(self.figures["confusion"])
         self.rarest = self.classes[-1]
         self.weakest = min(range(len(self.classes)), key=lambda k: self.classes[k]["recall"])
@@ -177,7 +177,7 @@ class _ManyClasses:
         pair = np.unravel_index(errors.argmax(), errors.shape)
         actual, called = (quoted(self.classes[k]["label"]) for k in pair)
         count = counted(int(errors.max()), "row")
-        return f"{text} Its commonest mistake is to take {actual} for {called} ({count})."
+        return f"{text} Its commonest mistake is to take class {actual} for {called} ({count})."
 
     def doubt(self) -> str:
         return (
@@ -236,6 +236,8 @@ def _model(results: Results) -> str:
     summary = method_summary(name)
     if not summary[1].isupper():  # an acronym keeps its capital
         summary = summary[0].lower() + summary[1:]
+    if name in REFERENCE_TITLES:
+        summary = f"the {REFERENCE_TITLES[name]}"
     if model is None:
         return f"None has been saved. The leader so far is {name!r} ({summary})."
     rows = f"{model['rows']:,} rows" if model["rows"] < results["data"]["rows"] else "all rows"

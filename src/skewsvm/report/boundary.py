@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import to_rgba_array
 from scipy import sparse
 from scipy.spatial import KDTree
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _GRID_POINTS = 200
 _RARER_COLOURS = (BLUE, "#2f8f5b", "#8b5bb5", "#c23b5a", "#8a6d3b", "#1a9fb0")
+_CROSSES = {"s": 16, "c": ORANGE, "marker": "x", "linewidths": 0.8}
+_RINGS = {"s": 55, "facecolors": "none", "edgecolors": INK, "linewidths": 0.5, "alpha": 0.6}
 
 
 def plot_decision_boundary(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None) -> "Axes":
@@ -56,41 +58,21 @@ def plot_decision_boundary(model: Any, X: Any, y: Any, *, ax: "Axes | None" = No
     """
     points, labels = _check(model, X, y)
     synthetic, support = _marked_rows(model, X, points)
-    shown = np.vstack([points, synthetic])
-    low, high = np.nanmin(shown, axis=0), np.nanmax(shown, axis=0)
-    margin = 0.06 * np.where(high > low, high - low, 1.0)
-    grid = np.meshgrid(*np.linspace(low - margin, high + margin, _GRID_POINTS).T)
-    predicted = model.predict(_like(X, np.column_stack([axis.ravel() for axis in grid])))
-    scores = _binary_scores(model, X, grid)
+    colours = _class_colours(labels, model.classes_)
+    grid = _grid_around(np.vstack([points, synthetic]))
+    regions, edges = _survey(model, _like(X, grid.reshape(2, -1).T), list(colours))
 
     ax = axes_or_new(ax, (6.0, 4.8))
-    colours = _class_colours(labels, model.classes_)
-    _draw_regions(ax, grid, np.asarray(predicted), scores, colours)
+    _draw_regions(ax, grid, regions, edges, list(colours.values()))
     for label, colour in colours.items():
-        if (rows := labels == label).any():
-            size = 10 if colour == GREY else 20
-            ax.scatter(
-                *points[rows].T,
-                size,
-                colour,
-                linewidths=0,
-                label=f"Class {quoted(label)}",
-                zorder=3,
-            )
-    if len(synthetic):
-        ax.scatter(*synthetic.T, 16, ORANGE, marker="x", linewidths=0.8, label="Synthetic rows")
-    if len(support):
-        ring: dict[str, Any] = {
-            "facecolors": "none",
-            "edgecolors": INK,
-            "linewidths": 0.5,
-            "alpha": 0.6,
-        }
-        ax.scatter(*support.T, 55, label="Support vectors", **ring)
+        dots = {"s": 10 if colour == GREY else 20, "c": colour, "linewidths": 0, "zorder": 3}
+        _draw_rows(ax, points[labels == label], f"Class {quoted(label)}", dots)
+    _draw_rows(ax, synthetic, "Synthetic rows", _CROSSES)
+    _draw_rows(ax, support, "Support vectors", _RINGS)
     names = X.columns if has_names(X) else ("Column 1", "Column 2")
     ax.set_xlabel(str(names[0]), parse_math=False)
     ax.set_ylabel(str(names[1]), parse_math=False)
-    for text in ax.legend(fontsize="small", loc="upper right").get_texts():
+    for text in ax.legend(fontsize="small", loc="best").get_texts():
         text.set_parse_math(False)
     return ax
 
@@ -128,11 +110,19 @@ def _like(X: Any, points: np.ndarray) -> Any:
     return type(X)(points, columns=X.columns) if hasattr(X, "iloc") else points
 
 
-def _binary_scores(model: Any, X: Any, grid: Any) -> np.ndarray | None:
-    if len(model.classes_) != 2 or not hasattr(model, "decision_function"):
-        return None
-    points = np.column_stack([axis.ravel() for axis in grid])
-    return np.reshape(model.decision_function(_like(X, points)), grid[0].shape)
+def _grid_around(points: np.ndarray) -> np.ndarray:
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    margin = 0.06 * np.where(high > low, high - low, 1.0)
+    return np.array(np.meshgrid(*np.linspace(low - margin, high + margin, _GRID_POINTS).T))
+
+
+def _survey(model: Any, rows: Any, classes: list[Any]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Each row's predicted place in ``classes``, and values that cross 0 at the boundaries."""
+    predicted = np.asarray(model.predict(rows))
+    regions = np.argmax([predicted == label for label in classes], axis=0)
+    if len(model.classes_) == 2 and hasattr(model, "decision_function"):
+        return regions, [model.decision_function(rows)]  # a smoother line than labels give
+    return regions, [(regions == k) - 0.5 for k in range(1, len(classes))]
 
 
 def _class_colours(labels: np.ndarray, classes: np.ndarray) -> dict[Any, str]:
@@ -144,29 +134,19 @@ def _class_colours(labels: np.ndarray, classes: np.ndarray) -> dict[Any, str]:
 
 
 def _draw_regions(
-    ax: "Axes", grid: Any, predicted: np.ndarray, scores: np.ndarray | None, colours: dict[Any, str]
+    ax: "Axes", grid: np.ndarray, regions: np.ndarray, edges: list[np.ndarray], colours: list[str]
 ) -> None:
-    regions = sum(k * (predicted == label) for k, label in enumerate(colours))
-    regions = np.reshape(regions, grid[0].shape)
-    shades = ListedColormap(["white", *list(colours.values())[1:]])
-    extent = (grid[0].min(), grid[0].max(), grid[1].min(), grid[1].max())
-    ax.imshow(
-        regions,
-        shades,
-        vmin=0,
-        vmax=len(colours) - 1,
-        alpha=0.14,
-        extent=extent,
-        origin="lower",
-        aspect="auto",
-    )
-    # Scores give a smooth line; without them, each region is outlined.
-    edges = (
-        [scores] if scores is not None else [(regions == k) - 0.5 for k in range(1, len(colours))]
-    )
+    x, y = grid
+    tints = to_rgba_array(["white", *colours[1:]], alpha=0.14)[regions.reshape(x.shape)]
+    ax.imshow(tints, extent=(x.min(), x.max(), y.min(), y.max()), origin="lower", aspect="auto")
     for edge in edges:
         if edge.min() < 0 < edge.max():
-            ax.contour(*grid, edge, [0], colors=INK, linewidths=1.1, zorder=4)
+            ax.contour(x, y, edge.reshape(x.shape), [0], colors=INK, linewidths=1.1, zorder=4)
+
+
+def _draw_rows(ax: "Axes", rows: np.ndarray, label: str, style: dict[str, Any]) -> None:
+    if len(rows):
+        ax.scatter(rows[:, 0], rows[:, 1], label=label, **style)
 
 
 def _marked_rows(model: Any, X: Any, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ from skewsvm.report.curves import Trace, traces
 from skewsvm.storage.atomic import write_atomically
 from skewsvm.tables.cells import counted
 
+_LEAST_SPAN = 0.01
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -29,14 +32,14 @@ class Axis:
     ticks: tuple[float, ...]
 
     @classmethod
-    def around(cls, values: Iterable[float], least_span: float = 0.02) -> "Axis":
-        values = list(values)
-        low, high = min(values), max(values)
-        low = min(low, high - least_span) if low > least_span else low
-        high = max(high, low + least_span)
-        steps = (size * 10.0**power for power in range(-3, 20) for size in (1, 2, 5))
-        step = next(step for step in steps if (high - low) / step <= 5)
-        first, last = np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9)
+    def around(cls, values: Iterable[float], most_ticks: int = 6) -> "Axis":
+        low, high = np.quantile(list(values), [0, 1])
+        low = min(low, high - _LEAST_SPAN) if low > _LEAST_SPAN else low
+        high = max(high, low + _LEAST_SPAN)
+        for step in (size * 10.0**power for power in count(-3) for size in (1, 2, 5)):
+            first, last = np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9)
+            if last - first < most_ticks:
+                break
         return cls(tuple((np.arange(first, last + 1) * step).round(9).tolist()))
 
     def at(self, value: float) -> float:
@@ -67,6 +70,7 @@ def render_page(results: Results, folder: Path | None = None) -> str:
         traces=curves,
         stops=_slider_stops(curves[0], results) if curves else [],
         column_groups=_column_groups(results["data"]["columns"]),
+        method_notes=_method_notes(results),
     )
 
 
@@ -122,7 +126,7 @@ def _slider_stops(trace: Trace, results: Results) -> list[dict[str, Any]]:
     stops = []
     for i, shift in enumerate(trace.figures["curve"]["shift"]):
         cells = {name: int(getattr(counts, name)[i]) for name in ("tp", "fp", "fn", "tn")}
-        text = {name: f"{count:,}" for name, count in cells.items()}
+        text = {name: f"{rows:,}" for name, rows in cells.items()}
         text["found"] = words.percent(counts.sensitivity[i])
         text["alarms"] = words.percent(counts.false_positive_rate[i])
         text["right"] = words.percent(counts.precision[i]) if cells["tp"] + cells["fp"] else "n/a"
@@ -139,3 +143,12 @@ def _column_groups(columns: list[Column]) -> dict[tuple[str, str], list[Column]]
     for column in columns:
         groups.setdefault((column["kind"], column["treatment"]), []).append(column)
     return groups
+
+
+def _method_notes(results: Results) -> dict[str, list[str]]:
+    """Each note once, with the methods that it is about."""
+    names: dict[str, list[str]] = {}
+    for name, row in results["methods"].items():
+        for note in row["notes"]:
+            names.setdefault(note, []).append(name)
+    return names

@@ -61,9 +61,9 @@ def _plot_ranges(names: list[str], ranges: list[_Range], ax: "Axes | None") -> "
 def plot_precision_recall(results: Results, ax: "Axes | None") -> "Axes":
     _need_two_classes(results, "A precision-recall curve")
     curves = {trace.title: trace.precision_recall for trace in traces(results)}
-    counts = traces(results)[0].counts
-    base_rate = counts.precision[-1]
-    ax = _plot_curves(curves, traces(results)[0].chosen, (base_rate, base_rate), ax)
+    model = traces(results)[0]
+    base_rate = model.counts.precision[-1]  # where every row is flagged
+    ax = _plot_curves(curves, model.chosen, (base_rate, base_rate), ax)
     ax.set(xlabel="Rare cases found", ylabel="Flags that are right", title="Precision and recall")
     return ax
 
