@@ -41,6 +41,16 @@ def test_large_data_is_sampled_or_approximated_and_says_so(monkeypatch, name, ki
     assert tuned.decision.probabilities(scores).mean() == pytest.approx(y.mean(), rel=0.25)
 
 
+def test_the_stand_in_for_dec_has_the_same_costs():
+    exact, stand_in = (
+        tuning.Tuner(Contender("dec", {"C": [1.0]}, exact_rows=rows), ROWS, Settings(inner_folds=2))
+        .run(Allowance())
+        .estimator.decision_function(ROWS.X)
+        for rows in (3000, 800)
+    )
+    np.testing.assert_allclose(stand_in, exact, atol=0.02)
+
+
 @pytest.mark.parametrize("times", [None, np.random.default_rng(0).permutation(3000)])
 def test_a_threshold_carries_over_to_the_last_fit_at_small_c(times):
     rows, contender = Rows(ROWS.X, ROWS.y, times=times), Contender("dec", {"C": [0.05]})

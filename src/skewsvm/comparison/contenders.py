@@ -15,6 +15,7 @@ from skewsvm.errors import InputError, TooLarge
 
 AUTO, FOREST = "auto", "balanced-forest"
 REFERENCES = ("plain", "dec", FOREST)
+_SET_BY_FLAGS = {"pos_label": "--positive", "goal": "--goal", "time_budget": "--time-budget"}
 
 #: In a comparison, no exact fit is given more rows than this.
 EXACT_ROWS = 20_000
@@ -71,8 +72,9 @@ class Contender:
 
     def check(self) -> None:
         """Refuse parameters that the method lacks, before any work."""
-        if "pos_label" in self.fixed:
-            raise InputError("Name the positive class with --positive, not as a parameter.")
+        for name, flag in _SET_BY_FLAGS.items():
+            if name in self.fixed:
+                raise InputError(f"Give {name} with {flag}, not as a parameter.")
         model = self.estimator(0, 2)
         if self.grid is None:
             return

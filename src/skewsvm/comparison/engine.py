@@ -141,9 +141,9 @@ class _Run:
         contenders, ledger = self.runner.contenders, self.ledger
         tasks = [task for task in ledger.tasks if task not in ledger.results]
         if self.problem.settings.time_budget is None:
-            # One fold of each method first shows how long the rest will take. Under a budget it
-            # matters more that the early methods get all their folds.
-            tasks.sort(key=lambda task: task.fold > 0)
+            tasks.sort(key=lambda task: task.fold > 0)  # shows early how long the rest will take
+        else:
+            tasks.sort(key=lambda task: not contenders[task.method].is_reference)
         weights = {task: contenders[task.method].effort for task in tasks}
         eligible = [name for name, contender in contenders.items() if contender.can_win]
         fallback = "dec" if "dec" in eligible else eligible[0]

@@ -18,7 +18,7 @@ _MOST_WARNINGS_OF_A_KIND = 3
 _GIVEAWAY_AUC = 0.99
 _MEMORISED_AUC = 0.9
 _COPIED_SHARE = 0.05
-_NEAR_COPIED_SHARE = 0.3
+_NEAR_COPIED_SHARE = 0.5
 # The chance that the nearest of a smooth cloud's points is close enough to pass for a copy.
 _NEAR_BY_CHANCE = 0.01
 

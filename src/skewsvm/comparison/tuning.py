@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from skewsvm.comparison.contenders import AUTO, Contender, as_json
 from skewsvm.comparison.outcomes import Tuned
 from skewsvm.comparison.rows import Rows
@@ -109,14 +111,14 @@ class Tuner:
     def _attempt(self, places: Sequence[int], size: int) -> Tuned:
         """Search these candidates on a sample of this size, and fit the best on the same sample."""
         sample = self.rows.sample(size, self.settings.seed)
-        candidates = [self.candidates[place] for place in places]
+        candidates = [self._params(place, sample) for place in places]
         best, held, found = search(self._estimator(sample), candidates, sample, self.settings)
         model = self._fit(places[best], sample)
         unfinished = not getattr(model, "converged_", True)
         return Tuned(
             candidate=places[best],
-            params=as_json({**candidates[best], **self.contender.fixed}),
-            inner_value=found.value,
+            params=as_json({**self.candidates[places[best]], **self.contender.fixed}),
+            inner_value=found.value - self._doubt(sample.y),
             inner_confusion=held.confusion(found.threshold),
             decision=held.decision(self.settings.goal, found.threshold),
             rows=len(sample),
@@ -124,15 +126,32 @@ class Tuner:
             estimator=model,
         )
 
+    def _doubt(self, sampled: np.ndarray) -> float:
+        """At most a standard error of a mean recall, from sampling these labels; 0 for all rows.
+
+        Without it, the method with the smallest sample would often win by luck.
+        """
+        counts = np.bincount(self.rows.y)
+        return 0.5 * float(np.sqrt((1 / np.bincount(sampled) - 1 / counts).sum())) / len(counts)
+
     def _fit(self, place: int, sample: Rows) -> Any:
-        model = self._estimator(sample).set_params(**self.candidates[place])
+        model = self._estimator(sample).set_params(**self._params(place, sample))
         return model.fit(sample.X, sample.y, **sample.fit_params())
+
+    def _params(self, place: int, sample: Rows) -> dict[str, Any]:
+        params = self.candidates[place]
+        if self.contender.name != "dec" or not self._approximates(len(sample)):
+            return params
+        # dec's C is the minority's cost, which balanced class weights multiply by n / (2 n+).
+        share = np.average(sample.y, weights=sample.fit_params()["sample_weight"])
+        return {**params, "C": params.get("C", 1.0) * 2 * float(share)}
 
     def _estimator(self, sample: Rows) -> Any:
         model = self.contender.estimator(self.settings.seed, self.rows.n_classes)
         if not self._approximates(len(sample)):
             return model
-        return ApproximateSVC(
+        stand_in: Any = ApproximateSVC
+        return stand_in(
             class_weight=_APPROXIMABLE[self.contender.name],
             pos_label=model.pos_label,
             random_state=self.settings.seed,
@@ -141,7 +160,9 @@ class Tuner:
     @property
     def _can_approximate(self) -> bool:
         named = {name for candidate in self.candidates for name in candidate}
-        return self.contender.name in _APPROXIMABLE and named <= {"C", "gamma"}
+        name = self.contender.name
+        same_costs = name == "plain" or self.rows.n_classes == 2
+        return name in _APPROXIMABLE and same_costs and named <= {"C", "gamma"}
 
     def _approximates(self, size: int) -> bool:
         return size > self.contender.exact_rows
@@ -161,14 +182,15 @@ class Tuner:
         rows, settings = self.rows, self.settings
         given = {**self.candidates[0], **self.contender.fixed}
         seconds = None if seconds is None else max(seconds, 0.01)
-        params = {"goal": settings.goal, "time_budget": seconds, **given}
-        model = self.contender.estimator(settings.seed, rows.n_classes, **params)
+        params = {"goal": settings.goal, "time_budget": seconds, "n_folds": settings.inner_folds}
+        model = self.contender.estimator(settings.seed, rows.n_classes, **{**params, **given})
         model.fit(rows.X, rows.y, groups=rows.groups, times=rows.times)
         held = OutOfFold.of_self_tuned(model.oof_scores_, rows.y)
+        doubt = self._doubt(held.actual) if model.notes_ else 0.0
         return Tuned(
             candidate=0,
             params=as_json(given),
-            inner_value=held.judge(settings, own_boundary=True).value,
+            inner_value=held.judge(settings, own_boundary=True).value - doubt,
             inner_confusion=held.confusion(0.0),
             decision=held.decision(settings.goal, 0.0),
             rows=len(rows),
