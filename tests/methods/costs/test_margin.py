@@ -19,6 +19,7 @@ def test_equal_margins_are_different_error_costs():
     assert_allclose(scores(MarginCalibratedSVC(power=0)), scores(CostSensitiveSVC()), atol=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore:.*predicts one class only")
 @pytest.mark.parametrize(
     ("settings", "tau", "ratio"),
     [
