@@ -1,0 +1,1 @@
+"""Speed and memory, as ratios beside the peers in one run."""

@@ -1,0 +1,45 @@
+"""Every speed ratio, with the agreement beside it.
+
+Run it on an idle machine. Both sides may use all cores; times are medians.
+"""
+
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.common import data_folder_parser
+from benchmarks.speed import comparison, fit, large, linear, memory, search, start, timing
+from skewsvm.core.simd import LANES
+from skewsvm.core.threads import thread_budget
+
+PARTS = {
+    "fit": fit.run,
+    "search": search.run,
+    "compare": comparison.run,
+    "large": large.run_exact,
+    "approximate": large.run_approximate,
+    "rows": memory.run_rows,
+    "cache": memory.run_cache,
+    "linear": linear.run,
+    "start": start.run,
+}
+
+
+def main() -> None:
+    parser = data_folder_parser(__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--plot", type=Path, help="where to draw time and memory against rows")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    peers = ", ".join(f"{name} {version(name)}" for name in ("scikit-learn", "imbalanced-learn"))
+    print(f"{thread_budget()} threads, {LANES} lanes; {peers}")
+    if timing.intelex_svc() is None:
+        print("scikit-learn-intelex is not installed, so its columns are empty.")
+    for name in options.only:
+        print(f"\n## {name}\n", flush=True)
+        PARTS[name](options)
+
+
+if __name__ == "__main__":
+    main()
