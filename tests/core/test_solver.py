@@ -68,6 +68,14 @@ def test_columns_offset_by_a_million(kernel):
     assert_allclose(shifted.decision_function(X + 1e6), plain.decision_function(X), atol=0.02)
 
 
+@pytest.mark.parametrize("scales", [[1, 1e5, 1], [1e-2, 1, 3e3]])
+def test_unscaled_columns_converge_with_the_linear_kernel(scales):
+    X, y = blobs(200, 20, columns=3)
+    model = SVC(kernel="linear", class_weight="balanced").fit(X * scales, y)
+    assert model.converged_
+    assert violation_and_objective(model, X * scales, y)[0] <= 2e-3
+
+
 def test_clusters_far_apart():
     X, y = blobs(400, 40, columns=3)
     X[::2] += 1e5

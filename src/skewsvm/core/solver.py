@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from skewsvm.core import blocks
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.coordinates import approach_optimum
+from skewsvm.core.newton import newton_steps
 from skewsvm.core.points import scratch
 from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import check_stop
@@ -22,7 +23,8 @@ from skewsvm.core.working_set import choose, extremes
 
 A, SLOPE, LOWER, UPPER = range(4)
 
-_STEPS_BETWEEN_STOP_CHECKS = 100_000
+# A few hundredths of a second. Few problems need more, and those gain from Newton steps.
+_STEPS_PER_CALL = 100_000
 # A subset is solved to this share of the gap of the set that it came from.
 _SUBSET_GAP = 0.1
 _SUBSET_SHARE = 4
@@ -142,12 +144,13 @@ class _Descent:
         size = blocks.scratch_size(len(rows), 0 if formula[0] == STORED else data.shape[1])
         while self.steps < self.max_steps:
             check_stop()
-            allowed = min(_STEPS_BETWEEN_STOP_CHECKS, self.max_steps - self.steps)
+            allowed = min(_STEPS_PER_CALL, self.max_steps - self.steps)
             memory = scratch(size, data.dtype)
             taken = blocks.descend(formula, data, index, state, target, allowed, memory)
             self.steps += taken
-            if taken < allowed:
+            if taken < allowed or self.steps >= self.max_steps:
                 return
+            newton_steps(self.store, rows, state, target)
 
 
 def _refine(descent: _Descent, rows: Indices, state: Floats, linear: Floats, tol: float) -> None:

@@ -218,15 +218,22 @@ class Task:
     def _on(self, store: KernelStore, added: int = 0) -> "Task":
         return replace(self, store=store, rows=np.arange(len(self) + added))
 
+    @property
+    def _row_labels(self) -> Any:
+        """The user's own labels, so that a refused split names the right class."""
+        return np.array(self.labels)[(self.y < 0).astype(np.intp)]
+
     def folds(self, count: int) -> list[tuple[Indices, Indices]]:
         """(train, test) pairs that respect groups and time; raises `TooFewRows`."""
         seed = int(self.rng.integers(2**31))
-        return make_folds(self.y, count, groups=self.groups, times=self.times, seed=seed)
+        return make_folds(self._row_labels, count, groups=self.groups, times=self.times, seed=seed)
 
     def holdout(self, share: float) -> tuple[Indices, Indices]:
         """One (train, test) pair that respects groups and time; raises `TooFewRows`."""
         seed = int(self.rng.integers(2**31))
-        return make_holdout(self.y, share, groups=self.groups, times=self.times, seed=seed)
+        return make_holdout(
+            self._row_labels, share, groups=self.groups, times=self.times, seed=seed
+        )
 
     def once(self, label: str, compute: Callable[[np.random.Generator], Result]) -> Result:
         """`compute(rng)`, which a search reuses for every C. It must not depend on C or on a fit.
