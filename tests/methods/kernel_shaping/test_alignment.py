@@ -37,7 +37,7 @@ def by_definition(t, threshold, most=None):
 @pytest.mark.parametrize(("threshold", "most"), [(0.1, 200), (1e-3, 200), (1e-3, 7)])
 def test_unseen_rows_follow_the_definition(target, threshold, most):
     G, unseen, count = by_definition(TARGETS[target], threshold, most)
-    svm = SVC(kernel="precomputed", class_weight={0: 20 / 160}, tol=1e-9).fit(G, y)
+    svm = SVC(kernel="precomputed", class_weight={0: 20 / 160}, tol=1e-6).fit(G, y)
     model = AlignmentSVC(target=target, threshold=threshold, max_components=most, gamma=0.5)
     assert_allclose(
         model.fit(X, y).decision_function(NEW), svm.decision_function(unseen), atol=0.02

@@ -192,3 +192,16 @@ def test_kba_on_sequences_from_a_string_kernel_or_its_matrix(tmp_path):
     skewsvm.save(model, tmp_path / "model.skew")
     loaded = skewsvm.load(tmp_path / "model.skew", kernel=shared_words)
     assert_array_equal(loaded.decision_function(test), scores)
+
+
+@both
+def test_a_heap_of_equal_rows_on_the_margin_does_not_swamp_the_other_bumps(method):
+    svm = libsvm(rbf_kernel(X, gamma=0.5))
+    alpha = -svm.dual_coef_[0]
+    on_margin = svm.support_[(alpha > 0) & (alpha < 0.99 * 14 / 70)][0]
+    copies = np.where(np.arange(N) == on_margin, 300, 1)
+    model = method(cost_ratio=14 / 70, **EXACT)
+    expected = model.fit(X, y)._machines[0].form.stretches[0]
+    heaped = model.fit(X.repeat(copies, axis=0), y.repeat(copies))._machines[0].form.stretches[0]
+    assert_allclose(heaped.widths, expected.widths)
+    assert_allclose(heaped.heights / heaped.heights[0], expected.heights / expected.heights[0])

@@ -85,3 +85,10 @@ def test_a_kernel_without_gamma_needs_one_width():
     assert_allclose(given.decision_function(K), named.decision_function(X), atol=1e-6)
     with pytest.raises(InputError, match="gamma_step=1"):
         BoostedRVMClassifier(kernel=rbf_kernel).fit(X, y)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_badly_scaled_column_does_not_derail_newton():
+    rows, labels = blobs(120, 15, shift=2.0)
+    model = BoostedRVMClassifier(kernel="linear", random_state=0).fit(rows * [1, 1e3], labels)
+    assert model.score(rows * [1, 1e3], labels) > 0.8

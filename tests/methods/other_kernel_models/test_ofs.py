@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.metrics.pairwise import rbf_kernel
 
-from skewsvm import OFSClassifier
+from skewsvm import OFSClassifier, make
+from skewsvm.errors import InputError
 from tests.data import blobs
 
 X, y = blobs(30, 10, shift=0.8, seed=3)
@@ -71,3 +72,9 @@ def test_a_sample_of_candidates_is_enough():
     new, truth = blobs(300, 300, shift=2.5, seed=1)
     assert len(model.support_) <= 4
     assert balanced_accuracy_score(truth, model.predict(new)) > 0.9
+
+
+@pytest.mark.parametrize("name", ["ofs", "neural-gas", "boosted-rvm", "alignment", "cba", "kba"])
+def test_an_overflowing_kernel_is_refused(name):
+    with pytest.raises(InputError, match="Scale the columns"):
+        make(name, kernel="poly", gamma=1.0, degree=80).fit(1e3 * X, y)

@@ -94,6 +94,7 @@ class AlignmentSVC(SVMMethod):
     _max_rows = 30_000
 
     def _fit_binary(self, task: Task) -> Form:
+        task.refuse_overflow()
         minority, majority = task.totals
         target = task.y if self.target == "even" else task.by_class(1 / minority, -1 / majority)
         adapt = self._reweight_spectrum if self.adapt == "spectrum" else _best_gamma

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
+from skewsvm.core.kernels import batches
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError, TooFewRows
 from skewsvm.methods.base import SVMMethod
@@ -28,6 +29,7 @@ from skewsvm.methods.task import Fit, Task
 from skewsvm.scoring.metrics import confusion
 
 _NARROWEST = 1e-12
+_ROUNDING = 1e-12
 
 
 class Bumps(NamedTuple):
@@ -93,6 +95,7 @@ class ConformalMethod(SVMMethod):
         """`support` holds the support vectors, under the kernel of the last fit."""
 
     def _fit_binary(self, task: Task) -> Form:
+        task.refuse_overflow()
         own = _own_similarity(task) if self.n_estimators else 0.0
         count = self._count_rounds(task)
         stretches, scale, fit = next(islice(self._rounds(task, np.ones(len(task))), count, None))
@@ -128,8 +131,10 @@ class ConformalMethod(SVMMethod):
         state = _Round((), np.ones(len(task)), task.solve(cost))
         while True:
             yield state
-            support = _support(state.fit, in_training > 0)
-            bumps = self._place_bumps(state.fit.task.subset(support))
+            support, copies = _support(task, state.fit.coef, cost)
+            if len(support) == 0:  # the solver was stopped before its first step
+                continue
+            bumps = self._place_bumps(state.fit.task.subset(support, copies))
             stretch = _as_stretch(task, support, state.scale, bumps)
             factor = _factors(task, support, state.scale, stretch)
             # Left as it is, the size of D would be a hidden change of C.
@@ -155,10 +160,24 @@ def _own_similarity(task: Task) -> float:
     return float(own.mean())
 
 
-def _support(fit: Fit, in_training: Indices) -> Indices:
-    """Rows on or inside the margin. Unlike `alpha > 0`, this treats copies of a row alike."""
-    inside = fit.task.y * fit.scores <= 1.0 + 2.0 * fit.task.tol
-    return np.flatnonzero(in_training & (inside | (fit.coef != 0)))
+def _support(task: Task, coef: Floats, cost: Floats) -> tuple[Indices, Floats]:
+    """The support vectors, and for each the fewest copies of it that could carry its alpha.
+
+    How the solver shares alpha among equal rows is arbitrary, and must not shape the kernel.
+    """
+    load = np.abs(coef) / (task.C * np.where(cost > 0, cost, 1.0))
+    is_free = (load > 0) & (load < task.weight * (1 - _ROUNDING))
+    leader, own = np.arange(len(task)), task.diagonal()
+    for side in (task.positives, task.negatives):
+        free = side[is_free[side]]
+        for part in batches(len(free), len(free)):
+            rows = free[part]
+            equal = squared_distances(task, rows, free, own) <= _ROUNDING * np.abs(own[rows, None])
+            equal |= rows[:, None] == free
+            leader[rows] = free[equal.argmax(axis=1)]
+    pooled, weight = (np.bincount(leader, values, len(task)) for values in (load, task.weight))
+    support = np.flatnonzero(pooled)
+    return support, np.minimum(np.ceil(pooled * (1 - _ROUNDING)), weight)[support]
 
 
 def _as_stretch(task: Task, support: Indices, scale: Floats, bumps: Bumps) -> Stretch:

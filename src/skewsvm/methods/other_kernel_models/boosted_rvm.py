@@ -129,6 +129,7 @@ class BoostedRVMClassifier(KernelMethod):
         return [replace(kernel, gamma=float(kernel.gamma * factor)) for factor in factors]
 
     def _rvm(self, task: Task, cost: Floats) -> _Member:
+        task.refuse_overflow()
         candidates = draw_candidates(task, self.max_centres, task.rng)
         basis = np.vstack([np.ones(len(task)), task.gram(candidates)])
         weight = task.weight * cost

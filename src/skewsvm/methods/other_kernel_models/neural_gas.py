@@ -98,6 +98,7 @@ class NeuralGasClassifier(KernelMethod):
     _max_rows = 20_000
 
     def _fit_binary(self, task: Task) -> Form:
+        task.refuse_overflow()
         count = min(int(self.n_prototypes), len(task.positives), len(task.negatives))
         mix, norms = np.zeros((2, count, len(task))), np.empty((2, count))
         for side, rows in enumerate((task.positives, task.negatives)):

@@ -85,6 +85,7 @@ class OFSClassifier(KernelMethod):
     _max_rows = 50_000
 
     def _fit_binary(self, task: Task) -> Form:
+        task.refuse_overflow()
         rho = 1 / task.ratio if isinstance(self.minority_weight, str) else self.minority_weight
         candidates = draw_candidates(task, self.max_centres, task.rng)
         selection = _Selection(task, task.gram(candidates), float(rho), float(self.alpha))

@@ -17,7 +17,8 @@ _FADED = 1e-2
 _GRACE = 20
 _NEWTON_STEPS = 25
 _HALVINGS = 30
-# Newton decrements. Below the first, a whole step is safe and lands close to the mode.
+_SAFE_MOVE = 2.0
+# Newton decrements. Below the first, one whole step lands close enough for an update.
 _NEAR_MODE, _AT_MODE = 0.5, 1e-10
 
 
@@ -74,15 +75,18 @@ def posterior_mode(
         gradient = signed @ pull - precision * coef
         root = _inverse_root((signed * (pull - pull * wrong)) @ signed.T, precision)
         step = root @ gradient @ root
-        if gradient @ step < enough:
+        # Rows far from the boundary add no curvature, so a long step can look harmless.
+        if gradient @ step < enough and np.abs(step @ signed).max() < _SAFE_MOVE:
             coef = coef + step
             break
         before = loss(coef)
-        for _ in range(_HALVINGS):
-            if loss(coef + step) < before:
-                break
-            step /= 2
-        coef = coef + step
+        if coef.any() and before > np.log(2) * weight.sum():
+            coef = np.zeros(len(coef))  # a better start: pruning broke up terms that cancelled
+            continue
+        trials = (coef + step / 2**halvings for halvings in range(_HALVINGS))
+        if (better := next((trial for trial in trials if loss(trial) < before), None)) is None:
+            break
+        coef = better
     return coef, np.einsum("ij,ij->j", root, root)
 
 
@@ -92,8 +96,6 @@ def _inverse_root(curvature: Floats, precision: Floats) -> Floats:
     # The floor keeps equal columns apart where rounding would swallow their priors.
     diagonal += np.maximum(precision, 1e-12 * diagonal)
     factor, failed = lapack.dpotrf(curvature, lower=True)
-    if failed or not np.isfinite(diagonal.sum()):
-        raise ValueError(
-            "The kernel values overflowed. Scale the columns, or lower gamma or degree."
-        )
+    if failed:
+        raise ValueError("The kernel columns are too alike to fit. Scale the columns of X.")
     return np.asarray(lapack.dtrtri(factor, lower=True)[0])
