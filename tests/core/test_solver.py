@@ -76,6 +76,13 @@ def test_unscaled_columns_converge_with_the_linear_kernel(scales):
     assert violation_and_objective(model, X * scales, y)[0] <= 2e-3
 
 
+@pytest.mark.parametrize("majority", [290, 229, 173])
+def test_the_bias_is_central_when_every_row_is_at_its_bound(majority):
+    X, y = blobs(majority, 10, shift=1.5)
+    scores = SVC(C=1e-4, class_weight="balanced").fit(X, y).decision_function(X)
+    assert scores[y == 1].max() == pytest.approx(-scores[y == 0].min(), abs=1e-6)
+
+
 def test_clusters_far_apart():
     X, y = blobs(400, 40, columns=3)
     X[::2] += 1e5

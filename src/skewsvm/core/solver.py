@@ -79,6 +79,7 @@ def solve(
         raise ValueError(
             "The kernel values overflowed. Scale the columns, or lower gamma or degree."
         )
+    _snap_to_bounds(state)
     bias = _bias(state)
     scores = linear - state[SLOPE] + bias
     if store is not given:
@@ -96,6 +97,14 @@ def _suits_coordinate_descent(store: KernelStore, rows: Indices) -> bool:
 def _gap(state: Floats) -> float:
     top, bottom = extremes(state)
     return float(top - bottom)
+
+
+def _snap_to_bounds(state: Floats) -> None:
+    """A variable that only rounding keeps off its bound would count as free, and fix the bias."""
+    a = state[A]
+    crumb = 1e-11 * np.minimum(state[UPPER] - state[LOWER], np.abs(a).max(initial=0.0))
+    for bound in (state[LOWER], state[UPPER]):
+        np.copyto(a, bound, where=np.abs(a - bound) <= crumb)
 
 
 def _bias(state: Floats) -> float:

@@ -87,7 +87,7 @@ def seed_setting() -> Any:
     return setting(None, SEED, doc)
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(setting,))
+@dataclass_transform(kw_only_default=True, eq_default=False)
 def estimator(cls: Class) -> Class:
     """Give a class the `__init__` of its settings, and the shared ones' documentation."""
     dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
