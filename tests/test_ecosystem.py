@@ -47,9 +47,7 @@ def test_after_a_sampler_in_imbalanced_learns_pipeline(model):
 def test_weights_and_groups_are_routed(model):
     data = {"sample_weight": 1.0 + y, "groups": (X[:, 0] * 1000).astype(int) % 12}
     with sklearn.config_context(enable_metadata_routing=True):
-        model.set_fit_request(sample_weight=True, groups=True).set_score_request(
-            sample_weight=False
-        )
+        model.set_fit_request(sample_weight=True, groups=True).set_score_request(sample_weight=True)
         options = {"return_estimator": True, "return_indices": True, "cv": GroupKFold(2)}
         result = cross_validate(make_pipeline(model), X, y, params=data, **options)
         search = KernelSearchCV(model, {"C": [1.0]}, cv=GroupKFold(2)).fit(X, y, **data)

@@ -257,7 +257,7 @@ _ENTRIES = (
 #: Every method by name, simplest first.
 METHODS: Mapping[str, Method] = MappingProxyType({entry.name: entry for entry in _ENTRIES})
 
-DEFAULT_METHODS = ("plain", "dec", "undersample", "oversample", "smote")
+DEFAULT_METHODS = ("plain", "dec", "undersample", "oversample", "smote", "auto")
 
 
 def find(name: str) -> Method:
