@@ -21,6 +21,7 @@ from sklearn.svm import SVC as LibSVM
 from benchmarks.common import data_folder_parser, load_set, print_table
 from skewsvm import GeneticSVC, SkewSVMWarning, make
 from skewsvm.methods.sampling.genetic.fitness import Fitness, gmeans
+from skewsvm.scoring.splits import make_folds
 from skewsvm.selection.sweep import sweep
 
 # The paper's G-means: oversampling, undersampling, SMOTE and its own method.
@@ -59,6 +60,15 @@ def tuned_genetic(X: np.ndarray, y: np.ndarray, seed: int, **settings: Any) -> G
     return GeneticSVC(**settings, **cell).fit(X, y)
 
 
+def undersampled_on_folds(X: np.ndarray, y: np.ndarray, seed: int) -> Any:
+    """The best baseline, with all the help in tuning that ``validation=3`` has."""
+    model, folds = make("undersample", pos_label=1, random_state=seed), make_folds(y, 3, seed=seed)
+    actual = np.concatenate([y[test] for _, test in folds])
+    scores = sweep(model, GRID, X, y, folds).scores
+    best = np.argmax([gmean(np.concatenate(each), actual, smooth=True) for each in scores])
+    return model.set_params(**GRID[best]).fit(X, y)
+
+
 def one_run(X: np.ndarray, y: np.ndarray, seed: int) -> dict[str, float]:
     """Every method's G-mean on one split. All share their fitness rows and their test rows."""
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.15, stratify=y, random_state=seed)
@@ -90,6 +100,7 @@ def one_run(X: np.ndarray, y: np.ndarray, seed: int) -> dict[str, float]:
         )
         figures[name] = tested(model.set_params(**exact).fit(X[train], y[train]))
         figures[f"{name}, smoothed and refitted"] = tested(model.set_params(**smoothed).fit(X, y))
+    figures["undersample, tuned on 3 folds"] = tested(undersampled_on_folds(X, y, seed))
     return figures
 
 

@@ -51,10 +51,11 @@ class ActiveSVC(SVMMethod):
     sweep : bool, default=True
         At the end, take every unseen row inside the margin, until there is none.
     exact : bool, default=False
-        Sweep up the misclassified rows too, which needs all labels. At equal costs and without a
+        Sweep up the misclassified rows too, which needs all labels. With ``cost_ratio=1`` and no
         budget, the model is then the plain SVM's.
-    cost_ratio : 'balanced' or float, default=1.0
-        C- / C+. 'balanced' is n+ / n- among the rows taken so far.
+    cost_ratio : 'balanced' or float, default='balanced'
+        C- / C+. 'balanced' is n+ / n- among the rows taken so far (our choice). The paper's form
+        is 1, which where the classes overlap finds as little of the minority as the plain SVM.
     {shared}
 
     Attributes
@@ -84,7 +85,7 @@ class ActiveSVC(SVMMethod):
     max_samples: int | None = setting(None, NONE | integer(2))
     sweep: bool = setting(True, FLAG)
     exact: bool = setting(False, FLAG)
-    cost_ratio: float | str = setting(1.0, COST_RATIO)
+    cost_ratio: float | str = setting("balanced", COST_RATIO)
     random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:

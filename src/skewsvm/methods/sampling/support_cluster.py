@@ -24,7 +24,7 @@ from skewsvm.methods.settings import (
     seed_setting,
     setting,
 )
-from skewsvm.methods.task import Task
+from skewsvm.methods.task import Fit, Task
 
 _MAX_MEANS = 5000
 _LEAST_REMOVED = 0.01
@@ -51,8 +51,8 @@ class SupportClusterSVC(SVMMethod):
     max_rounds : int, default=10
         The rounds also end when one removes under 1% of the rows, or at most 2 n+ remain.
     exact : bool, default=True
-        At the end, put back every removed row that violates the margin. The model is then that of
-        `CostSensitiveSVC`, reached on fewer rows.
+        At the end, put back removed rows, worst first, until none violates the margin. The model
+        is then that of `CostSensitiveSVC`, reached on fewer rows.
     {shared}
 
     Attributes
@@ -93,8 +93,8 @@ class SupportClusterSVC(SVMMethod):
         inside = task.y > 0
         inside[self._shrink(balanced)] = True
         fit = balanced.solve(inside)
-        while self.exact and (violators := ~inside & (fit.scores > task.tol - 1)).any():
-            inside |= violators
+        while self.exact and len(back := _worst_violators(fit, inside)):
+            inside[back] = True
             fit = balanced.solve(inside, start=fit.coef)
         task.report(sample_indices_=task.names[inside])
         return fit.form
@@ -122,6 +122,12 @@ class SupportClusterSVC(SVMMethod):
     def _cluster(self, task: Task, rows: Indices, rng: np.random.Generator) -> Clusters:
         count = self.n_clusters or max(len(task.positives), math.ceil(math.sqrt(len(rows))))
         return cluster(task, rows, min(count, len(rows)), rng)
+
+
+def _worst_violators(fit: Fit, inside: Indices) -> Indices:
+    """Removed rows that violate the margin. A few of the worst usually satisfy the rest."""
+    violators = np.flatnonzero(~inside & (fit.scores > fit.task.tol - 1))
+    return violators[np.argsort(-fit.scores[violators], kind="stable")[: inside.sum() // 4 + 1]]
 
 
 def fit_on_medoids(task: Task, rows: Indices, clusters: Clusters) -> Floats:

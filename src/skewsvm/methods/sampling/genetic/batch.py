@@ -67,6 +67,16 @@ class Batch:
 
 
 @inner
+def _snap_to_bounds(state: Floats) -> None:
+    """As the ordinary solver does, lest a variable that rounding left just inside fix the bias."""
+    for i in range(state.shape[1]):
+        crumb = 1e-11 * min(state[3, i] - state[2, i], 1.0)
+        for bound in (state[2, i], state[3, i]):
+            if abs(state[0, i] - bound) <= crumb:
+                state[0, i] = bound
+
+
+@inner
 def _bias(state: Floats, top: float, bottom: float) -> float:
     total, free = 0.0, 0
     for i in range(state.shape[1]):
@@ -99,6 +109,7 @@ def _solve_each(
             for field in range(4):
                 state[field, i] = states[field, index[i]]
         steps += blocks.descend(formula, points, index, state, tol, max_steps, memory)
+        _snap_to_bounds(state)
         top, bottom = extremes(state)
         solved[p] = top - bottom <= 1.5 * tol
         coef, used = np.zeros(count + 3, points.dtype), 0

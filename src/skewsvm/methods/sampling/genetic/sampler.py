@@ -49,7 +49,7 @@ class GeneticSampler(GeneticSearch, GuidedBySVM, OverSampler):
     >>> X, y = make_classification(300, 5, weights=[0.9], flip_y=0, random_state=0)
     >>> X, y = GeneticSampler(random_state=0).fit_resample(X, y)
     >>> np.bincount(y).tolist()
-    [270, 270]
+    [271, 271]
     """
 
     fill: bool = setting(True, FLAG)
