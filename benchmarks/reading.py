@@ -22,9 +22,9 @@ from pathlib import Path
 def peak():
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 {imports}
-base, start = peak(), time.perf_counter()
+base, start = peak(), time.process_time()
 {work}
-print("measured", time.perf_counter() - start, peak() - base, peak())
+print("measured", time.process_time() - start, peak() - base, peak())
 """
 _OURS = (
     "from skewsvm.tables import dataset, read",
@@ -35,7 +35,7 @@ _COMMAND = ("from skewsvm.cli import main", "assert main(sys.argv[1:]) == 0")
 
 
 def measure(program: tuple[str, str], *arguments: object) -> tuple[float, float, float]:
-    """Seconds, megabytes over the imports, and megabytes in all."""
+    """Processor seconds, megabytes over the imports, and megabytes in all."""
     code = _MEASURE.format(imports=program[0], work=program[1])
     command = [sys.executable, "-c", code, *map(str, arguments)]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -79,9 +79,9 @@ def predict_rows(folder: Path, sizes: list[int]) -> list[list[object]]:
     results = []
     for rows in sizes:
         make_table(rows).write_csv(path)
-        seconds, _, total = measure(_COMMAND, "predict", model, path, "--out", folder / "out.csv")
+        _, _, total = measure(_COMMAND, "predict", model, path, "--out", folder / "out.csv")
         size = f"{path.stat().st_size / 2**20:.0f}"
-        results.append([f"{rows:,}", size, f"{seconds:.1f}", f"{total:.0f}"])
+        results.append([f"{rows:,}", size, f"{total:.0f}"])
     return results
 
 
@@ -91,9 +91,9 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100_000, help="the usual size")
     rows = parser.parse_args().rows
     with tempfile.TemporaryDirectory() as folder:
-        headers = ["File", "Rows", "File MB", "Seconds", "Memory MB", "pandas s", "pandas MB"]
+        headers = ["File", "Rows", "File MB", "CPU s", "Memory MB", "pandas CPU s", "pandas MB"]
         print_table(headers, reading_rows(Path(folder), [rows, 10 * rows]))
-        headers = ["Rows scored", "File MB", "Seconds", "Whole process MB"]
+        headers = ["Rows scored", "File MB", "Whole process MB"]
         print_table(headers, predict_rows(Path(folder), [rows, 10 * rows, 30 * rows]))
 
 

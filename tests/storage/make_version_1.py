@@ -21,7 +21,7 @@ from tests.tables.trained import customers, train
 
 FOLDER = Path(__file__).with_name("version_1")
 # Settings that lead to a form which no method's defaults give, as (method, parameters).
-OTHER_SETTINGS = []
+OTHER_SETTINGS = [("cba", {"n_estimators": 1})]
 
 
 def form_names():
@@ -52,10 +52,10 @@ def candidates():
     search = skewsvm.KernelSearchCV(skewsvm.SVC(), {"C": [1, 10]}, cv=2)
     yield "search", lambda: search.fit(X, y), rows
     for name, params in [*((name, {}) for name in skewsvm.METHODS), *OTHER_SETTINGS]:
-        model = skewsvm.make(name, **params)
-        small = {"random_state": 0, "n_estimators": 3}
+        model = skewsvm.make(name)
+        small = {"random_state": 0, "n_estimators": 3} | params
         model.set_params(**{key: small[key] for key in small.keys() & model.get_params().keys()})
-        label = "-".join([name, *map(str, params.values())])
+        label = "-".join([name, *(f"{key}-{value}" for key, value in params.items())])
         yield label, lambda model=model: model.fit(X, y), rows
 
 

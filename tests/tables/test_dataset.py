@@ -52,6 +52,7 @@ def cycle(*values):
         ("c", cycle("same", "SAME"), "constant"),
         ("c", cycle("", "NA"), "empty"),
         ("c", cycle("2", "3", "4", "5more"), "text"),
+        ("c", cycle("1", ""), "text"),
         ("c", cycle("None", "Mild"), "text"),
     ],
 )
@@ -104,7 +105,7 @@ def test_labels_that_differ_in_case_or_spacing_are_one_class(dataset_of):
 
 
 def test_whole_number_labels_are_integers_however_written(dataset_of):
-    dataset = dataset_of(labels=cycle("-1", "-1.0", "-1", "+1"))
+    dataset = dataset_of(labels=cycle("-1", "-1.0", "-1.000e+00", "+1"))
     assert (dataset.class_counts, dataset.positive_label) == ({-1: 75, 1: 25}, 1)
 
 
@@ -120,8 +121,9 @@ def test_one_class_of_many_against_the_rest(dataset_of):
     dataset = dataset_of(labels=cycle(1, 2, 3, 4), positive="3")
     assert dataset.class_counts == {"3": 25, "not 3": 75}
     assert dataset.target.encode(pl.Series([3.0, 1.0, 9.0])).tolist() == ["3", "not 3", "not 3"]
-    with pytest.raises(InputError, match="differ from the model's"):
-        dataset.target.encode(pl.Series(["3.", "1."]))
+    for labels in (["3.", "1"], ["yes", "no"]):
+        with pytest.raises(InputError, match="differ from the model's"):
+            dataset.target.encode(pl.Series(labels))
 
 
 def test_of_two_equal_classes_spelling_does_not_pick_the_positive(dataset_of):

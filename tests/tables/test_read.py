@@ -73,6 +73,8 @@ SPELLINGS = {
     "units": after_line(1, "mm,mm,,\n"),
     "empty rows": after_line(5, "\n   \n,,,\n") + ",,,\n\n",
     "repeated header": after_line(9, ",".join(NAMES) + "\n"),
+    "names like patterns": text(header=["^a.*$", "*", "^$", "class"]),
+    "repeated names": text(header=["a", "a", "", "class"]),
     "no header": text(header=None),
     "numbered header": text(header=["0", "1", "2", "3"]),
     "a year among the names": text(header=["size", "2024", "town", "class"]),
@@ -162,6 +164,13 @@ def test_libsvm_equals_the_matrix_that_was_dumped(zero_based, tmp_path):
     dataset = make_dataset(read_table(tmp_path / "x"))
     assert np.array_equal(dataset.features.toarray(), X)
     assert np.array_equal(dataset.labels, y)
+
+
+@pytest.mark.parametrize("header", ["", "x,y\n"])
+def test_a_name_may_also_be_a_label(header, write):
+    for first, cells in (("", "1.5,y\n2.5,n\n"), ("w," if header else "", "a,b,y\nc,d,n\n")):
+        table = read_table(write(first + header + cells * 10))
+        assert (table.named, table.frame.height) == (bool(header), 20)
 
 
 def test_clock_times_are_not_libsvm_pairs(write):

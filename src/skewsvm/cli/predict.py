@@ -3,7 +3,7 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import typer
 
@@ -49,7 +49,7 @@ def predict(
     with nullcontext(sys.stdout.buffer) if out is None else atomic_writer(out) as file:
         for batch, (table, scored) in enumerate(score_file(model, source, reading)):
             frame = prediction_frame(model, table, scored, carried or ())
-            file.write(to_csv(frame, header=batch == 0))
+            _write_all(file, to_csv(frame, header=batch == 0))
             rows += frame.height
             flagged += int((model.classes_ == model.pos_label_)[scored.positions].sum())
             notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
@@ -60,6 +60,13 @@ def predict(
     if model.pos_label_ is not None:
         summary += f" and labelled {flagged:,} as {quoted(model.pos_label_)}"
     tell(f"{summary}." if out is None else f"{summary}. Wrote {out}")
+
+
+def _write_all(file: BinaryIO, content: bytes) -> None:
+    """Unbuffered standard output may take only a part, and raise no error until the next write."""
+    rest = memoryview(content)
+    while rest:
+        rest = rest[file.write(rest) :]
 
 
 def _check_output(out: Path, *inputs: Path) -> None:

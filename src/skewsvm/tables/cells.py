@@ -43,13 +43,11 @@ def value_keys(values: pl.Series) -> pl.Series:
     """Keys that are equal for values that differ only in case, spacing or a final ".0"."""
     text = values.cast(pl.String)
     distinct = text.drop_nulls().unique()
-    keys = (
-        as_text(distinct)
-        .str.normalize("NFKC")
-        .str.to_lowercase()
-        .str.replace_all(r"\s+", "")
-        .str.replace(r"^\+?(-?\d+)(?:[.,]0{1,2}|\.0+)?$", "${1}")
-    )
+    keys = as_text(distinct).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", "")
+    exponent = keys.str.contains(r"^-?[0-9]\.[0-9]+e[-+][0-9]+$").fill_null(False)
+    if exponent.any():  # as numpy.savetxt writes labels
+        keys = keys.cast(pl.Float64, strict=False).cast(pl.String).zip_with(exponent, keys)
+    keys = keys.str.replace(r"^\+?(-?\d+)(?:[.,]0{1,2}|\.0+)?$", "${1}")
     return text.replace(distinct, keys)
 
 
@@ -100,6 +98,8 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     taken: dict[str, None] = {}
     for position, given in enumerate(names):
         name = " ".join(given.split()) or positional_name(position)
+        if name == "*" or name[0] + name[-1] == "^$":  # Polars would take it for a pattern.
+            name = f"({name})"
         while name in taken:
             name = f"{name}_{position + 1}"
         taken[name] = None

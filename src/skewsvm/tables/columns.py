@@ -111,6 +111,8 @@ def _read_numbers(table: Table, numbers: pl.Series, strays: pl.Series, forced: b
     if missing == len(numbers):
         return _left_out(numbers, "empty", "it has no numbers")
     if numbers.min() == numbers.max() and not forced:
+        if missing and not strays.any():  # a tick box: a mark, or nothing
+            return _read_text(table.frame[name], forced=False)
         return _left_out(numbers, "constant", "it has one value only")
     array = numbers.to_numpy()
     if not forced and not missing and _is_row_number(name, array):

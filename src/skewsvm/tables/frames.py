@@ -87,6 +87,7 @@ def tidy_frame(frame: pl.DataFrame, missing: Sequence[str] = ()) -> pl.DataFrame
     """Give typed columns what a text file's get: trimmed words, and null for missing."""
     columns = []
     for values, name in zip(frame, distinct_names(frame.columns), strict=True):
+        values = values.alias(name)
         if values.dtype == pl.String:
             values = blank_missing(trim(values), missing)
         elif values.dtype.is_numeric():
@@ -94,5 +95,5 @@ def tidy_frame(frame: pl.DataFrame, missing: Sequence[str] = ()) -> pl.DataFrame
             if len(markers) or values.dtype.is_float():
                 gone = values.cast(pl.Float64).is_in([np.nan, *markers.drop_nulls()])
                 values = values.set(gone.fill_null(False), None) if gone.any() else values
-        columns.append(values.alias(name))
+        columns.append(values)
     return pl.DataFrame(columns)

@@ -45,14 +45,14 @@ class _Sample:
     def is_full(self, row: list[str]) -> bool:
         return _filled(row) > 0.7 * self.width
 
-    def recurs(self, row: list[str]) -> bool:
-        """Whether a word of this row stands again in its column, as categories and labels do."""
-        return any(
-            other[j] == cell
+    def recurring(self, row: list[str]) -> int:
+        """How many of the row's words stand again in their columns, as categories and labels do."""
+        # Among numbers, an exact copy of a wordy row is more likely a repeated header.
+        others = [o for o in self.rows if o is not row and (o != row or not any(self.numeric))]
+        return sum(
+            any(len(other) > j and other[j] == cell for other in others)
             for j, cell in enumerate(row[: self.width])
             if not self.numeric[j] and cell not in self.blank
-            for other in self.rows
-            if other is not row and len(other) > j and (other != row or not any(self.numeric))
         )
 
     def is_wordy(self, row: list[str]) -> bool:
@@ -67,7 +67,9 @@ class _Sample:
         if words > 1 and not values:
             return True
         years = all(map(str.isdecimal, values)) and len(set(values)) == len(values)
-        return (words > len(values) or years) and not self.recurs(row)
+        # A name can also be a level, as in the header x,y over the labels y and n.
+        allowed = row is self.rows[0] and not values
+        return (words > len(values) or years) and self.recurring(row) <= allowed
 
     def is_numbering(self, row: list[str]) -> bool:
         """Whether the row is 0, 1, 2 ..., as pandas names the columns of an array."""
@@ -154,9 +156,11 @@ def _known_header(sample: _Sample, names: tuple[str, ...]) -> int | None:
 
 
 def _header_among_words(sample: _Sample) -> int | None:
+    columns = zip(*sample.body, strict=True)
+    categories = sum(2 * len(set(column)) <= len(column) for column in columns)
     for position, row in enumerate(sample.rows):
         if sample.is_full(row) or 1 < _filled(row) == sample.width - 1:
-            return None if sample.recurs(row) else position
+            return None if 2 * sample.recurring(row) >= max(categories, 1) else position
     return None
 
 
@@ -209,5 +213,9 @@ def _name_columns(cells: list[str], sample: _Sample) -> tuple[list[str], list[st
     renamed = [
         new for old, new in zip(given, names, strict=True) if old and new.split() != old.split()
     ]
-    notes = [f"Column names that repeat were numbered: {listed(renamed)}."] if renamed else []
+    notes = (
+        [f"Columns were renamed so that each can be told apart: {listed(renamed)}."]
+        if renamed
+        else []
+    )
     return names, notes

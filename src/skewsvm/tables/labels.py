@@ -39,7 +39,8 @@ class Target:
         positions = keys.replace_strict(known, range(len(known)), default=None)
         # With one class against the rest, a class not seen before is simply one more of the rest.
         unknown = positions.is_null()
-        if unknown.any() and (self.rest is None or _look_misspelled(keys.filter(unknown), known)):
+        is_rest = self.rest is not None and not unknown.all()
+        if unknown.any() and (not is_rest or _look_misspelled(keys.filter(unknown), known)):
             found = values.cast(pl.String).unique().sort()
             raise InputError(
                 f"The labels in column {quoted(values.name)} differ from the model's. The file "

@@ -75,7 +75,8 @@ def _by_name(table: Table, model: "TableModel") -> dict[str, str] | None:
         return pairs
     if not model.origin.named:
         return None
-    spare = [name for name in table.frame.columns if name not in set(pairs.values())]
+    used = set(pairs.values())
+    spare = [name for name in table.frame.columns if name not in used]
     raise InputError(
         f"{table.name} lacks {counted(len(absent), 'column')} that the model needs: "
         f"{listed(absent, 20)}." + f" Its other columns are {listed(spare)}." * bool(spare)
