@@ -35,7 +35,8 @@ def test_a_pages_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", skewsvm.__all__)
 def test_a_docstrings_example_holds(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = doctest.DocTestParser().get_doctest(getattr(skewsvm, name).__doc__, {}, name, "", 0)
+    docstring = getattr(skewsvm, name).__doc__ or ""
+    example = doctest.DocTestParser().get_doctest(docstring, {}, name, "", 0)
     assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example).failed == 0
 
 
