@@ -19,9 +19,9 @@ from skewsvm.cli.reading import (
     Target,
     Time,
     data_source,
+    flag,
     reads_training_data,
 )
-from skewsvm.cli.reading import _flag as flag
 from skewsvm.tables.options import ReadOptions
 
 if TYPE_CHECKING:

@@ -17,9 +17,9 @@ from skewsvm.cli.reading import (
     Target,
     Time,
     data_source,
+    flag,
     reads_training_data,
 )
-from skewsvm.cli.reading import _flag as flag
 from skewsvm.errors import InputError
 from skewsvm.tables.options import ReadOptions
 

@@ -15,28 +15,28 @@ from skewsvm.tables.options import ReadOptions
 _DATA_HELP = "CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM file; - for standard input."
 
 
-def _flag(name: str, value: str, help: str) -> Any:
+def flag(name: str, value: str, help: str) -> Any:
     return typer.Option(f"--{name}", metavar=value, help=help, show_default=False)
 
 
 Data = Annotated[str | None, typer.Argument(metavar="DATA", help=_DATA_HELP, show_default=False)]
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from compare or fit.")]
 Example = Annotated[
-    str | None, _flag("example", "NAME", f"Bundled data in place of DATA: {', '.join(EXAMPLES)}.")
+    str | None, flag("example", "NAME", f"Bundled data in place of DATA: {', '.join(EXAMPLES)}.")
 ]
 Target = Annotated[
-    str | None, _flag("target", "COL", "The labels, by name or position. Default: the last column.")
+    str | None, flag("target", "COL", "The labels, by name or position. Default: the last column.")
 ]
 Positive = Annotated[
     str | None,
-    _flag("positive", "LABEL", "The class to find, against all others. Default: the rarer of two."),
+    flag("positive", "LABEL", "The class to find, against all others. Default: the rarer of two."),
 ]
-Drop = Annotated[list[str] | None, _flag("drop", "COL", "Leave a column out. Can be repeated.")]
+Drop = Annotated[list[str] | None, flag("drop", "COL", "Leave a column out. Can be repeated.")]
 Group = Annotated[
-    str | None, _flag("group", "COL", "Keep rows that share this value on one side of each split.")
+    str | None, flag("group", "COL", "Keep rows that share this value on one side of each split.")
 ]
 Time = Annotated[
-    str | None, _flag("time", "COL", "Always test on rows later than the training rows.")
+    str | None, flag("time", "COL", "Always test on rows later than the training rows.")
 ]
 
 # Each is a field of ReadOptions: its type as a flag, the name of its value, and its help.
@@ -69,7 +69,7 @@ def _with_flags(flags: dict[str, Any], command: Command) -> Command:
     signature = inspect.signature(command, eval_str=True)
     parameters = [p for p in signature.parameters.values() if p.name != "reading"]
     for name, (kind, value, help) in flags.items():
-        annotation = Annotated[kind | None, _flag(name.replace("_", "-"), value, help)]  # type: ignore[valid-type]
+        annotation = Annotated[kind | None, flag(name.replace("_", "-"), value, help)]  # type: ignore[valid-type]
         parameters.append(
             inspect.Parameter(
                 name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated
 
 from skewsvm.cli.output import say
-from skewsvm.cli.reading import _flag as flag
+from skewsvm.cli.reading import flag
 
 if TYPE_CHECKING:
     from skewsvm.comparison.results import Model

@@ -51,7 +51,9 @@ class Decoder:
             case "objects":
                 return np.fromiter(self.decode(node["items"]), object).reshape(node["shape"])
             case "masked":
-                return np.ma.MaskedArray(self.decode(node["data"]), self.decode(node["mask"]))
+                data, mask = self.decode(node["data"]), self.decode(node["mask"])
+                require(data.shape == mask.shape, "a mask does not fit its array")
+                return np.ma.MaskedArray(data, mask)
             case "csr":
                 return _csr(*(self.decode(node[k]) for k in ("data", "indices", "indptr", "shape")))
             case "kernel":
