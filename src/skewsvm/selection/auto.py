@@ -26,7 +26,7 @@ from skewsvm.scoring.decision import Decision
 from skewsvm.scoring.goals import parse_goal
 from skewsvm.selection.blend import Blend
 from skewsvm.selection.members import fit_parts
-from skewsvm.selection.recipe import Recipe, untuned_recipe
+from skewsvm.selection.recipe import Recipe, default_recipe
 from skewsvm.selection.sizing import Sizer
 
 
@@ -35,8 +35,8 @@ class AutoSVC(Method):
     """Tunes and blends cost-balanced SVMs, places the threshold and calibrates.
 
     Several families of SVM, each on its own view of the columns, are searched on inner folds.
-    The best few of each are averaged. The threshold and the probabilities come from the blend's
-    out-of-fold scores. It scales the columns itself. The design is this project's own.
+    The best few of each are averaged by merit. The threshold and the probabilities come from the
+    blend's out-of-fold scores. It scales the columns itself. The design is this project's own.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ class AutoSVC(Method):
         such as 'f2', 'recall>=0.9', 'precision>=0.5', 'fpr<=0.01', 'top=2%', or 'cost=20' (a miss
         costs 20 false alarms). With more than two classes, one of the first three kinds.
     time_budget : float or None, default=None
-        Seconds for `fit`. To keep to it, the search is dropped, rows are sampled or the kernel is
+        Seconds for `fit`. To keep to it, the grids are dropped, rows are sampled or the SVMs are
         approximated, and ``notes_`` says which. The model then depends on the machine's speed.
     n_folds : int, default=5
         Inner folds; fewer if the rarer class cannot reach them all.
@@ -62,7 +62,7 @@ class AutoSVC(Method):
         `decision_function` of each training row, from members that were fitted without it; NaN
         for rows that no fold tested. They chose the members, so they flatter the model a little.
     members_ : list of dict
-        The family, kernel, width, C and share of each SVM in the blend. With more than two
+        The family, kernel, width, C (a minority row's) and share of each SVM. With more than two
         classes, one such list for each pair.
     notes_ : list of str
         Where size, time or too few rows made the fit depart from the full procedure.
@@ -103,7 +103,7 @@ class AutoSVC(Method):
         codes = np.unique(data.codes[rows], return_inverse=True)[1]
         parse_goal(self.goal).check_classes(codes.max() + 1)
         journals = super()._fit_rows(store, data, rows, memory)
-        outcomes = vars(self).pop("_outcome")
+        outcomes = self.__dict__.pop("_outcome")
         outcomes = outcomes if len(journals) > 1 else [outcomes]
         self.notes_ = list(dict.fromkeys(note for _, notes in outcomes for note in notes))
         self.oof_scores_ = self._out_of_fold(store.X, rows, codes, [held for held, _ in outcomes])
@@ -137,8 +137,8 @@ class AutoSVC(Method):
                 f"AutoSVC needs rows of both classes, {task.labels[0]!r} and {task.labels[1]!r}, "
                 "on both sides of a split, but the groups or times allow no such split."
             )
-        recipe = untuned_recipe(task)
-        form = Blend(fit_parts(task, recipe.members, recipe.shares, approximate=False), 0.0)
+        recipe = default_recipe(task)
+        form = Blend(fit_parts(task, recipe.members, recipe.factors), 0.0)
         note = f"Not tuned for class {task.labels[0]!r}: its rows cannot be split into folds."
         task.note(note)
         self._report(task, recipe, np.where(task.y > 0, np.nan, form.score(task.X)), [note])
@@ -177,6 +177,8 @@ class AutoSVC(Method):
         weight = weight * totals[codes] / np.bincount(codes, weight)[codes]
         actual = self.classes_[codes] == self.pos_label_ if len(totals) == 2 else codes
         scores = self._rising(self.oof_scores_[tested])
+        if not np.ptp(scores):  # no spread to scale a curve by; at 0 it is given a gentle one
+            scores = np.zeros_like(scores)
         self.decision_ = Decision.fit(self.goal, actual, scores, weight, threshold=0.0)
         self.threshold_ = self.decision_.probability_threshold
 

@@ -1,24 +1,31 @@
-"""The kinds of SVM that AutoSVC blends: each is a view of the columns, a kernel and a grid."""
+"""The kinds of SVM that AutoSVC blends: each is a view of the columns, a kernel and a grid.
+
+Averaging SVMs on one view gains little, since they err on the same rows. These views differ.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import scipy.sparse as sp
 
-from skewsvm.core.arrays import Floats, Rows
+from skewsvm.core.arrays import Rows
+from skewsvm.methods.task import Task
 from skewsvm.selection import views
 from skewsvm.selection.blend import ColumnView
+
+# Mixing columns takes a matrix of every pair, which few positives cannot fill.
+_MOST_MIXED_COLUMNS = 128
 
 
 @dataclass(eq=False)
 class Family:
-    """`view(X, positive, weight)` is fitted on training rows alone.
+    """A width is gamma times the typical distance between two rows, so it suits any view.
 
-    A width is gamma times the typical distance between two rows, so it suits any view.
+    Costs are C as under ``class_weight="balanced"``.
     """
 
     name: str
-    view: Callable[[Rows, Floats, Floats], ColumnView]
+    view: Callable[[Task], ColumnView]
     kernel: str
     widths: tuple[float, ...]
     costs: tuple[float, ...]
@@ -26,16 +33,27 @@ class Family:
     default: tuple[float, float]
 
 
-_RBF = (0.125, 0.5, 2.0, 8.0), (0.125, 0.5, 2.0, 8.0, 32.0, 128.0), (0.5, 2.0)
-_LAPLACIAN = (0.35, 1.0, 3.0), (0.125, 0.5, 2.0, 8.0, 32.0), (1.0, 2.0)
+_RBF = "rbf", (0.125, 0.5, 2.0), (0.5, 2.0, 8.0, 32.0, 128.0), (0.5, 8.0)
+_SMOOTH_RBF = "rbf", (0.125, 0.5, 2.0), (0.5, 2.0, 8.0, 32.0), (0.5, 2.0)
+_LAPLACIAN = "laplacian", (0.5, 2.0), (0.5, 2.0, 8.0), (1.0, 2.0)
 
-_DENSE = (
-    Family("standardised", views.standardised, "rbf", *_RBF),
-    Family("ranks", views.ranks, "laplacian", *_LAPLACIAN),
-    Family("weighted ranks", views.weighted_ranks, "laplacian", *_LAPLACIAN),
+_COLUMN_BY_COLUMN = (
+    Family("standardised", views.standardised, *_RBF),
+    Family("ranks", views.ranks, *_LAPLACIAN),
+    Family("weighted ranks", views.weighted_ranks, *_LAPLACIAN),
 )
-_SPARSE = (Family("bounded", views.bounded, "rbf", *_RBF),)
+_MIXED = (
+    Family("whitened", views.whitened, *_SMOOTH_RBF),
+    Family("discriminant", views.with_discriminant, *_LAPLACIAN),
+    Family("gradient axes", views.gradient_axes, *_LAPLACIAN),
+)
+_SPARSE = (
+    Family("bounded", views.bounded, *_SMOOTH_RBF),
+    Family("contrast", views.contrast, *_SMOOTH_RBF),
+)
 
 
 def families_for(X: Rows) -> tuple[Family, ...]:
-    return _SPARSE if sp.issparse(X) else _DENSE
+    if sp.issparse(X):
+        return _SPARSE
+    return _COLUMN_BY_COLUMN + (_MIXED if X.shape[1] <= _MOST_MIXED_COLUMNS else ())

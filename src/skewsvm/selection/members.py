@@ -6,21 +6,22 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from skewsvm.core.arrays import Floats, Rows
+from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Expansion, weighted_sum
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import open_store
 from skewsvm.core.threads import check_stop, map_threads
-from skewsvm.methods.approximate import NystromSVC
+from skewsvm.methods.approximate import LANDMARKS, solve_on_landmarks
 from skewsvm.methods.task import Journal, Task
 from skewsvm.scoring.splits import Split
 from skewsvm.selection.blend import BlendPart, ColumnView
 from skewsvm.selection.families import Family
+from skewsvm.selection.views import typical_distance
 
-# Members are averaged, so solving each more closely changes no figure.
+# Members are averaged, so a closer solution would be wasted.
 _TOLERANCE = 1e-2
+_VIEW_ROWS = 2_000
 
 
 @dataclass(eq=False)
@@ -32,88 +33,76 @@ class Member:
     cost: float
 
 
-@dataclass(eq=False)
-class _Fitted:
-    view: ColumnView
-    kernels: list[Kernel]
-    expansions: list[Expansion]
-
-
 def held_out_scores(
-    task: Task, members: Sequence[Member], folds: Sequence[Split], approximate: bool
+    task: Task, members: Sequence[Member], folds: Sequence[Split], landmarks: int = LANDMARKS
 ) -> Floats:
     """A row of scores for each member; NaN where no fold tests."""
-    scores = np.full((len(members), len(task)), np.nan)
+    scores, X = np.full((len(members), len(task)), np.nan), task.X
 
     def run(job: tuple[list[int], Split]) -> None:
         places, (train, test) = job
-        fitted = _fit_family(task.subset(train), [members[k] for k in places], approximate)
-        seen = fitted.view.apply(task.X[test])
-        for place, expansion in zip(places, fitted.expansions, strict=True):
+        # The same total cost as the final fit keeps the scale of its scores, and so the threshold.
+        weight = task.weight[train]
+        fold = task.subset(train, weight * task.totals[0] / weight[task.y[train] > 0].sum())
+        view, expansions = _fit_family(fold, [members[k] for k in places], landmarks)
+        seen = view.apply(X[test])
+        for place, expansion in zip(places, expansions, strict=True):
             scores[place, test] = expansion.score(seen)
 
-    map_threads(run, [(places, fold) for places in _by_family(members) for fold in folds])
+    map_threads(run, [(places, fold) for places in by_family(members) for fold in folds])
     return scores
 
 
 def fit_parts(
-    task: Task, members: Sequence[Member], shares: Floats, approximate: bool
+    task: Task, members: Sequence[Member], factors: Floats, landmarks: int = LANDMARKS
 ) -> tuple[BlendPart, ...]:
     """The weighted sum of the members, fitted on every row. Those on one kernel merge."""
 
     def run(places: list[int]) -> BlendPart:
-        fitted = _fit_family(task, [members[k] for k in places], approximate)
-        merged = []
-        for _, same in groupby(range(len(places)), fitted.kernels.__getitem__):
-            terms = [(fitted.expansions[k], shares[places[k]]) for k in same]
-            merged.append(weighted_sum(*zip(*terms, strict=True)))
-        return BlendPart(fitted.view, tuple(merged))
+        view, expansions = _fit_family(task, [members[k] for k in places], landmarks)
+        terms = zip(expansions, factors[places], strict=True)
+        kernels = groupby(terms, lambda term: term[0].centres.kernel)
+        return BlendPart(view, tuple(weighted_sum(*zip(*same, strict=True)) for _, same in kernels))
 
-    return tuple(map_threads(run, _by_family(members)))
+    return tuple(map_threads(run, by_family(members)))
 
 
-def _by_family(members: Sequence[Member]) -> list[list[int]]:
+def by_family(members: Sequence[Member]) -> list[list[int]]:
+    """The members' places, a list for each family."""
     return [list(same) for _, same in groupby(range(len(members)), lambda k: members[k].family)]
 
 
-def _fit_family(task: Task, members: Sequence[Member], approximate: bool) -> _Fitted:
+def weighted_sample(task: Task, size: int, seed: int) -> tuple[Indices, Task]:
+    """Up to half the sample is minority rows; the majority's weights restore the prevalence."""
+    if size >= len(task):
+        return np.arange(len(task)), task
+    rng = np.random.default_rng(seed)
+    positives = rng.permutation(task.positives)[: max(size // 2, size - len(task.negatives))]
+    negatives = rng.permutation(task.negatives)[: size - len(positives)]
+    factor = task.weight[positives].sum() / task.ratio / task.weight[negatives].sum()
+    rows = np.sort(np.concatenate([positives, negatives]))
+    return rows, task.subset(rows, (task.weight * task.by_class(1.0, factor))[rows])
+
+
+def _fit_family(
+    task: Task, members: Sequence[Member], landmarks: int
+) -> tuple[ColumnView, list[Expansion]]:
     """Members of one width follow each other, so each starts from the last one's solution."""
-    family = members[0].family
-    view = family.view(task.X, task.y > 0, task.weight)
+    # Threads must not share a random stream, so the draws here have fixed seeds.
+    task = replace(task, tol=_TOLERANCE, rng=np.random.default_rng(0))
+    family, sample = members[0].family, weighted_sample(task, _VIEW_ROWS, seed=0)[1]
+    view = family.view(sample)
     X = view.apply(task.X)
-    distance = _typical_distance(X, task.weight, family.kernel)
-    balance = task.by_class(1.0, task.ratio)
-    fitted = _Fitted(view, [], [])
+    typical = X if sample is task else view.apply(sample.X)
+    distance = typical_distance(typical, sample.weight, family.kernel)
+    balance, rows, expansions = task.by_class(1.0, task.ratio), np.arange(len(task)), []
     for width, path in groupby(members, lambda member: member.width):
-        kernel = Kernel(family.kernel, width / distance)
+        store = open_store(X, Kernel(family.kernel, width / distance))
         memory: dict[Any, Any] = {}
-        seen = replace(task, store=open_store(X, kernel), rows=np.arange(len(task)), tol=_TOLERANCE)
         for member in path:
             check_stop()
-            step = replace(seen, C=member.cost, journal=Journal(memory))
-            form = _approximately(step, balance) if approximate else step.solve(balance).form
-            task.journal.converged &= step.journal.converged
-            fitted.kernels.append(kernel)
-            fitted.expansions.append(form)
-    return fitted
-
-
-def _approximately(task: Task, balance: Floats) -> Any:
-    return NystromSVC()._fit_binary(replace(task, weight=task.weight * balance))
-
-
-def _typical_distance(X: Rows, weight: Floats, kernel: str) -> float:
-    """The mean distance between two rows, as this kernel measures it; 1 if they are all alike."""
-    share = weight / weight.sum()
-    if sp.issparse(X):
-        distance = 2 * ((share @ X.multiply(X)).sum() - np.square(share @ X).sum())
-    elif kernel == "laplacian":
-        order = np.argsort(X, axis=0)
-        below = np.cumsum(share[order], axis=0)[:-1]
-        distance = (
-            2 * (np.diff(np.take_along_axis(X, order, 0), axis=0) * below * (1 - below)).sum()
-        )
-    else:
-        moved = X - X[0]
-        distance = 2 * (share @ np.square(moved - share @ moved)).sum()
-    return float(distance) if distance > 1e-300 else 1.0
+            step = replace(task, store=store, rows=rows, C=member.cost, journal=Journal(memory))
+            expansions.append(solve_on_landmarks(step, balance, landmarks)[0].form)
+            if not step.journal.converged:
+                task.journal.converged = False
+    return view, expansions

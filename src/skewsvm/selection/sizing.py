@@ -1,12 +1,13 @@
 """How many rows AutoSVC searches and fits on, given their number and the time.
 
 The search runs on a sample if there are many rows. A threshold does not carry over from one size
-to another, so the chosen members are then held out and fitted again on all rows. Under a time
-budget both steps start small and grow while the last attempt says that the next will end in time.
+to another, so its leaders are then held out and fitted again on all rows. Under a time budget
+both steps start small, and grow while the last attempt says that the next will end in time.
 """
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,24 +15,27 @@ import numpy as np
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.threads import OutOfTime, budget
 from skewsvm.errors import TooFewRows
+from skewsvm.methods.approximate import LANDMARKS
 from skewsvm.methods.task import Task
 from skewsvm.scoring.goals import Goal
 from skewsvm.scoring.splits import Split, make_folds
+from skewsvm.scoring.thresholds import best_threshold
 from skewsvm.selection.blend import Blend
-from skewsvm.selection.members import held_out_scores
-from skewsvm.selection.recipe import Recipe, finish, search, untuned_recipe
+from skewsvm.selection.members import fit_parts, held_out_scores, weighted_sample
+from skewsvm.selection.recipe import Recipe, search, tested
 
 SEARCH_ROWS = 3_000
-EXACT_ROWS = 40_000
-# Below this, solving exactly is the faster way.
-APPROXIMATE_ROWS = 10_000
-_FIRST_ROWS = 400
+EXACT_ROWS = 2 * LANDMARKS
+_TOO_FEW_TO_TUNE = 100
+_LEADERS, _LEADER_FOLDS = 3, 3
 _ENOUGH_HELD_OUT_POSITIVES = 1_000
+
+_FIRST_ROWS = 400
 _LEAST_GROWTH, _MOST_GROWTH = 1.3, 8.0
 # An attempt is sized to use this share of the time left, as its cost is only a guess.
 _CAUTION = 0.6
-# What the search costs, in attempts with its members already chosen.
-_SEARCH_COST = 6.0
+# The whole search, and a refit of the leaders, against a search of the defaults on the same rows.
+_WHOLE_COST, _LEADERS_COST = 3.0, 0.4
 
 
 @dataclass(eq=False)
@@ -42,21 +46,25 @@ class Attempt:
     form: Blend
     rows: Indices
     held_out: Floats
-    #: How many rows the members were chosen on; 0 if they are the defaults.
+    #: How many rows the recipe was chosen on, and whether from the whole grids.
     searched: int
-    approximate: bool
-    seconds: float
+    whole: bool
+    landmarks: int
 
     def notes(self, total: int) -> list[str]:
-        notes = []
-        if not self.searched:
-            notes.append("Not tuned: the time budget was too short for a search.")
-        elif self.searched < total:
+        notes, fitted = [], len(self.rows)
+        if not self.whole:
+            why = "there are too few rows" if total <= _TOO_FEW_TO_TUNE else "time was too short"
+            notes.append(f"Each family kept its default C and width: {why} for a search.")
+        if self.searched < total:
             notes.append(f"Tuned on a weighted sample of {self.searched:,} of {total:,} rows.")
-        if len(self.rows) < total:
-            notes.append(f"Fitted on a weighted sample of {len(self.rows):,} of {total:,} rows.")
-        if self.approximate:
-            notes.append(f"Approximated with NystromSVC, to take {len(self.rows):,} rows.")
+        if fitted < total:
+            notes.append(f"Fitted on a weighted sample of {fitted:,} of {total:,} rows.")
+        if self.landmarks < fitted:
+            notes.append(
+                f"Approximated as ApproximateSVC does, on about {self.landmarks:,} landmarks "
+                f"of {fitted:,} rows."
+            )
         return notes
 
 
@@ -67,107 +75,109 @@ class Sizer:
         self.task, self.goal, self.n_folds = task, goal, n_folds
         self.seed = int(task.rng.integers(2**31))
         self.search_rows = min(len(task), SEARCH_ROWS)
+        self.can_tune = len(task) > _TOO_FEW_TO_TUNE
 
     def without_limit(self) -> Attempt:
-        tuned = self._attempt(self.search_rows)
-        if len(tuned.rows) == len(self.task):
+        tuned, total = self._search(self.search_rows, self.can_tune), len(self.task)
+        if len(tuned.rows) == total:
             return tuned
-        return self._attempt(len(self.task), tuned, approximate=len(self.task) > EXACT_ROWS)
+        return self._refit(tuned, total, total if total <= EXACT_ROWS else LANDMARKS)
 
     def within(self, seconds: float) -> Attempt:
         """The first, smallest attempt always ends, so that there is a model."""
         start = time.monotonic()
-        best = self._attempt(_FIRST_ROWS, tune=False)
+        best = self._search(_FIRST_ROWS, whole=False)
+        cost = time.monotonic() - start
         search_share = 1.0 if self.search_rows == len(self.task) else 0.5
-        best = self._grow_search(best, start + search_share * seconds)
-        return self._grow_fit(best, start + seconds)
+        best, cost = self._grow_search(best, cost, start + search_share * seconds)
+        return self._grow_fit(best, _LEADERS_COST * cost, start + seconds)
 
-    def _grow_search(self, best: Attempt, end: float) -> Attempt:
-        """Defaults on many rows beat a search on few, so the search waits until it can be whole."""
-        best = self._grow_fit(best, end, self.search_rows)
-        if len(best.rows) < self.search_rows or _SEARCH_COST * best.seconds > _usable(end):
-            return best
-        try:
-            with budget(deadline=end):
-                tuned = self._attempt(self.search_rows)
-        except OutOfTime:
-            return best
-        tuned.seconds = best.seconds * len(tuned.recipe.members) / len(best.recipe.members)
-        return tuned
+    def _grow_search(self, best: Attempt, cost: float, end: float) -> tuple[Attempt, float]:
+        """More rows help more than tuning does, so the grids come last. `cost` is in seconds."""
+        with suppress(OutOfTime), budget(deadline=end):
+            while len(best.rows) < self.search_rows:
+                size = _exact_size(len(best.rows), _room(cost, end), self.search_rows)
+                if size < min(self.search_rows, _LEAST_GROWTH * len(best.rows)):
+                    return best, cost
+                start = time.monotonic()
+                best, cost = self._search(size, whole=False), time.monotonic() - start
+            if self.can_tune and _room(cost, end) >= _WHOLE_COST:
+                best = self._search(self.search_rows, whole=True)
+        return best, cost
 
-    def _grow_fit(self, best: Attempt, end: float, most: int | None = None) -> Attempt:
-        most = most or len(self.task)
-        while len(best.rows) < most:
-            size, approximate = _next_size(best, _usable(end), most)
-            if size < min(most, _LEAST_GROWTH * len(best.rows)):
-                break
-            try:
-                with budget(deadline=end):
-                    best = self._attempt(size, best if best.searched else None, False, approximate)
-            except OutOfTime:
-                break
+    def _grow_fit(self, best: Attempt, cost: float, end: float) -> Attempt:
+        total, tuned = len(self.task), best
+        with suppress(OutOfTime), budget(deadline=end):
+            while len(best.rows) < total:
+                size, landmarks = next_size(len(best.rows), _room(cost, end), total)
+                if size < min(total, _LEAST_GROWTH * len(best.rows)):
+                    break
+                start = time.monotonic()
+                best, cost = self._refit(tuned, size, landmarks), time.monotonic() - start
         return best
 
-    def _attempt(
-        self, size: int, tuned: Attempt | None = None, tune: bool = True, approximate: bool = False
-    ) -> Attempt:
-        """Fit on about `size` rows, with the members of `tuned`, a new search, or the defaults."""
-        start = time.monotonic()
-        rows, sample, folds = self._sample(size)
-        if tuned is None and tune:
-            recipe, scores = search(sample, folds, self.goal)
-            searched = len(rows)
-        else:
-            recipe = tuned.recipe if tuned else untuned_recipe(sample)
-            scores = held_out_scores(sample, recipe.members, _enough(sample, folds), approximate)
-            searched = tuned.searched if tuned else 0
-        form, held_out = finish(sample, recipe, scores, self.goal, approximate)
-        seconds = time.monotonic() - start
-        return Attempt(recipe, form, rows, held_out, searched, approximate, seconds)
+    def _search(self, size: int, whole: bool) -> Attempt:
+        rows, sample, folds = self._sample(size, self.n_folds)
+        recipe, scores = search(sample, folds, self.goal, whole)
+        form, held_out = self._finish(sample, recipe, scores, LANDMARKS)
+        return Attempt(recipe, form, rows, held_out, len(rows), whole, LANDMARKS)
 
-    def _sample(self, size: int) -> tuple[Indices, Task, list[Split]]:
-        rows, sample = weighted_sample(self.task, size, self.seed)
+    def _refit(self, tuned: Attempt, size: int, landmarks: int) -> Attempt:
+        rows, sample, folds = self._sample(size, min(self.n_folds, _LEADER_FOLDS))
+        recipe = tuned.recipe.leaders(_LEADERS)
+        scores = held_out_scores(sample, recipe.members, _enough(sample, folds), landmarks)
+        form, held_out = self._finish(sample, recipe, scores, landmarks)
+        return Attempt(recipe, form, rows, held_out, tuned.searched, tuned.whole, landmarks)
+
+    def _finish(
+        self, sample: Task, recipe: Recipe, scores: Floats, landmarks: int
+    ) -> tuple[Blend, Floats]:
+        """The blend fitted on the whole sample, and its held-out scores less its threshold."""
+        # Finer differences are float32's noise, which must not pass for a spread of scores.
+        blended = (recipe.factors @ scores).round(4)
+        threshold = best_threshold(self.goal, *tested(sample, blended)).threshold
+        parts = fit_parts(sample, recipe.members, recipe.factors, landmarks)
+        return Blend(parts, threshold), blended - threshold
+
+    def _sample(self, size: int, n_folds: int) -> tuple[Indices, Task, list[Split]]:
+        rows, part = weighted_sample(self.task, size, self.seed)
         try:
             folds = make_folds(
-                sample.y, self.n_folds, groups=sample.groups, times=sample.times, seed=self.seed
+                part.y, n_folds, groups=part.groups, times=part.times, seed=self.seed
             )
         except TooFewRows:
             if size >= len(self.task):
                 raise
-            return self._sample(2 * size)  # it may have missed groups or times that a split needs
-        return rows, sample, folds
-
-
-def weighted_sample(task: Task, size: int, seed: int) -> tuple[Indices, Task]:
-    """Up to half the sample is minority rows; the majority's weights restore the prevalence."""
-    if size >= len(task):
-        return np.arange(len(task)), task
-    rng = np.random.default_rng(seed)
-    count = max(size // 2, size - len(task.negatives))
-    positives = rng.permutation(task.positives)[:count]
-    negatives = rng.permutation(task.negatives)[: size - len(positives)]
-    factor = task.weight[positives].sum() / task.ratio / task.weight[negatives].sum()
-    rows = np.sort(np.concatenate([positives, negatives]))
-    return rows, task.subset(rows, (task.weight * task.by_class(1.0, factor))[rows])
+            return self._sample(2 * size, n_folds)  # it missed groups or times that a split needs
+        return rows, part, folds
 
 
 def _enough(task: Task, folds: list[Split]) -> list[Split]:
     """The last folds, until they test enough positives to place a threshold."""
-    tested = np.cumsum([(task.y[test] > 0).sum() for _, test in reversed(folds)])
-    return folds[-1 - int(tested.searchsorted(_ENOUGH_HELD_OUT_POSITIVES)) :]
+    positives = np.cumsum([(task.y[test] > 0).sum() for _, test in reversed(folds)])
+    return folds[-1 - int(positives.searchsorted(_ENOUGH_HELD_OUT_POSITIVES)) :]
 
 
-def _usable(end: float) -> float:
-    return _CAUTION * max(end - time.monotonic(), 0.0)
+def _room(cost: float, end: float) -> float:
+    """How many times the last attempt's cost may be spent on the next."""
+    return _CAUTION * max(end - time.monotonic(), 0.0) / max(cost, 1e-6)
 
 
-def _next_size(last: Attempt, seconds: float, most: int) -> tuple[int, bool]:
-    """The rows that `seconds` allow: exact time is quadratic in them, approximate time linear."""
-    room = seconds / max(last.seconds, 1e-6)
-    exact, approximate = (
-        min(most, int(len(last.rows) * min(growth, _MOST_GROWTH)))
-        for growth in (math.sqrt(room), room)
-    )
-    if last.approximate or approximate > max(min(exact, EXACT_ROWS), APPROXIMATE_ROWS):
-        return approximate, True
-    return exact, False
+def _exact_size(rows: int, room: float, most: int) -> int:
+    """Time grows with the square of the rows."""
+    return min(most, int(rows * min(math.sqrt(room), _MOST_GROWTH)))
+
+
+def next_size(rows: int, room: float, total: int) -> tuple[int, int]:
+    """Rows and landmarks for the next attempt, after an exact one on `rows`.
+
+    It is exact while that can reach every row, or has room to learn more about its own speed.
+    Otherwise it takes every row on landmarks, if they can be as many as the last attempt's rows.
+    """
+    exact = _exact_size(rows, room, total if total <= EXACT_ROWS else max(rows, LANDMARKS))
+    if exact == total or (exact >= _MOST_GROWTH * rows):
+        return exact, exact
+    # On x times as many landmarks, its rounds cost about 2 x^2 and its scoring passes * x.
+    passes = total / rows / 2
+    landmarks = min(LANDMARKS, int(rows * (math.sqrt(passes**2 + 8 * room) - passes) / 4))
+    return (total, landmarks) if landmarks >= rows else (exact, exact)
