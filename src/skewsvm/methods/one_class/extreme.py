@@ -64,6 +64,9 @@ class ExtremeSVC(SVMMethod):
     cv: int = setting(5, integer(2))
     random_state: Any = seed_setting()
 
+    #: C is shared out among the rows, so a search need not raise it for a smaller fold.
+    _c_is_total = True
+
     def _fit_binary(self, task: Task) -> Form:
         coef, threshold = self._solve(task), self._threshold(task)
         task.report(threshold_=threshold)
