@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from skewsvm import load
 from skewsvm.cli import main
@@ -33,8 +34,9 @@ def test_compare_says_what_it_read_and_writes_results_and_a_model(table, capsys,
     assert results["run"]["command"] == " ".join(["skewsvm", "compare", "claims.csv", *options])
     model = load("claims-skewsvm/model.skew")
     assert model.method == results["selected"]["method"]
-    flagged = model.predict(table) == "fraud"
-    assert flagged[130:].mean() >= 0.9 and flagged[:130].mean() < 0.25
+    scores = model.score_samples(table)
+    assert roc_auc_score(table["outcome"] == "fraud", scores) > 0.95
+    assert np.array_equal(model.predict(table) == "fraud", scores > results["model"]["threshold"])
     assert main(["compare", "claims.csv", "--seed", "1"]) == 2
     assert "--overwrite" in capsys.readouterr().err
 

@@ -8,6 +8,7 @@ from skewsvm.comparison.contenders import Contender
 from skewsvm.comparison.outcomes import Setback, Task
 from skewsvm.comparison.rows import Rows
 from skewsvm.comparison.schedule import Allowance, Schedule
+from skewsvm.comparison.search import OutOfFold
 from skewsvm.comparison.settings import Settings
 from skewsvm.scoring.metrics import confusion
 from tests.data import blobs
@@ -59,6 +60,16 @@ def test_a_threshold_carries_over_to_the_last_fit_at_small_c(times):
     X, y = blobs(5800, 200, 1.5, seed=1)
     flagged = tuned.decision.flags(tuned.estimator.decision_function(X))
     assert confusion(y, flagged).false_positive_rate == pytest.approx(0.09, abs=0.03)
+
+
+def test_coarse_or_stretched_scores_gain_nothing_against_other_methods():
+    y = np.arange(400) < 30
+    scores = np.random.default_rng(0).normal(2 * y)
+    fine, stretched, votes = (
+        OutOfFold(y, shaped, shaped > 0, None).standing(Settings())
+        for shaped in (scores, np.exp(scores), 1.0 * (scores > 1))
+    )
+    assert stretched == pytest.approx(fine) and votes < fine
 
 
 def test_samples_grow_to_fill_the_allowance_and_no_further(monkeypatch):

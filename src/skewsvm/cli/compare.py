@@ -75,8 +75,6 @@ def compare(
     from skewsvm.comparison.settings import Settings
     from skewsvm.report.page import scoring_command
     from skewsvm.report.running import run_with_report
-    from skewsvm.tables.dataset import make_dataset
-    from skewsvm.tables.read import read_table
 
     settings = Settings(
         methods=methods,
@@ -92,11 +90,9 @@ def compare(
     line_up(settings)  # a misspelt method should not wait for a large file
     source = data_source(data, example)
     out = out or _default_folder(source)
-    table = read_table(source, reading)
-    dataset = make_dataset(
-        table, target=target, positive=positive, drop=drop or (), group=group, time=time_column
+    dataset = tuning.read_dataset(
+        source, reading, target=target, positive=positive, drop=drop, group=group, time=time_column
     )
-    tuning.say_reading(dataset)
     try:
         comparison = run_with_report(
             dataset,

@@ -26,6 +26,8 @@ from skewsvm.tables.options import ReadOptions
 if TYPE_CHECKING:
     import numpy as np
 
+    from skewsvm.comparison.results import Model
+
 _WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
 
 
@@ -61,8 +63,6 @@ def fit(
     from skewsvm.comparison.settings import Settings
     from skewsvm.storage.atomic import prepare_file
     from skewsvm.storage.model_file import save
-    from skewsvm.tables.dataset import make_dataset
-    from skewsvm.tables.read import read_table
 
     params = dict(map(_parse_param, param or []))
     settings = Settings(
@@ -77,15 +77,13 @@ def fit(
     if out.exists() and Path(source).exists() and out.samefile(source):
         raise InputError(f"--out is {out}, which is the data file; give another name.")
     prepare_file(out)
-    table = read_table(source, reading)
-    dataset = make_dataset(
-        table, target=target, positive=positive, drop=drop or (), group=group, time=time_column
+    dataset = tuning.read_dataset(
+        source, reading, target=target, positive=positive, drop=drop, group=group, time=time_column
     )
-    tuning.say_reading(dataset)
     tell(f"Tuning {method}...")
     fitted = fit_method(dataset, method.strip().lower(), params, settings, started)
     save(fitted.model, out)
-    tuning.say_model(fitted.facts)
+    _say_model(fitted.facts)
     _say_out_of_fold(fitted.inner_confusion, settings.goal)
     say(f"Score new rows with: skewsvm predict {shlex.quote(str(out))} NEW_DATA")
 
@@ -98,6 +96,21 @@ def _parse_param(text: str) -> tuple[str, Any]:
         return name, ast.literal_eval(value)
     except (ValueError, SyntaxError, TypeError):
         return name, _WORDS.get(value.lower(), value)
+
+
+def _say_model(facts: "Model") -> None:
+    params = ", ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in facts["params"].items()
+    )
+    say(f"Fitted {facts['method']}{f' ({params})' if params else ''} on {facts['rows']:,} rows.")
+    if facts["threshold"] is not None:
+        say(
+            f"It flags rows whose score is above {facts['threshold']:.4g}, which is a probability "
+            f"above {facts['probability_threshold']:.4g}."
+        )
+    for note in facts["notes"]:
+        say(note)
 
 
 def _say_out_of_fold(matrix: "np.ndarray", goal_text: str) -> None:

@@ -1,12 +1,13 @@
-"""The flags and the printing that compare and fit share."""
+"""The flags and the reading that compare and fit share."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from skewsvm.cli.output import say
 from skewsvm.cli.reading import flag
+from skewsvm.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from skewsvm.comparison.results import Model
     from skewsvm.tables.dataset import Dataset
 
 Goal = Annotated[
@@ -34,8 +35,14 @@ Seed = Annotated[int, flag("seed", "N", "The same seed gives the same results. D
 Jobs = Annotated[int | None, flag("jobs", "N", "Threads. Default: every core.")]
 
 
-def say_reading(dataset: "Dataset") -> None:
-    """Say what was taken as the target and the positive class, before the work starts."""
+def read_dataset(
+    source: str | Path, reading: ReadOptions, drop: list[str] | None, **roles: str | None
+) -> "Dataset":
+    """Read the data, and say what was taken as the target and the positive class."""
+    from skewsvm.tables.dataset import make_dataset
+    from skewsvm.tables.read import read_table
+
+    dataset = make_dataset(read_table(source, reading), drop=drop or (), **roles)
     rows, positive = len(dataset.labels), dataset.positive_label
     say(f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}.")
     if positive is not None:
@@ -43,18 +50,4 @@ def say_reading(dataset: "Dataset") -> None:
         say(f"The positive class is {positive!r}: {count:,} rows ({count / rows:.1%}).")
     for note in dataset.notes:
         say(note)
-
-
-def say_model(facts: "Model") -> None:
-    params = ", ".join(
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in facts["params"].items()
-    )
-    say(f"Fitted {facts['method']}{f' ({params})' if params else ''} on {facts['rows']:,} rows.")
-    if facts["threshold"] is not None:
-        say(
-            f"It flags rows whose score is above {facts['threshold']:.4g}, which is a probability "
-            f"above {facts['probability_threshold']:.4g}."
-        )
-    for note in facts["notes"]:
-        say(note)
+    return dataset

@@ -1,11 +1,11 @@
 """Choosing among candidates, and making a decision rule, from out-of-fold scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 from sklearn.base import clone
 
 from skewsvm.comparison.forest import ReferenceForest
@@ -41,15 +41,30 @@ class OutOfFold:
         labels = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         return cls(actual, scores, labels, (np.bincount(y) / np.bincount(actual))[actual])
 
-    def judge(self, settings: Settings, own_boundary: bool = False) -> Threshold:
+    def judge(self, settings: Settings) -> Threshold:
         goal = parse_goal(settings.goal)
         if self.scores.ndim == 2:
             classes = self.scores.shape[1]
             value = multiclass_value(goal, self.actual, self.labels, classes, self.weights)
             return Threshold(0.0, value)
-        if own_boundary or settings.threshold == "native":
+        if settings.threshold == "native":
             return Threshold(0.0, value_at(goal, self.actual, self.scores, 0.0, self.weights))
         return best_threshold(goal, self.actual, self.scores, self.weights)
+
+    def standing(self, settings: Settings) -> float:
+        """The goal's figure on a footing that all methods share.
+
+        Smoothing costs scores of some shapes more than others, and votes nothing. So between
+        methods, scores are first replaced by normal quantiles of their ranks.
+        """
+        own = self.judge(settings).value
+        if self.scores.ndim == 2 or own < 0:
+            return own
+        count = len(self.scores)
+        order = np.lexsort((np.random.default_rng(0).random(count), self.scores))
+        ranks = np.argsort(order) + 1
+        boundary = ndtri(((self.scores <= 0).sum() + 0.5) / (count + 1))
+        return replace(self, scores=ndtri(ranks / (count + 1)) - boundary).judge(settings).value
 
     def decision(self, goal: str, threshold: float) -> Decision:
         return Decision.fit(goal, self.actual, self.scores, self.weights, threshold=threshold)
@@ -67,7 +82,7 @@ def search(
     folds = rows.folds(settings.inner_folds, settings.seed)
     if isinstance(estimator, ReferenceForest):
         swept = _sweep_forest(estimator, candidates, rows, folds)
-    elif settings.threshold == "tuned" and isinstance(getattr(estimator, "C", None), Real):
+    elif settings.threshold == "tuned" and _charges_c_per_row(estimator):
         swept = _sweep_at_full_cost(estimator, candidates, rows, folds)
     else:
         swept = sweep(estimator, candidates, rows.X, rows.y, folds, **rows.fit_params())
@@ -84,6 +99,10 @@ def search(
     if not judged:
         raise InputError(next(filter(None, swept.errors), "Its scores are not all finite."))
     return max(judged, key=lambda entry: entry[2].value)
+
+
+def _charges_c_per_row(estimator: Any) -> bool:
+    return hasattr(estimator, "C") and not getattr(estimator, "_c_is_total", False)
 
 
 def _sweep_at_full_cost(

@@ -118,7 +118,7 @@ class Tuner:
         return Tuned(
             candidate=places[best],
             params=as_json({**self.candidates[places[best]], **self.contender.fixed}),
-            inner_value=found.value - self._doubt(sample.y),
+            inner_value=held.standing(self.settings) - self._doubt(sample.y),
             inner_confusion=held.confusion(found.threshold),
             decision=held.decision(self.settings.goal, found.threshold),
             rows=len(sample),
@@ -190,7 +190,7 @@ class Tuner:
         return Tuned(
             candidate=0,
             params=as_json(given),
-            inner_value=held.judge(settings, own_boundary=True).value - doubt,
+            inner_value=held.standing(settings) - doubt,
             inner_confusion=held.confusion(0.0),
             decision=held.decision(settings.goal, 0.0),
             rows=len(rows),
