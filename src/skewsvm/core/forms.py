@@ -9,12 +9,13 @@ import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.kernels import Kernel, batches
+from skewsvm.errors import InputError
 
 
 def require(condition: object, what: str) -> None:
     """Check a form as it is built. A form may come from a file, and compiled code trusts it."""
     if not condition:
-        raise ValueError(f"inconsistent model: {what}")
+        raise InputError(f"inconsistent model: {what}")
 
 
 def require_floats(array: object, shape: tuple[int, ...], what: str) -> None:

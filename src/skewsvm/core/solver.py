@@ -19,7 +19,7 @@ from skewsvm.core.points import scratch
 from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import check_stop
 from skewsvm.core.tiles import STORED
-from skewsvm.core.working_set import choose, extremes
+from skewsvm.core.working_set import choose, extremes, settle
 
 A, SLOPE, LOWER, UPPER = range(4)
 
@@ -79,8 +79,7 @@ def solve(
         raise ValueError(
             "The kernel values overflowed. Scale the columns, or lower gamma or degree."
         )
-    _snap_to_bounds(state)
-    bias = _bias(state)
+    bias = settle(state)
     scores = linear - state[SLOPE] + bias
     if store is not given:
         used = np.flatnonzero(state[A])
@@ -97,22 +96,6 @@ def _suits_coordinate_descent(store: KernelStore, rows: Indices) -> bool:
 def _gap(state: Floats) -> float:
     top, bottom = extremes(state)
     return float(top - bottom)
-
-
-def _snap_to_bounds(state: Floats) -> None:
-    """A variable that only rounding keeps off its bound would count as free, and fix the bias."""
-    a = state[A]
-    crumb = 1e-11 * np.minimum(state[UPPER] - state[LOWER], np.abs(a).max(initial=0.0))
-    for bound in (state[LOWER], state[UPPER]):
-        np.copyto(a, bound, where=np.abs(a - bound) <= crumb)
-
-
-def _bias(state: Floats) -> float:
-    free = (state[A] > state[LOWER]) & (state[A] < state[UPPER])
-    if free.any():
-        return float(state[SLOPE, free].mean())
-    limits = [limit for limit in extremes(state) if np.isfinite(limit)]
-    return float(np.mean(limits)) if limits else 0.0
 
 
 def _kernel_sums(store: KernelStore, rows: Indices, coef: Floats, columns: Indices) -> Floats:
@@ -173,7 +156,7 @@ def _refine(descent: _Descent, rows: Indices, state: Floats, linear: Floats, tol
         doubt = 2.0 * store.rounding * np.abs(state[A]).sum()
         if doubt <= tol / 2:
             return
-        near = np.flatnonzero(np.abs(state[SLOPE] - _bias(state)) <= doubt + tol)
+        near = np.flatnonzero(np.abs(state[SLOPE] - settle(state)) <= doubt + tol)
         state[SLOPE, near] = linear[near] - _kernel_sums(store.exact, rows, state[A], rows[near])
         if _gap(state) <= 1.5 * tol or descent.steps >= descent.max_steps:
             return

@@ -28,6 +28,33 @@ def extremes(state: Floats) -> tuple[float, float]:
     return top, bottom
 
 
+@compiled
+def settle(state: Floats) -> float:
+    """The bias: the mean slope of the free variables or, without any, the middle of its range.
+
+    A variable that only rounding keeps off its bound is first put on it, or it would fix the bias.
+    """
+    a, slope, lower, upper = state[0], state[1], state[2], state[3]
+    largest, total, free = 0.0, 0.0, 0
+    for i in range(a.size):
+        largest = max(largest, abs(a[i]))
+    for i in range(a.size):
+        crumb = 1e-11 * min(upper[i] - lower[i], largest)
+        if a[i] - lower[i] <= crumb:
+            a[i] = lower[i]
+        elif upper[i] - a[i] <= crumb:
+            a[i] = upper[i]
+        else:
+            total += slope[i]
+            free += 1
+    if free:
+        return total / free
+    top, bottom = extremes(state)
+    if top == -np.inf:
+        return 0.0 if bottom == np.inf else float(bottom)
+    return float(top if bottom == np.inf else 0.5 * (top + bottom))
+
+
 @inner
 def count_free(state: Floats) -> int:
     count = 0

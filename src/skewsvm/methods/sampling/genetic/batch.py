@@ -8,10 +8,10 @@ import numpy as np
 
 from skewsvm.core import blocks, tiles
 from skewsvm.core.arrays import Floats, Indices
-from skewsvm.core.compiler import compiled, inner
+from skewsvm.core.compiler import compiled
 from skewsvm.core.points import scratch
 from skewsvm.core.threads import check_stop
-from skewsvm.core.working_set import extremes
+from skewsvm.core.working_set import extremes, settle
 from skewsvm.methods.sampling.genetic.sketch import Sketch
 from skewsvm.methods.task import Task
 
@@ -66,26 +66,6 @@ class Batch:
         return scores, np.flatnonzero(~(solved & np.isfinite(scores).all(axis=1)))
 
 
-@inner
-def _snap_to_bounds(state: Floats) -> None:
-    """As the ordinary solver does, lest a variable that rounding left just inside fix the bias."""
-    for i in range(state.shape[1]):
-        crumb = 1e-11 * min(state[3, i] - state[2, i], 1.0)
-        for bound in (state[2, i], state[3, i]):
-            if abs(state[0, i] - bound) <= crumb:
-                state[0, i] = bound
-
-
-@inner
-def _bias(state: Floats, top: float, bottom: float) -> float:
-    total, free = 0.0, 0
-    for i in range(state.shape[1]):
-        if state[2, i] < state[0, i] < state[3, i]:
-            total += state[1, i]
-            free += 1
-    return total / free if free else 0.5 * (top + bottom)
-
-
 @compiled
 def _solve_each(
     formula: tiles.Formula,
@@ -109,7 +89,7 @@ def _solve_each(
             for field in range(4):
                 state[field, i] = states[field, index[i]]
         steps += blocks.descend(formula, points, index, state, tol, max_steps, memory)
-        _snap_to_bounds(state)
+        bias = settle(state)
         top, bottom = extremes(state)
         solved[p] = top - bottom <= 1.5 * tol
         coef, used = np.zeros(count + 3, points.dtype), 0
@@ -119,7 +99,6 @@ def _solve_each(
                 used += 1
         sums = np.zeros(tiles.padded(len(judges)))
         tiles.kernel_sums(formula, points, index[:used], coef, judges, everyone, memory, sums)
-        bias = _bias(state, top, bottom)
         for j in range(len(judges)):
             scores[p, j] = sums[j] + bias
     return steps
