@@ -26,6 +26,7 @@ from skewsvm.methods.approximate import ApproximateSVC
 SEARCH_ROWS = 4_000
 _FIRST_ROWS = 300
 _LEAST_GROWTH = 1.3
+_NEARLY_ALL = 0.85
 # An attempt is sized to use this share of the time left, as its cost is only a guess.
 _CAUTION = 0.6
 # What one candidate costs alone, in candidates of a search with shared kernels and warm starts.
@@ -97,7 +98,8 @@ class Tuner:
             start = time.monotonic()
             power = 1 if self._approximates(tuned.rows) else 2
             growth = (_CAUTION * max(end - start, 0.0) / max(cost, 1e-6)) ** (1 / power)
-            size = min(most, int(tuned.rows * growth))
+            size = int(tuned.rows * growth)
+            size = most if size > _NEARLY_ALL * most else size
             if size < min(most, _LEAST_GROWTH * tuned.rows):
                 break
             try:
