@@ -122,7 +122,9 @@ class AutoSVC(Method):
             return self._fit_without_folds(task)
         held_out = np.full(len(task), np.nan)
         held_out[attempt.rows] = attempt.held_out
-        self._report(task, attempt.recipe, held_out, attempt.notes(len(task)))
+        where = "For some pairs of classes: " if len(self.classes_) > 2 else ""
+        notes = [where + note for note in attempt.notes(len(task))]
+        self._report(task, attempt.recipe, held_out, notes)
         return attempt.form
 
     def _share_of_work(self, task: Task) -> float:

@@ -48,6 +48,7 @@ _MIXED = (
     Family("gradient axes", views.gradient_axes, *_LAPLACIAN),
 )
 _SPARSE = (
+    Family("as given", views.as_given, *_SMOOTH_RBF),
     Family("bounded", views.bounded, *_SMOOTH_RBF),
     Family("contrast", views.contrast, *_SMOOTH_RBF),
 )

@@ -172,7 +172,7 @@ def next_size(rows: int, room: float, total: int) -> tuple[int, int]:
     """Rows and landmarks for the next attempt, after an exact one on `rows`.
 
     It is exact while that can reach every row, or has room to learn more about its own speed.
-    Otherwise it takes every row on landmarks, if they can be as many as the last attempt's rows.
+    Otherwise it takes every row on landmarks, unless they would be so few that a sample is better.
     """
     exact = _exact_size(rows, room, total if total <= EXACT_ROWS else max(rows, LANDMARKS))
     if exact == total or (exact >= _MOST_GROWTH * rows):
@@ -180,4 +180,4 @@ def next_size(rows: int, room: float, total: int) -> tuple[int, int]:
     # On x times as many landmarks, its rounds cost about 2 x^2 and its scoring passes * x.
     passes = total / rows / 2
     landmarks = min(LANDMARKS, int(rows * (math.sqrt(passes**2 + 8 * room) - passes) / 4))
-    return (total, landmarks) if landmarks >= rows else (exact, exact)
+    return (total, landmarks) if landmarks >= max(rows, exact / 2) else (exact, exact)

@@ -63,6 +63,12 @@ def weighted_ranks(task: Task) -> CurvedColumns:
     return replace(view, heights=view.heights * slopes[:, None])
 
 
+def as_given(task: Task) -> ScaledColumns:
+    """One factor for all sparse columns, which keeps a weighting such as TF-IDF."""
+    largest = abs(task.X.data).max(initial=0.0, keepdims=True)
+    return ScaledColumns(_inverse(largest).repeat(task.X.shape[1]))
+
+
 def bounded(task: Task) -> ScaledColumns:
     """Sparse columns within [-1, 1]. Unit variance would blow up the rarest of them."""
     return ScaledColumns(_inverse(abs(task.X).max(axis=0).toarray().ravel()))
