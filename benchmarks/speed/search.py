@@ -16,6 +16,16 @@ SETS = ("pima", "vehicle3", "yeast4", "abalone19", "page-blocks0")
 COSTS = [2.0**power for power in range(-3, 10, 2)]
 
 
+def _bias_is_not_unique(params: dict, X: np.ndarray, y: np.ndarray, cv: StratifiedKFold) -> bool:
+    """Whether LIBSVM has no free support vector in some fold, so that a range of biases ties."""
+    for train, _ in cv.split(X, y):
+        model = svm.SVC(**SETTINGS, **params).fit(X[train], y[train])
+        bounds = model.C * model.class_weight_[y[train][model.support_]]
+        if np.allclose(np.abs(model.dual_coef_[0]), bounds, rtol=1e-10):
+            return True
+    return False
+
+
 def run(options: Namespace) -> None:
     shared = {
         "scoring": "balanced_accuracy",
@@ -32,8 +42,12 @@ def run(options: Namespace) -> None:
             ours.fit(X, y), peer.fit(X, y)
         seconds = [timed(partial(side.fit, X, y), options.repeats)[0] for side in (peer, ours)]
         scores = [side.cv_results_["mean_test_score"] for side in (peer, ours)]
-        difference = f"{np.abs(scores[0] - scores[1]).max():.4f}"
-        rows.append([name, f"{seconds[1]:.2f}", times_faster(*seconds), difference])
+        differences = np.abs(scores[0] - scores[1])
+        apart = [peer.cv_results_["params"][cell] for cell in np.flatnonzero(differences > 0.01)]
+        loose = sum(_bias_is_not_unique(params, X, y, shared["cv"]) for params in apart)
+        agreement = [f"{differences.max():.4f}", f"{len(apart)} ({loose})"]
+        rows.append([name, f"{seconds[1]:.2f}", times_faster(*seconds), *agreement])
         times.append(tuple(seconds))
-    rows.append(["Geometric mean", "", mean_ratio(times), ""])
-    print_table(["Search", "Ours, s", "GridSearchCV", "Largest difference in a cell"], rows)
+    rows.append(["Geometric mean", "", mean_ratio(times), "", ""])
+    checks = ["Largest difference in a cell", "Cells over 0.01 apart (with no unique bias)"]
+    print_table(["Search", "Ours, s", "GridSearchCV", *checks], rows)

@@ -26,7 +26,7 @@ A, SLOPE, LOWER, UPPER = range(4)
 # A few hundredths of a second. Few problems need more, and those gain from Newton steps.
 _STEPS_PER_CALL = 100_000
 # A subset is solved to this share of the gap of the set that it came from.
-_SUBSET_GAP = 0.1
+_SUBSET_GAP = 0.25
 _SUBSET_SHARE = 4
 _FLOAT32_ATTEMPTS = 4
 
@@ -126,8 +126,11 @@ class _Descent:
             state[:2, chosen] = part[:2]
 
     def _choose(self, state: Floats) -> Indices:
+        """A quarter of the rows, or enough for every free variable if that leaves many out."""
         count = state.shape[1]
-        chosen = np.empty(max(self.store.resident_rows, count // _SUBSET_SHARE), np.intp)
+        size = max(self.store.resident_rows, count // _SUBSET_SHARE)
+        for_free = int(1.3 * ((state[A] > state[LOWER]) & (state[A] < state[UPPER])).sum())
+        chosen = np.empty(for_free if size < for_free < 0.7 * count else size, np.intp)
         keys, marked = np.empty(count, np.float32), np.empty(count, np.uint8)
         return chosen[: choose(state, *extremes(state), keys, marked, chosen)]
 

@@ -6,7 +6,7 @@ safe to use from several threads, and no result depends on what it happens to ho
 
 import math
 import threading
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,11 +15,12 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.compiler import compiled
 from skewsvm.core.forms import Centres
 from skewsvm.core.kernels import Kernel, batches, dense_if_cheap, linear_weights
-from skewsvm.core.threads import check_stop, memory_budget
+from skewsvm.core.threads import check_stop, map_threads, memory_budget, thread_budget
 from skewsvm.core.tiles import STORED, Formula
 
 #: Up to this many columns, computing a kernel value is faster than fetching it from memory.
 NARROW = 48
+_VALUES_WORTH_A_THREAD = 500_000
 _STORED: Formula = (STORED, 0, 0.0)
 
 
@@ -181,8 +182,9 @@ class CachingStore(KernelStore):
         self._slots = np.full(count, -1)
         self._used = 0
         self._lock = threading.Lock()
-        if count <= MatrixStore.resident_rows:
-            self.resident_rows = MatrixStore.resident_rows
+        self.resident_rows = MatrixStore.resident_rows
+        if count > MatrixStore.resident_rows:  # each subset's block is then computed afresh
+            self.resident_rows //= 2
         self._holds_all = count <= self.resident_rows and capacity == count
 
     def _compute(self, rows: Indices, columns: Indices) -> Floats:
@@ -208,6 +210,12 @@ class CachingStore(KernelStore):
 
     def sums(self, rows: Indices, coef: Floats, columns: Indices) -> Floats:
         self._keep(rows)
+        if self._points is None or len(rows) * len(columns) < _VALUES_WORTH_A_THREAD:
+            return self._sums_of_part(rows, coef, columns)
+        parts = np.array_split(columns, thread_budget())
+        return np.concatenate(map_threads(partial(self._sums_of_part, rows, coef), parts))
+
+    def _sums_of_part(self, rows: Indices, coef: Floats, columns: Indices) -> Floats:
         sums = np.zeros(len(columns))
         for part in batches(len(rows), len(columns) // 4):
             check_stop()

@@ -129,7 +129,8 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
     ) -> list[Journal]:
         """Fit on some rows of checked data. A search calls this, with `memory` for warm starts."""
-        present, codes = np.unique(data.codes[rows], return_inverse=True)
+        occurs = np.bincount(data.codes[rows]) > 0
+        present, codes = np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[data.codes[rows]]
         if len(present) < 2:
             raise TooFewRows(
                 f"{type(self).__name__} needs at least 2 classes; got 1 class "

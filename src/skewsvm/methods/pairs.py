@@ -38,7 +38,7 @@ def rarity_ranks(codes: Indices, weight: Floats, classes: Any, pos_label: Any) -
     Of two classes with equal weight, the one met later counts as rarer: spelling must not decide.
     """
     totals = np.bincount(codes, weight)
-    first_seen = np.unique(codes, return_index=True)[1]
+    first_seen = np.array([(codes == code).argmax() for code in range(len(totals))])
     if pos_label is not None:
         if pos_label not in classes.tolist():
             raise InputError(
