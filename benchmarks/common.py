@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skewsvm.tables.dataset import make_dataset
+from skewsvm.tables.dataset import Dataset, make_dataset
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.preprocess import Preprocessor
 from skewsvm.tables.read import read_table
@@ -24,12 +24,17 @@ def suite_names(folder: Path) -> list[str]:
     return sorted(path.stem for path in (Path(folder) / "suite").iterdir())
 
 
-def load_set(folder: Path, name: str, positive: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """A set by its file's stem: text one-hot, gaps filled, not scaled; y is 1 for the positives."""
+def load_dataset(folder: Path, name: str, positive: str | None = None) -> Dataset:
+    """A set by its file's stem, as the command line reads it."""
     paths = sorted(Path(folder).glob(f"*/{name}.*"))
     if not paths:
         raise SystemExit(f"There is no data set called {name} under {folder}.")
-    dataset = make_dataset(read_table(paths[0], ReadOptions()), positive=positive)
+    return make_dataset(read_table(paths[0], ReadOptions()), positive=positive)
+
+
+def load_set(folder: Path, name: str, positive: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """As arrays: text one-hot, gaps filled, not scaled; y is 1 for the positives."""
+    dataset = load_dataset(folder, name, positive)
     encoder = Preprocessor().fit(dataset.features)
     encoder.means_[:], encoder.scales_[:] = 0.0, 1.0  # each benchmark scales as its protocol says
     y = dataset.labels == dataset.positive_label

@@ -12,20 +12,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
 
-from benchmarks.common import data_folder_parser, print_table, suite_names
+from benchmarks.common import data_folder_parser, load_dataset, print_table, suite_names
 from skewsvm import METHODS
 from skewsvm.comparison.engine import run_comparison
 from skewsvm.comparison.settings import Settings
-from skewsvm.tables.dataset import make_dataset
-from skewsvm.tables.options import ReadOptions
-from skewsvm.tables.read import read_table
 
 FIGURES = ("gmean", "average_precision", "roc_auc", "seconds")
 NAMES = [name for name in METHODS if name != "auto"]
 
 
 def measure(folder: Path, name: str, methods: list[str]) -> dict:
-    dataset = make_dataset(read_table(next(folder.glob(f"suite/{name}.*")), ReadOptions()))
+    dataset = load_dataset(folder, name)
     results = run_comparison(
         dataset, Settings(methods, references=False, threshold="native")
     ).results

@@ -73,3 +73,9 @@ def test_multiclass_probabilities_are_close_to_the_posterior():
 def test_a_decision_checks_itself(fields):
     with pytest.raises(InputError):
         Decision(**fields)
+
+
+@pytest.mark.parametrize("constant", [0.0, -0.7, 40.0])
+def test_constant_held_out_scores_keep_probabilities_at_the_base_rate(constant):
+    decision = Decision.fit("gmean", np.arange(100) < 10, np.full(100, constant))
+    assert decision.probabilities(constant + np.array([-0.5, 0.5])) == pytest.approx(0.1, abs=0.01)

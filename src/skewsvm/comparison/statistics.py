@@ -50,6 +50,14 @@ def plausible_matrices(matrix: np.ndarray, effective: np.ndarray) -> np.ndarray:
     return shares / shares.sum(axis=2, keepdims=True) * rows
 
 
+def resampled_matrices(matrix: np.ndarray) -> np.ndarray:
+    """Bootstrap copies of a confusion matrix, class by class. No errors stay no errors."""
+    shares = np.random.default_rng(0).gamma(matrix, size=(200, *matrix.shape))
+    return (
+        shares / np.maximum(shares.sum(axis=2, keepdims=True), 1e-300) * matrix.sum(axis=1)[:, None]
+    )
+
+
 def interval_of_draws(draws: np.ndarray, value: float) -> list[float]:
     low, high = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2])
     return [float(min(low, value)), float(max(high, value))]

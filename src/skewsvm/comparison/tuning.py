@@ -19,9 +19,11 @@ from skewsvm.comparison.rows import Rows
 from skewsvm.comparison.schedule import Allowance
 from skewsvm.comparison.search import OutOfFold, search
 from skewsvm.comparison.settings import Settings
+from skewsvm.comparison.statistics import resampled_matrices
 from skewsvm.core.threads import OutOfTime, budget, check_stop
 from skewsvm.errors import TooFewRows
 from skewsvm.methods.approximate import ApproximateSVC
+from skewsvm.scoring.goals import parse_goal
 
 SEARCH_ROWS = 4_000
 _FIRST_ROWS = 300
@@ -192,10 +194,24 @@ class Tuner:
         return Tuned(
             candidate=0,
             params=as_json(given),
-            inner_value=held.standing(settings) - doubt,
+            inner_value=_with_head_start(held, settings) - doubt,
             inner_confusion=held.confusion(0.0),
             decision=held.decision(settings.goal, 0.0),
             rows=len(rows),
             notes=tuple(model.notes_),
             estimator=model,
         )
+
+
+def _with_head_start(held: OutOfFold, settings: Settings) -> float:
+    """A blend's inner figure, plus one standard error of it.
+
+    Any other method's figure is its luckiest candidate's, and the best of those is luckier still;
+    a blend averages that luck away. Where it makes no errors it gets nothing, so that a simpler
+    method which is as good still wins.
+    """
+    value = held.standing(settings)
+    if value < 0:  # the goal's limit is out of reach
+        return value
+    matrices = resampled_matrices(np.array(held.confusion(0.0)))
+    return value + float(np.std(parse_goal(settings.goal).matrix_value(matrices)))

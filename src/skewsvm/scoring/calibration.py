@@ -81,7 +81,7 @@ def _fit_curve(
     hit: np.ndarray, scores: np.ndarray, weights: np.ndarray, segments: int
 ) -> tuple[np.ndarray, np.ndarray]:
     centre = scores.mean()
-    spread = max(scores.std(), 1e-9 * abs(centre)) or 1.0
+    spread = max(scores.std(), 1e-9 * abs(centre)) if np.ptp(scores) else max(abs(centre), 1.0)
     standard = (scores - centre) / spread
     knots = _knots(standard, hit, segments)
     lows, highs = np.append(-np.inf, knots[1:-1]), np.append(knots[1:-1], np.inf)

@@ -179,8 +179,6 @@ class AutoSVC(Method):
         weight = weight * totals[codes] / np.bincount(codes, weight)[codes]
         actual = self.classes_[codes] == self.pos_label_ if len(totals) == 2 else codes
         scores = self._rising(self.oof_scores_[tested])
-        if not np.ptp(scores):  # no spread to scale a curve by; at 0 it is given a gentle one
-            scores = np.zeros_like(scores)
         self.decision_ = Decision.fit(self.goal, actual, scores, weight, threshold=0.0)
         self.threshold_ = self.decision_.probability_threshold
 
