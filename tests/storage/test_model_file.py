@@ -12,6 +12,7 @@ from hypothesis.extra import numpy as arrays
 from imblearn.over_sampling import RandomOverSampler
 from scipy import sparse
 from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC as ForeignSVC
 
@@ -105,6 +106,10 @@ def test_what_only_fitting_needs_is_kept_by_name(path):
         loaded.fit(X, y)
 
 
+class Word(str):
+    """A row that has a `split` method, as a splitter does."""
+
+
 def test_what_cannot_be_saved_is_named_and_harms_no_file(path):
     path.write_text("earlier")
     model = SVC().fit(X, y)
@@ -112,6 +117,11 @@ def test_what_cannot_be_saved_is_named_and_harms_no_file(path):
     refusals = {
         r"SVC\.scaler_, which is a sklearn.*StandardScaler": model,
         r"which is a sklearn\.svm": ForeignSVC().fit(X, y),
+        r"which is a sklearn\.pipeline": make_pipeline(StandardScaler(), SVC()).fit(X, y),
+        r"which is a imblearn": RandomOverSampler().fit(X, y),
+        r"vectors.*which is a .*Word": SVC(kernel=shared_letters).fit(
+            [Word("a"), Word("b")], [0, 1]
+        ),
         "not a fitted model": SVC(),
     }
     for message, refused in refusals.items():

@@ -12,7 +12,8 @@ from skewsvm.core.kernels import Kernel
 from skewsvm.errors import InputError
 from skewsvm.storage.classes import NotSaved, find_class, is_record, is_state, record_fields
 
-_FIT_ONLY_METHODS = ("fit_resample", "split", "rvs", "bytes")  # the last: NumPy's generators
+# These mark a sampler, a splitter, a distribution and a random generator.
+_FIT_ONLY_METHODS = ("fit_resample", "get_n_splits", "rvs", "standard_normal")
 
 
 class Encoder:
@@ -94,7 +95,7 @@ class Encoder:
         if callable(value) and value == self.kernel:
             return {"type": "kernel", "name": name}
         is_fit_only = any(hasattr(value, method) for method in _FIT_ONLY_METHODS)
-        if (callable(value) or is_fit_only) and not isinstance(value, bytes):
+        if callable(value) or is_fit_only:
             return self._object(NotSaved(name), place)
         raise InputError(
             f"Cannot save {place}, which is a {type(value).__module__}.{type(value).__name__}: "

@@ -7,7 +7,7 @@ from typing import Any
 
 from skewsvm import __version__
 from skewsvm.errors import InputError
-from skewsvm.storage.classes import is_state
+from skewsvm.storage.classes import find_class, is_state
 from skewsvm.storage.container import read_container, write_container
 from skewsvm.storage.decode import Decoder, KernelNeeded, UnknownClass
 from skewsvm.storage.encode import Encoder
@@ -42,6 +42,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ['no']
     """
     name = type(model).__name__
+    if find_class(name) is not type(model):
+        raise InputError(
+            f"Cannot save this {name}, which is a {type(model).__module__}.{name}: a model file "
+            "holds only skewsvm's own estimators. Use joblib for a pipeline or a subclass."
+        )
     if not _is_fitted(model):
         raise InputError(f"Cannot save this {name}: it is not a fitted model.")
     encoder = Encoder()
