@@ -49,6 +49,9 @@ def check_rows(model: Any, X: Any, *, reset: bool) -> Rows:
     """X as float64, dense or CSR. A kernel function may also take objects, such as strings."""
     kernel = getattr(model, "kernel", None)
     if callable(kernel) and not _is_numeric_table(X):
+        if reset:  # objects have no columns, whatever an earlier fit saw
+            for name in ("n_features_in_", "feature_names_in_"):
+                vars(model).pop(name, None)
         return np.fromiter(X, object, len(X))
     precomputed = isinstance(kernel, str) and kernel == "precomputed"
     X = validate_data(
@@ -62,6 +65,9 @@ def check_rows(model: Any, X: Any, *, reset: bool) -> Rows:
     )
     if sp.issparse(X):
         X = sp.csr_matrix(X)
+        if not X.has_canonical_format:  # SciPy would otherwise tidy the caller's arrays in place
+            X = X.copy()
+            X.sum_duplicates()
     _refuse_gaps(model, X)
     if precomputed and reset and X.shape[0] != X.shape[1]:
         raise InputError(
