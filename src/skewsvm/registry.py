@@ -207,7 +207,7 @@ _ENTRIES = (
         _SHAPING,
         "AlignmentSVC",
         "Reweights the kernel's eigenvectors to agree with the labels",
-        _grid((1.0, 16.0), (1 / 2,), threshold=[0.003, 0.03]),
+        _grid((1.0, 16.0), (1 / 2,), eigenvalue_cutoff=[0.003, 0.03]),
     ),
     Method(
         "sdc",
@@ -228,7 +228,7 @@ _ENTRIES = (
         _OTHER,
         "OFSClassifier",
         "A few kernel terms, chosen by leave-one-out accuracy",
-        _grid((), (1 / 8, 1 / 2, 2.0), alpha=[1e-3, 1.0], max_centres=[300]),
+        _grid((), (1 / 8, 1 / 2, 2.0), alpha=[1e-3, 1.0], max_centers=[300]),
     ),
     Method(
         "neural-gas",
@@ -249,7 +249,7 @@ _ENTRIES = (
         _OTHER,
         "BoostedRVMClassifier",
         "Boosts sparse Bayesian models of several widths",
-        _grid((), (1 / 2,), max_centres=[15, 50], n_estimators=[5], max_iter=[15]),
+        _grid((), (1 / 2,), max_centers=[15, 50], n_estimators=[5], max_iter=[15]),
     ),
     Method("auto", "Automatic", "AutoSVC", "Tunes and blends several kinds of SVM", _grid((), ())),
 )

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")
 # Fewer rounds and members keep scikit-learn's many small fits quick.
 SMALL = {
     "n_estimators": 3,
+    "max_rounds": 3,
     "population_size": 6,
     "max_generations": 3,
     "n_folds": 2,

@@ -21,7 +21,7 @@ from tests.tables.trained import customers, train
 
 FOLDER = Path(__file__).with_name("version_1")
 # Settings that lead to a form which no method's defaults give, as (method, parameters).
-OTHER_SETTINGS = [("cba", {"n_estimators": 1})]
+OTHER_SETTINGS = []
 
 
 def form_names():

@@ -94,7 +94,7 @@ def test_kernel_target_follows_its_formula(target, vote):
 def test_neighbours_follow_their_formula_and_exclude_the_row_itself(target, vote):
     nearest = y[cdist(X, X).argsort(axis=1)[:, 1:7]]
     share = np.average(nearest == y[:, None], axis=1, weights=np.where(nearest, vote, 1))
-    settings = {"membership": "neighbors", "k_neighbors": 6, "target": target}
+    settings = {"membership": "neighbors", "n_neighbors": 6, "target": target}
     for kernel, rows in [("rbf", X), ("rbf", sp.csr_matrix(X)), ("precomputed", X @ X.T)]:
         model = fuzzy(kernel=kernel, **settings).fit(rows, y)
         assert_allclose(model.memberships_, 0.1 + 0.9 * np.minimum(2 * share, 1))

@@ -74,7 +74,7 @@ def test_a_separating_svm_is_left_alone_unless_z_is_cross_validated():
     wide, labels = blobs(180, 20, shift=0.5, columns=10)
     new, actual = blobs(500, 500, shift=0.5, columns=10, seed=1)
     alone = ZSVC(C=100).fit(wide, labels)
-    folded = ZSVC(C=100, cv=5, random_state=0).fit(wide, labels)
+    folded = ZSVC(C=100, n_folds=5, random_state=0).fit(wide, labels)
     assert alone.z_ == 1 < folded.z_
     before, after = (gmean(m.predict(new) == 1, actual == 1) for m in (alone, folded))
     assert after > before + 0.1
@@ -83,5 +83,5 @@ def test_a_separating_svm_is_left_alone_unless_z_is_cross_validated():
 def test_without_inner_folds_it_uses_the_training_rows_and_says_so():
     groups = np.where(y, -1, np.arange(len(y)))
     with pytest.warns(SkewSVMWarning, match="too few rows or groups"):
-        model = ZSVC(cv=3, tol=1e-9).fit(X, y, groups=groups)
+        model = ZSVC(n_folds=3, tol=1e-9).fit(X, y, groups=groups)
     assert model.z_ == pytest.approx(ZSVC(tol=1e-9).fit(X, y).z_)

@@ -183,7 +183,7 @@ def test_cost_boost_is_damped_adaboost_cut_at_the_best_g_mean(rate):
 
 
 def test_cost_boost_can_count_costs_in_the_error():
-    model = CostBoostSVC(n_estimators=1, error="cost", validation_fraction=0, **EXACT).fit(X, y)
+    model = CostBoostSVC(n_estimators=1, error="cost", validation_fraction=None, **EXACT).fit(X, y)
     dec = SVC(class_weight={0: 0.2}, **EXACT).fit(X, y)
     right = balanced_accuracy_score(y, dec.predict(X))
     assert_allclose(model.estimator_weights_, 0.25 * np.log(right / (1 - right)))

@@ -38,7 +38,7 @@ def by_definition(t, threshold, most=None):
 def test_unseen_rows_follow_the_definition(target, threshold, most):
     G, unseen, count = by_definition(TARGETS[target], threshold, most)
     svm = SVC(kernel="precomputed", class_weight={0: 20 / 160}, tol=1e-6).fit(G, y)
-    model = AlignmentSVC(target=target, threshold=threshold, max_components=most, gamma=0.5)
+    model = AlignmentSVC(target=target, eigenvalue_cutoff=threshold, max_components=most, gamma=0.5)
     assert_allclose(
         model.fit(X, y).decision_function(NEW), svm.decision_function(unseen), atol=0.02
     )
@@ -56,7 +56,9 @@ def test_parzen_classifier():
 
 
 def test_with_nothing_dropped_alignment_only_rises():
-    model = AlignmentSVC(threshold=1e-10, gamma=0.5, tol=1e-9, classifier="parzen").fit(X, y)
+    model = AlignmentSVC(eigenvalue_cutoff=1e-10, gamma=0.5, tol=1e-9, classifier="parzen").fit(
+        X, y
+    )
     assert model.alignment_ > agreement(K, TARGETS["uneven"])
 
 
@@ -103,3 +105,11 @@ def test_adapting_gamma_takes_the_best_aligned():
 def test_too_many_rows_are_refused():
     with pytest.raises(TooLarge, match="30,000"):
         AlignmentSVC().fit(*blobs(30_000, 10))
+
+
+def test_a_refit_leaves_no_attribute_of_the_earlier_settings():
+    model = AlignmentSVC(adapt="gamma").fit(X, y)
+    model.set_params(adapt="spectrum", classifier="parzen").fit(X, y)
+    assert (model.gamma_, model.cost_ratio_) == (None, None)
+    assert model.n_components_ > 0
+    assert model.set_params(adapt="gamma").fit(X, y).n_components_ == 0

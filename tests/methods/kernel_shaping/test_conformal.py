@@ -55,7 +55,7 @@ def test_cba_follows_its_definition(eta, distance, rounds):
                 yield np.exp(-far[k] / (factor * lower_mean(d2[k, other])))
 
     model = ClassBoundarySVC(
-        kernel="laplacian", eta=eta, distance=distance, n_estimators=rounds, **EXACT
+        kernel="laplacian", eta=eta, distance=distance, max_rounds=rounds, **EXACT
     )
     expected = by_definition(laplacian_kernel(ALL, gamma=0.5), bumps, rounds)
     assert_allclose(model.fit(X, y).decision_function(NEW), expected, atol=1e-4)
@@ -69,7 +69,7 @@ def test_kba_follows_its_definition(beta, rounds):
             e = np.maximum((1 - beta) * d2[p] + beta * d2[q] - beta * (1 - beta) * d2[p, q], 0)
             yield np.exp(-e / lower_mean(e[np.r_[plus, minus]]))
 
-    model = KernelBoundarySVC(beta=beta, n_estimators=rounds, **EXACT).fit(X, y)
+    model = KernelBoundarySVC(beta=beta, max_rounds=rounds, **EXACT).fit(X, y)
     expected = by_definition(rbf_kernel(ALL, gamma=0.5), bumps, rounds)
     assert_allclose(model.decision_function(NEW), expected, atol=1e-4)
 
@@ -91,8 +91,8 @@ def test_one_support_vector_a_class_gives_both_their_distance_as_width():
 @pytest.mark.parametrize(
     "model",
     [
-        ClassBoundarySVC(n_estimators=0),
-        KernelBoundarySVC(n_estimators=0),
+        ClassBoundarySVC(max_rounds=0),
+        KernelBoundarySVC(max_rounds=0),
         ClassBoundarySVC(eta=(1e12, 1e12)),
     ],
 )
@@ -105,8 +105,8 @@ def test_no_rounds_or_flat_bumps_give_the_plain_svm(model):
 @both
 def test_weights_are_copies(method):
     weight = np.random.default_rng(0).integers(1, 4, N)
-    weighted = method(n_estimators=2, **EXACT).fit(X, y, sample_weight=weight)
-    copied = method(n_estimators=2, **EXACT).fit(X.repeat(weight, axis=0), y.repeat(weight))
+    weighted = method(max_rounds=2, **EXACT).fit(X, y, sample_weight=weight)
+    copied = method(max_rounds=2, **EXACT).fit(X.repeat(weight, axis=0), y.repeat(weight))
     assert_allclose(weighted.decision_function(NEW), copied.decision_function(NEW), atol=1e-5)
 
 
@@ -135,19 +135,19 @@ def test_l1_distance_on_sparse_rows():
 def test_held_out_rows_pick_the_rounds_and_all_rows_are_refitted():
     counts = set()
     for seed in range(8):
-        model = KernelBoundarySVC(n_estimators=3, gamma=0.5, tol=1e-9, random_state=seed).fit(X, y)
-        fixed = KernelBoundarySVC(n_estimators=model.n_estimators_, **EXACT).fit(X, y)
+        model = KernelBoundarySVC(max_rounds=3, gamma=0.5, tol=1e-9, random_state=seed).fit(X, y)
+        fixed = KernelBoundarySVC(max_rounds=model.n_rounds_, **EXACT).fit(X, y)
         assert_allclose(model.decision_function(NEW), fixed.decision_function(NEW), atol=1e-6)
-        assert model.set_params(min_gain=1).fit(X, y).n_estimators_ == 0
-        counts.add(fixed.n_estimators_)
+        assert model.set_params(min_gain=1).fit(X, y).n_rounds_ == 0
+        counts.add(fixed.n_rounds_)
     assert 0 in counts
     assert len(counts) > 1
 
 
 def test_too_few_rows_to_set_aside_means_one_round():
     with pytest.warns(SkewSVMWarning, match="one round"):
-        model = ClassBoundarySVC(n_estimators=3).fit(*blobs(20, 1, shift=4.0))
-    assert model.n_estimators_ == 1
+        model = ClassBoundarySVC(max_rounds=3).fit(*blobs(20, 1, shift=4.0))
+    assert model.n_rounds_ == 1
 
 
 def test_what_a_kernel_matrix_cannot_give_is_refused():

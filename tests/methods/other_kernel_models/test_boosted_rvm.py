@@ -67,7 +67,7 @@ def test_boosting_by_hand(rounds, start):
             shares = shares * np.exp(-votes[-1] * SIGNS * said)
             shares /= shares.sum()
     model = BoostedRVMClassifier(
-        n_estimators=rounds, start=start, gamma=0.2, learning_rate=1, max_centres=62
+        n_estimators=rounds, start=start, gamma=0.2, learning_rate=1, max_centers=62
     ).fit(X, y)
     assert_allclose(model.estimator_weights_, votes)
     assert_array_equal(model.predict(X), total > 0)
@@ -92,3 +92,11 @@ def test_a_badly_scaled_column_does_not_derail_newton():
     rows, labels = blobs(120, 15, shift=2.0)
     model = BoostedRVMClassifier(kernel="linear", random_state=0).fit(rows * [1, 1e3], labels)
     assert model.score(rows * [1, 1e3], labels) > 0.8
+
+
+def test_weights_that_sum_to_one_are_as_good_as_none():
+    rows, labels = blobs(70, 14, shift=1.5)
+    model = BoostedRVMClassifier(n_estimators=2, random_state=0)
+    expected = model.fit(rows, labels).decision_function(rows)
+    model.fit(rows, labels, sample_weight=np.full(84, 1 / 84))
+    assert_allclose(model.decision_function(rows), expected, atol=1e-6)

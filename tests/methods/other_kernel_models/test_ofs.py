@@ -62,12 +62,12 @@ def test_a_linear_kernel_runs_out_of_columns():
 
 @pytest.mark.filterwarnings("ignore:.*one class only")
 def test_equal_rows_leave_the_constant():
-    model = OFSClassifier(minority_weight=1, alpha=0).fit(np.ones((40, 2)), y)
+    model = OFSClassifier(cost_ratio=1, alpha=0).fit(np.ones((40, 2)), y)
     assert_allclose(model.decision_function(X), SIGNS.mean())
 
 
 def test_a_sample_of_candidates_is_enough():
-    model = OFSClassifier(max_centres=20, max_terms=4, random_state=0)
+    model = OFSClassifier(max_centers=20, max_terms=4, random_state=0)
     model.fit(*blobs(2000, 40, shift=2.5))
     new, truth = blobs(300, 300, shift=2.5, seed=1)
     assert len(model.support_) <= 4

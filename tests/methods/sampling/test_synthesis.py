@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
-from scipy.spatial.distance import cdist
 
 import skewsvm
-from skewsvm.methods.sampling.synthesis import nearest_among, two_valued_columns
+from skewsvm.methods.sampling.synthesis import two_valued_columns
 from skewsvm.tables.dataset import dataset_from_arrays
 from skewsvm.tables.preprocess import Preprocessor
 from tests.data import blobs
@@ -55,9 +54,3 @@ def test_two_valued_columns_dense_and_sparse():
     X = np.array([[0, 1, -1, 5, 0], [1, 2, 0, 5, 2], [0, 3, 1, 5, 1], [1, 1, 1, 5, 0.0]])
     for rows in (X, sp.csr_matrix(X)):
         assert two_valued_columns(rows).tolist() == [True, False, False, True, False]
-
-
-@pytest.mark.parametrize("count", [30, 400])
-def test_nearest_among_equals_brute_force_far_from_the_origin(count):
-    X, others = np.split(blobs(count, count, columns=20)[0] + 1e8, 2)
-    assert_array_equal(nearest_among(X, others, 2), cdist(X, others).argsort(axis=1)[:, :2])

@@ -9,11 +9,16 @@ from skewsvm.methods.task import Task
 COST_RATIO = one_of("balanced") | POSITIVE
 
 
-def class_costs(task: Task, cost_ratio: float | str) -> Floats:
-    """1 for minority rows and the ratio for majority rows; reports it as `cost_ratio_`."""
+def resolve_cost_ratio(task: Task, cost_ratio: float | str) -> float:
+    """The setting as a number; reports it as `cost_ratio_`."""
     ratio = task.ratio if isinstance(cost_ratio, str) else float(cost_ratio)
     task.report(cost_ratio_=ratio)
-    return task.by_class(1.0, ratio)
+    return ratio
+
+
+def class_costs(task: Task, cost_ratio: float | str) -> Floats:
+    """1 for minority rows and the ratio for majority rows."""
+    return task.by_class(1.0, resolve_cost_ratio(task, cost_ratio))
 
 
 @estimator

@@ -50,7 +50,7 @@ class FuzzySVC(SVMMethod):
     target : {'uneven', 'even'}, default='uneven'
         What another row counts for, in t and among the neighbours: 1 over the size of its class,
         or 1 as in the papers.
-    k_neighbors : int, default=10
+    n_neighbors : int, default=10
         Neighbours for 'neighbors'; all other rows if there are fewer.
     delta : float, default=1e-6
         Keeps the farthest row's membership above 0 for 'center'.
@@ -87,7 +87,7 @@ class FuzzySVC(SVMMethod):
     trashy: float | None = setting(None, NONE | number(0, 1))
     confident: float = setting(0.5, number(0, 1))
     target: str = setting("uneven", one_of("uneven", "even"))
-    k_neighbors: int = setting(10, integer(1))
+    n_neighbors: int = setting(10, integer(1))
     delta: float = setting(1e-6, POSITIVE)
     cost_ratio: float | str = setting("balanced", COST_RATIO)
 
@@ -113,7 +113,7 @@ class FuzzySVC(SVMMethod):
             raise InputError(f"trashy must be at most confident; got {limits[0]} and {limits[1]}.")
         votes = 1 / task.by_class(*task.totals) if self.target == "uneven" else np.ones(len(task))
         if self.membership == "neighbors":
-            return derive.ramp(derive.neighbour_agreement(task, votes, self.k_neighbors), *limits)
+            return derive.ramp(derive.neighbour_agreement(task, votes, self.n_neighbors), *limits)
         scores = derive.kernel_target_scores(task, votes)
         for rows in (task.positives, task.negatives):
             own = scores[rows]

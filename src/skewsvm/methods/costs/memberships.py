@@ -10,7 +10,7 @@ from skewsvm.core.kernels import batches
 from skewsvm.core.sparse import squared_norms
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError
-from skewsvm.methods.sampling.synthesis import nearest_others
+from skewsvm.methods.neighbours import nearest_others
 from skewsvm.methods.task import Task
 
 #: No membership is lower, so that no row drops out through underflow.

@@ -31,13 +31,13 @@ class ZSVC(SVMMethod):
     The score is ``z P(x) + N(x)``: P sums over the minority's support vectors, and N is the rest,
     bias included. z maximises the G-mean of the training rows. That is a step function of z, and
     examining every step is our choice; the paper, as we recall it, uses golden-section search. If
-    the plain SVM separates the training rows, z is 1: use ``cv`` there.
+    the plain SVM separates the training rows, z is 1: use ``n_folds`` there.
 
     Parameters
     ----------
     z : {'exact', 'golden'} or float, default='exact'
         How to search for z, or its value. Golden-section search can miss the best step.
-    cv : int or None, default=None
+    n_folds : int or None, default=None
         Choose z on the out-of-fold scores of this many folds. Nothing else is random.
     {shared}
 
@@ -60,7 +60,7 @@ class ZSVC(SVMMethod):
     """
 
     z: float | str = setting("exact", one_of("exact", "golden") | POSITIVE)
-    cv: int | None = setting(None, NONE | integer(2))
+    n_folds: int | None = setting(None, NONE | integer(2))
     random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
@@ -75,11 +75,11 @@ class ZSVC(SVMMethod):
         def fold_parts(train: Indices, test: Indices) -> Floats:
             return _parts(task.solve(np.bincount(train, minlength=len(task)) * 1.0), test)
 
-        if self.cv is None:
+        if self.n_folds is None:
             rows = np.arange(len(task))
             parts = _parts(fit, rows)
         else:
-            rows, parts = out_of_fold(task, self.cv, fold_parts)
+            rows, parts = out_of_fold(task, self.n_folds, fold_parts)
         steps = GmeanSteps(parts[0], parts[1], task.y[rows] > 0, task.weight[rows])
         return steps.best() if self.z == "exact" else steps.golden_section()
 

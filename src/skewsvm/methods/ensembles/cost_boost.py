@@ -22,6 +22,7 @@ from skewsvm.methods.ensembles.boosting import (
 from skewsvm.methods.ensembles.vote import ballot
 from skewsvm.methods.settings import (
     FRACTION,
+    NONE,
     estimator,
     integer,
     number,
@@ -52,9 +53,9 @@ class CostBoostSVC(SVMMethod):
         C- / C+ in each SVM. 'balanced' is n+ / n-, counted by weight.
     error : {'plain', 'cost'}, default='plain'
         Whether a member's error also counts the class costs.
-    validation_fraction : float, default=0.2
-        The share of rows that choose the length and are not fitted on. With 0, the training rows
-        choose; they do so too, with a warning, if under five minority rows would be set aside.
+    validation_fraction : float or None, default=0.2
+        The share of rows that choose the length and are not fitted on. With None, the training
+        rows choose; they do so too, with a warning, if under five minority rows would be set aside.
     {shared}
 
     Attributes
@@ -79,7 +80,7 @@ class CostBoostSVC(SVMMethod):
     --------
     >>> from skewsvm import CostBoostSVC
     >>> X, y = [[0], [1], [2], [3], [8], [9]], [0, 0, 0, 0, 1, 1]
-    >>> CostBoostSVC(validation_fraction=0).fit(X, y).validation_gmeans_.tolist()
+    >>> CostBoostSVC(validation_fraction=None).fit(X, y).validation_gmeans_.tolist()
     [1.0]
     """
 
@@ -87,7 +88,7 @@ class CostBoostSVC(SVMMethod):
     learning_rate: float = setting(0.5, FRACTION)
     cost_ratio: float | str = setting("balanced", COST_RATIO)
     error: str = setting("plain", one_of("plain", "cost"))
-    validation_fraction: float = setting(0.2, number(0, 0.5))
+    validation_fraction: float | None = setting(0.2, NONE | number(0, 0.5, above=True))
     random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
@@ -106,7 +107,7 @@ class CostBoostSVC(SVMMethod):
         return conclude(task, rounds[: np.argmax(gmeans) + 1])
 
     def _split(self, task: Task) -> tuple[Indices, Indices]:
-        if self.validation_fraction > 0:
+        if self.validation_fraction is not None:
             with suppress(TooFewRows):
                 train, validation = task.holdout(self.validation_fraction)
                 if (task.y[validation] > 0).sum() >= _FEWEST_VALIDATION_ROWS:

@@ -57,7 +57,7 @@ class HKMESVC(SVMMethod):
     one_class_gamma : float or None, default=None
         Gives the one-class SVM an RBF kernel of its own. None shares the other machine's, except
         that 'linear', 'poly' and 'sigmoid', which enclose nothing, give way to RBF with 'scale'.
-    cv : int, default=5
+    n_folds : int, default=5
         The most folds for the calibration.
     {shared}
 
@@ -84,7 +84,7 @@ class HKMESVC(SVMMethod):
     binary_weight: float = setting(0.5, number(0, 1))
     nu: float = setting(0.1, FRACTION)
     one_class_gamma: float | None = setting(None, NONE | POSITIVE)
-    cv: int = setting(5, integer(2))
+    n_folds: int = setting(5, integer(2))
     random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
@@ -98,7 +98,7 @@ class HKMESVC(SVMMethod):
         binary = _fit_balanced(task, everything).form
         whole = task.once("whole", lambda rng: self._enclose(enclosed, everything))
         novelty = enclosed.expansion(-whole.coef, -whole.bias)
-        tested, scores = out_of_fold(task, self.cv, held_out)
+        tested, scores = out_of_fold(task, self.n_folds, held_out)
         return self._fuse((binary, novelty), task.subset(tested), scores)
 
     def _enclose(self, task: Task, rows: Indices) -> Fit:

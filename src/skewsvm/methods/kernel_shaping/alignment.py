@@ -36,7 +36,7 @@ class AlignmentSVC(SVMMethod):
     is largest for the weights ``a_k = (v_k't)^2`` in place of the eigenvalues. A new row is
     projected on the same eigenvectors, so the model is an ordinary kernel expansion.
 
-    Our choices: the threshold and the cap on components, weights scaled to a mean diagonal of 1,
+    Our choices: the cutoff and the cap on components, weights scaled to a mean diagonal of 1,
     class costs, and ``adapt="gamma"``. Each step of the eigenvalue search is a pass over the
     whole kernel matrix, so the limit is 30,000 rows.
 
@@ -44,7 +44,7 @@ class AlignmentSVC(SVMMethod):
     ----------
     target : {'uneven', 'even'}, default='uneven'
         'uneven' is 1 / n+ for the minority and -1 / n- for the majority; 'even' is +1 and -1.
-    threshold : float, default=0.01
+    eigenvalue_cutoff : float, default=0.01
         Eigenvalues up to this share of the largest are dropped. Higher is smoother.
     max_components : int, default=200
         The most eigenvectors to keep.
@@ -61,12 +61,12 @@ class AlignmentSVC(SVMMethod):
     ----------
     alignment_ : float
         The alignment of the new kernel on the training rows.
-    cost_ratio_ : float
-        The ratio that the SVM used.
+    cost_ratio_ : float or None
+        The ratio that the SVM used; None for ``classifier="parzen"``.
     n_components_ : int
-        With ``adapt="spectrum"``, the eigenvectors that were kept.
-    gamma_ : float
-        With ``adapt="gamma"``, the value that was chosen.
+        The eigenvectors that were kept; 0 if the spectrum was not reweighted.
+    gamma_ : float or None
+        The value that ``adapt="gamma"`` chose; otherwise None.
 
     References
     ----------
@@ -85,7 +85,7 @@ class AlignmentSVC(SVMMethod):
     """
 
     target: str = setting("uneven", one_of("uneven", "even"))
-    threshold: float = setting(1e-2, number(1e-10, 0.99))
+    eigenvalue_cutoff: float = setting(1e-2, number(1e-10, 0.99))
     max_components: int = setting(200, integer(1))
     adapt: str = setting("spectrum", one_of("spectrum", "gamma"))
     classifier: str = setting("svm", one_of("svm", "parzen"))
@@ -102,21 +102,22 @@ class AlignmentSVC(SVMMethod):
         aligned = task.adopt(aligned)
         if self.classifier == "parzen":
             coef, bias = task.weight * target, 0.0
+            task.report(cost_ratio_=None)
         else:
             fit = aligned.solve(class_costs(task, self.cost_ratio))
             coef, bias = fit.coef, fit.bias
-        task.report(alignment_=agreement)
-        if self.adapt == "gamma":
-            task.report(gamma_=aligned.store.kernel.gamma)
-        else:
-            task.report(n_components_=0 if projection is None else projection.shape[1])
+        task.report(
+            alignment_=agreement,
+            gamma_=aligned.store.kernel.gamma if self.adapt == "gamma" else None,
+            n_components_=0 if projection is None else projection.shape[1],
+        )
         if projection is None:
             return aligned.expansion(coef, bias)
         return task.expansion(projection @ (coef @ aligned.X), bias)
 
     def _reweight_spectrum(self, task: Task, target: Floats) -> _Aligned:
         values, vectors, images = leading_eigenpairs(
-            task, target, self.threshold, self.max_components
+            task, target, self.eigenvalue_cutoff, self.max_components
         )
         weights, size = (vectors @ (task.weight * target)) ** 2, task.weight @ target**2
         if weights.sum() <= 1e-12 * size:

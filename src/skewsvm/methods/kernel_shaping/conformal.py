@@ -76,7 +76,7 @@ class ConformalMethod(SVMMethod):
         COST_RATIO,
         "'balanced' or float\nC- / C+ in every SVM. 'balanced' is n+ / n-; 1 is the plain SVM.",
     )
-    n_estimators: int = setting(
+    max_rounds: int = setting(
         1, integer(0), "int\nThe most rounds of reshaping and refitting. 0 leaves the kernel alone."
     )
     validation_fraction: float | None = setting(
@@ -96,17 +96,17 @@ class ConformalMethod(SVMMethod):
 
     def _fit_binary(self, task: Task) -> Form:
         task.refuse_overflow()
-        own = _own_similarity(task) if self.n_estimators else 0.0
+        own = _own_similarity(task) if self.max_rounds else 0.0
         count = self._count_rounds(task)
         stretches, scale, fit = next(islice(self._rounds(task, np.ones(len(task))), count, None))
-        task.report(n_estimators_=count)
+        task.report(n_rounds_=count)
         if not stretches:
             return fit.form
         return StretchedExpansion(stretches, task.expansion(fit.coef * scale, 0.0), fit.bias, own)
 
     def _count_rounds(self, task: Task) -> int:
-        if self.n_estimators <= 1 or self.validation_fraction is None:
-            return int(self.n_estimators)
+        if self.max_rounds <= 1 or self.validation_fraction is None:
+            return int(self.max_rounds)
         try:
             train, test = task.holdout(self.validation_fraction)
         except TooFewRows:
@@ -119,7 +119,7 @@ class ConformalMethod(SVMMethod):
             gmean = float(confusion(task.y[test] > 0, flagged, task.weight[test]).gmean)
             if gmean < best + self.min_gain:
                 return count - 1
-            if count == self.n_estimators:
+            if count == self.max_rounds:
                 break
             best = gmean
         return count

@@ -35,7 +35,7 @@ class KernelBoundarySVC(ConformalMethod):
 
     Attributes
     ----------
-    n_estimators_ : int
+    n_rounds_ : int
         The rounds that were run.
     cost_ratio_ : float
         The ratio that was used.

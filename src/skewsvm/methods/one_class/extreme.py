@@ -36,7 +36,7 @@ class ExtremeSVC(SVMMethod):
     threshold : {'auto', 'gmean'} or float, default='auto'
         Subtracted from the score. 'gmean' maximises the G-mean of out-of-fold scores; 'auto' does
         so where one class is used, and is 0 otherwise.
-    cv : int, default=5
+    n_folds : int, default=5
         Folds for the threshold. Nothing else is random.
     {shared}
 
@@ -61,7 +61,7 @@ class ExtremeSVC(SVMMethod):
     balance: float = setting(1.0, number(-1, 1))
     loss: str = setting("hinge", one_of("hinge", "squared_hinge"))
     threshold: float | str = setting("auto", one_of("auto", "gmean") | number())
-    cv: int = setting(5, integer(2))
+    n_folds: int = setting(5, integer(2))
     random_state: Any = seed_setting()
 
     #: C is shared out among the rows, so a search need not raise it for a smaller fold.
@@ -87,7 +87,7 @@ class ExtremeSVC(SVMMethod):
             coef = self._solve(task.subset(train))
             return _scores(task, train[coef != 0], coef[coef != 0], test)
 
-        rows, scores = out_of_fold(task, self.cv, fold_scores)
+        rows, scores = out_of_fold(task, self.n_folds, fold_scores)
         goal = parse_goal("gmean")
         return best_threshold(goal, task.y[rows] > 0, scores, task.weight[rows]).threshold
 

@@ -45,6 +45,7 @@ class BoostedRVMClassifier(KernelMethod):
     class-balanced weights, skipping a member no better than chance, the cycle of widths, a fresh
     sample of candidate centres in each round, early pruning, and all defaults. RVMs are strong
     learners, and boosting them overfits the minority: hence the few centres and the low rate.
+    Row weights that average under 1 are scaled to average 1.
 
     Parameters
     ----------
@@ -57,7 +58,7 @@ class BoostedRVMClassifier(KernelMethod):
         kernel has no gamma to vary, and needs 1.
     start : {'balanced', 'uniform'}, default='balanced'
         The first round's weights: half of the total for each class, or the same for each row.
-    max_centres : int, default=20
+    max_centers : int, default=20
         The most rows that are candidates. Of more, a random sample is taken, half from each class.
     tol : float, default=1e-3
         An RVM is done when no log prior precision changes by this much.
@@ -93,7 +94,7 @@ class BoostedRVMClassifier(KernelMethod):
     learning_rate: float = setting(0.1, FRACTION)
     gamma_step: float = setting(2.0, number(1, 100))
     start: str = setting("balanced", one_of("balanced", "uniform"))
-    max_centres: int = setting(20, integer(2))
+    max_centers: int = setting(20, integer(2))
     tol: float = setting(1e-3, POSITIVE)
     max_iter: int = setting(100, integer(1))
     random_state: Any = seed_setting()
@@ -130,9 +131,10 @@ class BoostedRVMClassifier(KernelMethod):
 
     def _rvm(self, task: Task, cost: Floats) -> _Member:
         task.refuse_overflow()
-        candidates = draw_candidates(task, self.max_centres, task.rng)
+        candidates = draw_candidates(task, self.max_centers, task.rng)
         basis = np.vstack([np.ones(len(task)), task.gram(candidates)])
-        weight = task.weight * cost
+        # Against weights that sum to 1 the prior would win, and there is no C to make up for it.
+        weight = task.weight * cost * max(1.0, len(task) / sum(task.totals))
         kept, coef, _, updates = fit_relevance(basis, task.y, weight, self.tol, self.max_iter)
         form = Expansion(task.centres(candidates[kept[1:] - 1]), coef[1:], float(coef[0]))
         return _Member(coef @ basis[kept], form, updates)

@@ -4,19 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.spatial import KDTree
-from sklearn.metrics.pairwise import euclidean_distances
 
-from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.core.arrays import Floats, Rows
 from skewsvm.core.forms import Form, require, require_floats
-from skewsvm.core.kernels import Kernel, batches
-from skewsvm.core.threads import check_stop, thread_budget
+from skewsvm.core.kernels import Kernel
 from skewsvm.methods.base import Method
+from skewsvm.methods.neighbours import nearest_rows
 from skewsvm.methods.settings import NONE, POSITIVE, estimator, integer, setting
 from skewsvm.methods.task import Task
-
-# With more columns than this, a tree rules out too few rows to repay its cost.
-_TREE_COLUMNS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,32 +119,3 @@ def _least_gap(X: Rows) -> float:
         distinct = np.unique(X, axis=0)
     gaps = nearest_rows(distinct, distinct, 2)[0][:, 1:]
     return float(gaps[gaps > 0].min()) if gaps.any() else 1.0
-
-
-def nearest_rows(vectors: Rows, X: Rows, count: int) -> tuple[Floats, Indices]:
-    """Distances to, and positions of, the `count` vectors nearest to each row, nearest first."""
-    count, is_dense = min(count, vectors.shape[0]), not sp.issparse(vectors)
-    tree = KDTree(vectors, 32) if is_dense and vectors.shape[1] <= _TREE_COLUMNS else None
-    centre = vectors.mean(axis=0) if is_dense else None
-    centred = vectors - centre if is_dense and tree is None else vectors
-    distances, nearest = np.empty((X.shape[0], count)), np.empty((X.shape[0], count), np.intp)
-    for part in batches(X.shape[0], max(vectors.shape) if tree is None else 256):
-        check_stop()
-        rows = X[part].toarray() if is_dense and sp.issparse(X) else X[part]
-        if tree is not None:
-            found = tree.query(rows, range(1, count + 1), workers=thread_budget())
-        else:
-            found = _compare_all(centred, rows - centre if is_dense else rows, count)
-        distances[part], nearest[part] = found
-    return distances, nearest
-
-
-def _compare_all(vectors: Rows, X: Rows, count: int) -> tuple[Floats, Indices]:
-    nearest = euclidean_distances(X, vectors, squared=True).argpartition(count - 1)[:, :count]
-    # Measured again by differences: dot products leave equal rows a little way apart.
-    X = sp.csr_matrix(X) if sp.issparse(vectors) else X
-    gaps = (X - vectors[column] for column in nearest.T)
-    squares = [(gap.multiply(gap) if sp.issparse(gap) else gap**2).sum(axis=1) for gap in gaps]
-    distances = np.sqrt(np.asarray(np.column_stack(squares)))
-    order = distances.argsort(axis=1, kind="stable")
-    return np.take_along_axis(distances, order, 1), np.take_along_axis(nearest, order, 1)

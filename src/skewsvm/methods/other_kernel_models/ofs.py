@@ -10,16 +10,9 @@ from skewsvm.core.compiler import compiled
 from skewsvm.core.forms import Expansion, Form
 from skewsvm.core.threads import check_stop
 from skewsvm.methods.base import KernelMethod
+from skewsvm.methods.costs.dec import COST_RATIO, resolve_cost_ratio
 from skewsvm.methods.other_kernel_models.candidates import draw_candidates
-from skewsvm.methods.settings import (
-    POSITIVE,
-    estimator,
-    integer,
-    number,
-    one_of,
-    seed_setting,
-    setting,
-)
+from skewsvm.methods.settings import estimator, integer, number, seed_setting, setting
 from skewsvm.methods.task import Task
 
 # A column with less than this share of its energy left repeats those already chosen.
@@ -38,20 +31,21 @@ class OFSClassifier(KernelMethod):
 
     The formulas are recalled, and tested against refitting without each row. Our choices: all
     defaults, the constant term, the patience, the cap on candidates, and ties going to the lower
-    leave-one-out squared error. It holds ``max_centres`` kernel columns, so the limit is 50,000
+    leave-one-out squared error. It holds ``max_centers`` kernel columns, so the limit is 50,000
     rows.
 
     Parameters
     ----------
-    minority_weight : 'balanced' or float, default='balanced'
-        What a minority row's squared error counts for. 'balanced' is n- / n+.
+    cost_ratio : 'balanced' or float, default='balanced'
+        A majority row's squared error counts 1, and a minority row's 1 over this. 'balanced' is
+        n+ / n-, counted by weight.
     alpha : float, default=1e-3
         The ridge penalty on the coefficients of the orthogonalised columns.
     max_terms : int, default=50
         The most kernel terms.
     patience : int, default=3
         Stop after this many terms without a gain; the model is cut back to its best size.
-    max_centres : int, default=1000
+    max_centers : int, default=1000
         The most rows that are candidates. Of more, a random sample is taken, half from each class.
     {shared}
 
@@ -61,6 +55,8 @@ class OFSClassifier(KernelMethod):
         The training rows that are centres, in the order chosen.
     selection_scores_ : ndarray
         The criterion after each kept term. It was maximised, so it overstates the accuracy.
+    cost_ratio_ : float
+        The ratio that was used.
 
     References
     ----------
@@ -75,20 +71,20 @@ class OFSClassifier(KernelMethod):
     1
     """
 
-    minority_weight: float | str = setting("balanced", one_of("balanced") | POSITIVE)
+    cost_ratio: float | str = setting("balanced", COST_RATIO)
     alpha: float = setting(1e-3, number(0))
     max_terms: int = setting(50, integer(1))
     patience: int = setting(3, integer(1))
-    max_centres: int = setting(1000, integer(2))
+    max_centers: int = setting(1000, integer(2))
     random_state: Any = seed_setting()
 
     _max_rows = 50_000
 
     def _fit_binary(self, task: Task) -> Form:
         task.refuse_overflow()
-        rho = 1 / task.ratio if isinstance(self.minority_weight, str) else self.minority_weight
-        candidates = draw_candidates(task, self.max_centres, task.rng)
-        selection = _Selection(task, task.gram(candidates), float(rho), float(self.alpha))
+        rho = 1 / resolve_cost_ratio(task, self.cost_ratio)
+        candidates = draw_candidates(task, self.max_centers, task.rng)
+        selection = _Selection(task, task.gram(candidates), rho, float(self.alpha))
         scores: list[float] = []
         size = 0
         while len(scores) < min(self.max_terms, size + self.patience):

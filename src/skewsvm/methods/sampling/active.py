@@ -8,7 +8,7 @@ from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
 from skewsvm.core.threads import check_stop
 from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.costs.dec import COST_RATIO
+from skewsvm.methods.costs.dec import COST_RATIO, class_costs
 from skewsvm.methods.settings import (
     FLAG,
     NONE,
@@ -62,6 +62,8 @@ class ActiveSVC(SVMMethod):
     ----------
     sample_indices_ : ndarray
         The rows that the final SVM was fitted on, in the order in which they were taken.
+    cost_ratio_ : float
+        The ratio that the final SVM used.
 
     References
     ----------
@@ -155,8 +157,7 @@ class _Learner:
         self.rows, self.room = np.concatenate([self.rows, rows]), self.room - len(rows)
         self.unseen[rows] = False
         taken = self.task.subset(self.rows)
-        ratio = taken.ratio if isinstance(self._cost_ratio, str) else self._cost_ratio
-        self.fit = taken.solve(taken.by_class(1.0, ratio), start=self._coef[self.rows])
+        self.fit = taken.solve(class_costs(taken, self._cost_ratio), start=self._coef[self.rows])
         self._coef[self.rows] = self.fit.coef
 
     def scores(self, rows: Indices) -> Floats:

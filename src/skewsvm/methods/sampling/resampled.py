@@ -13,7 +13,7 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Form
 from skewsvm.errors import InputError
 from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.sampling.synthesis import nearest_among
+from skewsvm.methods.neighbours import nearest_among
 from skewsvm.methods.settings import NONE, Rule, estimator, seed_setting, setting
 from skewsvm.methods.task import Task
 

@@ -2,15 +2,11 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.spatial.distance import cdist
-from sklearn.neighbors import NearestNeighbors
 
 from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.methods.neighbours import nearest_others
 from skewsvm.methods.sampling.draws import cycle, shortfall
 from skewsvm.methods.task import Task
-
-# Below this many pairs, setting up a neighbour search takes longer than comparing them all.
-_FEW_PAIRS = 100_000
 
 
 def column_range(X: Rows) -> tuple[Floats, Floats]:
@@ -32,31 +28,6 @@ def two_valued_columns(X: Rows) -> Indices:
     has_zeros = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
     inner_values = np.bincount(X.indices[between], minlength=X.shape[1]) > 0
     return np.asarray(~inner_values & ~(has_zeros & (low < 0) & (high > 0)))
-
-
-def nearest_others(X: Rows, count: int) -> Indices:
-    """For each row, its `count` nearest other rows by Euclidean distance, nearest first."""
-    if sp.issparse(X) or X.shape[0] ** 2 > _FEW_PAIRS:
-        centred = X if sp.issparse(X) else X - X.mean(axis=0)
-        search = NearestNeighbors(n_neighbors=count).fit(centred)
-        return np.asarray(search.kneighbors(return_distance=False))
-    distances = cdist(X, X, "sqeuclidean")
-    np.fill_diagonal(distances, np.inf)
-    return np.argsort(distances, axis=1, kind="stable")[:, :count]
-
-
-def nearest_among(X: Rows, others: Rows, count: int) -> Indices:
-    """For each row, its `count` nearest rows of `others`, nearest first."""
-    if sp.issparse(X) or X.shape[0] * others.shape[0] > _FEW_PAIRS:
-        if not sp.issparse(X):
-            X, others = X - others.mean(axis=0), others - others.mean(axis=0)
-        search = NearestNeighbors(n_neighbors=count).fit(others)
-        return np.asarray(search.kneighbors(X, return_distance=False))
-    distances, nearest = cdist(X, others, "sqeuclidean"), np.empty((len(X), count), np.intp)
-    for rank in range(count):
-        nearest[:, rank] = distances.argmin(axis=1)
-        distances[np.arange(len(X)), nearest[:, rank]] = np.inf
-    return nearest
 
 
 class Smote:

@@ -91,7 +91,7 @@ class GeneticSearch:
         "first, since a handful of minority rows give it only a few values.",
     )
     validation: float | int = setting(
-        0.15 / 0.85,
+        15 / 85,
         _SHARE | integer(2),
         "float or int\nThe share of the rows set aside to measure fitness, or a number of folds, "
         "so that every row measures it once. The paper's 70:15 is 15 / 85.",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.methods.neighbours import nearest_among
 from skewsvm.methods.sampling.draws import undersample
-from skewsvm.methods.sampling.synthesis import nearest_among
 from skewsvm.methods.task import Fit, Task
 
 
