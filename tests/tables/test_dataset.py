@@ -42,6 +42,10 @@ def cycle(*values):
     [
         ("c", [f"2024-01-{i % 28 + 1:02}" for i in range(N)], "date"),
         ("c", cycle("3 Jan 2024", "14 Feb 2024"), "date"),
+        ("c", cycle("Jan-24", "Feb-24"), "date"),
+        ("c", cycle("Market 12", "Market 14"), "text"),
+        ("c", cycle(20240131, 20240229), "date"),
+        ("c", cycle(20240131, 20249999), "number"),
         ("c", [f"user{i}" for i in range(N)], "identifier"),
         ("c", range(500, 500 + N), "identifier"),
         ("c", [*range(60), *range(40)], "identifier"),
@@ -135,6 +139,7 @@ def test_of_two_equal_classes_spelling_does_not_pick_the_positive(dataset_of):
     ("settings", "message"),
     [
         ({"labels": cycle("a")}, "only 'a'"),
+        ({"labels": cycle("x", "")}, "only 'x', and is missing in 50 rows.*give them a label"),
         ({"labels": cycle("a", "b", "b.")}, "differ only in punctuation"),
         ({"positive": "yes"}, "holds 'fraud', 'ok'"),
         ({"target": "z"}, "no such column.*'x', 'c', 'y'"),
@@ -143,6 +148,7 @@ def test_of_two_equal_classes_spelling_does_not_pick_the_positive(dataset_of):
         ({"column": cycle("a", ""), "group": "c"}, "empty on line 3"),
         ({"column": cycle("1", "soon"), "time": "c"}, "'soon' on line 3"),
         ({"column": cycle("01/02/2024", "02/01/2024"), "time": "c"}, "--date-format"),
+        ({"time": "c", "options": {"date_format": "DD/MM"}}, "fits --date-format 'DD/MM'"),
     ],
 )
 def test_a_wrong_role_gets_its_cause(settings, message, dataset_of):
@@ -157,13 +163,33 @@ def test_a_measurement_is_refused_as_the_target():
 
 @pytest.mark.parametrize(
     "form",
-    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%b %d, %Y", "%Y-%m-%dT%H:%M:%S+00:00"],
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%y",
+        "%d.%m.%Y %H:%M",
+        "%b %d, %Y",
+        "%Y-%m-%dT%H:%M:%S+00:00",
+        "%Y-%m-%d %H:%M:%S UTC",
+        "%a, %d %b %Y",
+        "%A, %B %d, %Y",
+        "%Y%m%d",
+    ],
 )
 def test_times_are_seconds_whatever_the_form(form, dataset_of):
     days = [i * 37 % 400 for i in range(N)]
     dates = [datetime.datetime(2023, 1, 1) + datetime.timedelta(day) for day in days]
     times = dataset_of([date.strftime(form) for date in dates], time="c").times
     assert ((times - times[0]) / 86400).tolist() == days
+
+
+@pytest.mark.parametrize(
+    ("cells", "form"),
+    [(("Jan 2024", "December 2023"), None), (("Jan-24", "Dec-23"), "%b-%y")],
+)
+def test_months_as_times(cells, form, dataset_of):
+    times = dataset_of(cycle(*cells), options={"date_format": form}, time="c").times
+    assert times[0] - times[1] == 31 * 86400
 
 
 def test_date_format_settles_day_and_month(dataset_of):

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -149,6 +150,12 @@ def test_workbook_with_a_cover_sheet_and_a_title(tmp_path):
         read_table(path, ReadOptions(sheet="other"))
 
 
+@pytest.mark.parametrize("kind", ["xls", "xlsb", "ods"])
+def test_the_other_kinds_of_workbook(kind):
+    """The files hold NAMES and ROWS, as xlwt, pyxlsbwriter and odfpy write them."""
+    assert_is_the_sample(read_table(Path(__file__).parent / "workbooks" / f"sample.{kind}"))
+
+
 def test_workbook_numbers_keep_their_digits_beside_numbers_stored_as_text(tmp_path):
     rows = [[1.234, "1.234", "2,5", "a"], [1.5e-12, "7", "3", "b"], [0.0, "8", "4", "a"]]
     dataset = make_dataset(read_table(workbook(tmp_path / "a.xlsx", data=[NAMES, *rows])))
@@ -191,6 +198,7 @@ def test_an_accent_far_down_the_file_decides_the_encoding(write):
         ("a,b,c\n", "no rows"),
         (after_line(3, "1,2\n"), "Line 4 .* has 2 cells"),
         (after_line(3, "1,2,Bern, CH,no\n"), "Line 4 .* has 5 cells.*double quotes"),
+        ("claim id  size  class\n" + "7  1.5  no\n" * 5, "two words in quotes"),
         (after_line(3, '1,2,Bern,"no\n'), "Line 4 .* quote that is not closed"),
         (after_line(1, "mm,kg,name,label\n"), "could each be the header.*--header-line"),
         (text(header=["2023", "2024", "town", "class"]), "may be a header.*--header-line 1"),
@@ -220,6 +228,21 @@ def test_flags_settle_what_was_ambiguous(write):
     for decimal, first in ((",", 1.234), (".", 1234)):
         dataset = make_dataset(read_table(path, ReadOptions(decimal=decimal, encoding="cp1251")))
         assert (dataset.features["a"][0], dataset.labels[0]) == (first, "да")
+
+
+@pytest.mark.parametrize(
+    ("marker", "content"),
+    [
+        ("-999", text(missing="-999.0")),
+        ("-999.0", text(missing="-999")),
+        ("-99.9", text(missing="-99.900")),
+        ("-999", text(";", german, missing="-999,00")),
+        ("-99.9", text(";", german, missing="-99,9")),
+    ],
+    ids=range(5),
+)
+def test_a_marker_that_is_a_number_matches_with_any_decimals(marker, content, write):
+    assert_is_the_sample(read_table(write(content), ReadOptions(missing=(marker,))))
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,17 @@ def blank_missing(cells: pl.Series, markers: Iterable[str] = ()) -> pl.Series:
     return cells.set(missing, None) if missing.any() else cells
 
 
+def marker_spellings(markers: Sequence[str], decimal: str | None) -> list[str]:
+    """The markers, and each that is a number as a column of decimals writes it: -999.00."""
+    spellings = list(markers)
+    for marker in filter(re.compile(r"-?[0-9]+([.,][0-9]+)?").fullmatch, markers):
+        whole, _, fraction = marker.replace(decimal or ".", ".").partition(".")
+        fraction = fraction.rstrip("0")
+        spellings += [whole] * (not fraction)
+        spellings += [f"{whole}{decimal or '.'}{fraction:0<{n}}" for n in range(1, 17)]
+    return spellings
+
+
 def is_nested(values: pl.Series) -> bool:
     """Whether the cells hold lists, records or bytes, which have no text."""
     return values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object)

@@ -78,7 +78,9 @@ def make_dataset(
     if target is None:
         roles[_default_target(table, roles)] = "target"
     kinds = dict.fromkeys(_find_columns(table, table.options.number, "--number"), "number")
-    kinds |= dict.fromkeys(_find_columns(table, table.options.text, "--text"), "text")
+    for name in _find_columns(table, table.options.text, "--text"):
+        if kinds.setdefault(name, "text") != "text":
+            raise InputError(f"Column {quoted(name)} is both --number and --text.")
     return _build(table, roles, kinds, positive, typed=False)
 
 
@@ -156,6 +158,12 @@ def _build(
     table, notes = labelled_rows(table, column_of["target"])
     unlabelled -= table.frame.height
     values = table.frame[column_of["target"]]
+    if unlabelled and value_keys(values).n_unique() == 1:
+        raise InputError(
+            f"The target {quoted(values.name)} holds only {quoted(values[0])}, and is missing in "
+            f"{counted(unlabelled, 'row')}. If those rows are the other class, give them a label; "
+            "if it is not the column to predict, give --target."
+        )
     if not typed:
         _check_first_row(table, values)
     target, target_notes = find_target(values, positive, typed=typed)

@@ -8,15 +8,19 @@ from skewsvm.tables.cells import as_text, quoted
 from skewsvm.tables.numbers import parse_numbers
 from skewsvm.tables.table import Table
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTH = rf"(?:{_MONTHS})[a-z]*\.?"
 _DATE = (
     r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d$|\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{2,4}"
-    rf"|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})($|[T ,])"
+    rf"|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+    rf"|(?:{_MONTHS})[- ]\d\d$|{_MONTH}[- ](19|20)\d\d$"
+    r"|(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$)($|[T ,])"
 )
+_WEEKDAY_OR_UTC = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* | (UTC|GMT)$"
 # Separators are made uniform before these are tried.
 _DAYS = (
     *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y"),
-    *("%d-%B-%Y", "%d-%B-%y", "%B-%d-%Y", "%Y-%m"),
+    *("%d-%B-%Y", "%d-%B-%y", "%B-%d-%Y", "%Y-%m", "%Y%m%d", "%B %Y", "%B-%Y"),
 )
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
 _YEAR_1000 = -30_610_224_000.0
@@ -25,9 +29,9 @@ _YEAR_1000 = -30_610_224_000.0
 def holds_dates(values: pl.Series) -> bool:
     if values.dtype in (pl.Date, pl.Datetime, pl.Time):
         return True
-    if values.dtype != pl.String:
+    if not (values.dtype == pl.String or values.dtype.is_integer()):
         return False
-    sample = values.drop_nulls().head(200)
+    sample = values.drop_nulls().head(200).cast(pl.String).str.replace_all(_WEEKDAY_OR_UTC, "")
     return sample.str.contains(_DATE).sum() > 0.8 * len(sample)
 
 
@@ -39,15 +43,18 @@ def parse_times(table: Table, name: str) -> np.ndarray:
     elif date_format is not None:
         times = _seconds(as_text(values), date_format)
     elif holds_dates(values):
-        times = _read_dates(as_text(values))
+        times = _read_dates(as_text(values).str.replace_all(_WEEKDAY_OR_UTC, ""))
     else:
         times = parse_numbers(values, table.options.decimal)[0]
     if times.has_nulls():
         row = times.is_null().arg_true()[0]
         found = "empty" if values[row] is None else quoted(values[row])
+        need = "a number or a date; give an unusual form as --date-format"
+        if date_format is not None:
+            need = f"a date that fits --date-format {date_format!r}, which is in strftime's codes"
         raise InputError(
             f"The time column {quoted(name)} is {found} on {table.place(row)}. Every row needs "
-            "a number or a date; give an unusual form as --date-format, such as '%d/%m/%Y'."
+            f"{need}, such as '%d/%m/%Y'."
         )
     return times.to_numpy()
 

@@ -41,13 +41,12 @@ class Matched:
 def match_table(table: Table, model: "TableModel") -> Matched:
     """Match by name, or by position where either table has no names."""
     preprocessor = model.preprocessor
-    if preprocessor.is_sparse != (table.matrix is not None):
-        needed = "LIBSVM format" if preprocessor.is_sparse else "a table with named columns"
-        raise InputError(
-            f"The model was trained on {needed}, but {table.name} is not in that form."
-        )
     if table.matrix is not None:
         return _match_sparse(table, table.matrix, model)
+    if preprocessor.is_sparse:
+        raise InputError(
+            f"The model was trained on sparse data, so {table.name} must be in LIBSVM format."
+        )
     pairs = _by_name(table, model) if table.named else None
     matched = Matched(pl.DataFrame())
     if pairs is None:
@@ -125,11 +124,41 @@ def _check_levels(values: pl.Series, levels: list[str], matched: Matched) -> pl.
     return values
 
 
+def first_index(table: Table, model: "TableModel") -> int:
+    """The number of a LIBSVM file's first column. An estimator saved alone has no record of it."""
+    if table.matrix is None or not _takes_any_matrix(model):
+        return model.origin.first_index
+    first, width = table.origin().first_index, model.preprocessor.n_columns_
+    if first and table.matrix.shape[1] <= width:
+        warnings.warn(
+            f"{table.name} uses neither index 0 nor index {width}, so its columns were taken to "
+            "count from 1. If they count from 0, add 0:0 after the first row's label.",
+            SkewSVMWarning,
+            stacklevel=2,
+        )
+    return first
+
+
+def _takes_any_matrix(model: "TableModel") -> bool:
+    return model.preprocessor.is_unchanged and not model.origin.named
+
+
 def _match_sparse(table: Table, matrix: sparse.csr_matrix, model: "TableModel") -> Matched:
     """A sparse file need not reach the last column, and may name words that training never saw."""
-    first = model.origin.first_index
+    if not (model.preprocessor.is_sparse or _takes_any_matrix(model)):
+        raise InputError(
+            f"{table.name} is in LIBSVM format, but the model needs a table with the columns "
+            f"{listed(model.preprocessor.columns_)}."
+        )
+    first, width = model.origin.first_index, model.preprocessor.n_columns_
     if matrix[:, :first].nnz:
         raise InputError(f"{table.name} counts its columns from 0, but the model counts from 1.")
     features = matrix[:, first:]
-    features.resize(matrix.shape[0], model.preprocessor.n_columns_)
-    return Matched(features, table.frame.columns[0])
+    doubts = {}
+    if features[:, width:].nnz:
+        doubts["wider", ""] = (
+            f"{table.name} has indices above {first + width - 1}, the model's last; they were "
+            "ignored."
+        )
+    features.resize(matrix.shape[0], width)
+    return Matched(features, table.frame.columns[0], doubts)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from skewsvm.tables.cells import distinct_names
-from skewsvm.tables.matching import match_table
+from skewsvm.tables.matching import first_index, match_table
 from skewsvm.tables.model import Scored, TableModel, score_features
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.read import scan_table
@@ -25,11 +25,12 @@ def score_file(
 ) -> Iterator[tuple[Table, Scored]]:
     """Each batch of the file with its scores. Its `default_target` is the model's, if it has it."""
     told: set[tuple[str, str]] = set()
-    # One-hot encoding can make a batch many times wider.
-    step = (
-        2**20 if model.preprocessor.is_sparse else _CELLS_AT_ONCE // model.preprocessor.n_columns_
-    )
-    for table in scan_table(source, options, model.origin):
+    for batch, table in enumerate(scan_table(source, options, model.origin)):
+        if batch == 0:
+            origin = replace(model.origin, first_index=first_index(table, model))
+            model = replace(model, origin=origin)
+        # One-hot encoding can make a batch many times wider.
+        step = _CELLS_AT_ONCE // (model.preprocessor.n_columns_ if table.matrix is None else 1)
         matched = match_table(table, model)
         matched.warn(told)
         parts = [

@@ -74,6 +74,11 @@ class Preprocessor:
         return not self.columns_
 
     @property
+    def is_unchanged(self) -> bool:
+        """Whether `unchanged` made it, for an estimator that was saved alone."""
+        return bool(np.isnan(self.medians_).any())
+
+    @property
     def n_columns_(self) -> int:
         """The number of output columns."""
         return len(self.scales_) + sum(map(len, self.levels_.values()))
@@ -106,6 +111,8 @@ class Preprocessor:
         """A C-ordered float64 array, or a CSR matrix if the training rows were sparse."""
         if self.is_sparse:
             return self._transform_sparse(features)
+        if self.is_unchanged and sparse.issparse(features):
+            return features
         frame = self._select(features)
         matrix = np.zeros((frame.height, self.n_columns_))
         offset = len(self.numbers_)

@@ -73,8 +73,9 @@ def _read_text(source: Source) -> Iterator[Table]:
                 yield replace(batch, notes=batch.notes + notes)
     except UnicodeError:
         raise InputError(
-            f"{source.name} is not {encoding} text throughout. If it is text, give --encoding, "
-            f"such as --encoding cp1252. The formats that can be read are {_FORMATS}."
+            f"{source.name} is in another format, or is not {encoding} text throughout. If it is "
+            "text, give --encoding, such as --encoding cp1252; if it is compressed, unpack it. "
+            f"The formats that can be read are {_FORMATS}."
         ) from None
 
 

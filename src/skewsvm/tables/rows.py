@@ -142,16 +142,19 @@ def _split_quoted(
     return Rows.of(pl.Series(cells, dtype=pl.String), counts, numbers), position
 
 
-def by_column(rows: Rows, width: int, name: str) -> pl.Series:
+def by_column(rows: Rows, width: int, name: str, spaced: bool = False) -> pl.Series:
     """The cells, column after column. A row with too few, or too many filled, is refused."""
     ragged = np.flatnonzero((rows.counts < width) | (rows.filled(width) > 0))
     if len(ragged):
         row = rows.row(ragged[0])
-        cause = (
-            "The file may be cut short, or the line may be a remark that should go."
-            if len(row) < width
-            else "A cell that holds the separator, a decimal comma too, must be in double quotes."
-        )
+        if spaced:
+            cause = (
+                "Where spaces separate cells, write two words in quotes and an empty cell as NA."
+            )
+        elif len(row) < width:
+            cause = "The file may be cut short, or the line may be a remark that should go."
+        else:
+            cause = "A cell that holds the separator, a decimal comma too, needs double quotes."
         raise InputError(
             f"Line {rows.lines[ragged[0]]} of {name}, which starts with {quoted(row[0])}, has "
             f"{counted(len(row), 'cell')}, but the table has {counted(width, 'column')}. {cause} "

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skewsvm.tables import limits
-from skewsvm.tables.cells import blank_missing
+from skewsvm.tables.cells import blank_missing, marker_spellings
 from skewsvm.tables.header import Header, find_header
 from skewsvm.tables.numbers import decimal_marks
 from skewsvm.tables.rows import Rows, by_column, to_frame
@@ -35,15 +35,16 @@ def grid_tables(
     first = first[header.first_row :]
     decimal, decimal_notes = _find_decimal(first, source)
     notes = notes + header.notes + decimal_notes
+    markers = marker_spellings(source.options.missing, decimal)
     for rows in chain([first], batches):
         repeats = _repeats_header(rows, header)
         if repeats.any():
             rows = rows[~repeats]
             notes = [*dict.fromkeys([*notes, "Rows that repeat the header were skipped."])]
-        cells = by_column(rows, len(header.names), source.name)
+        cells = by_column(rows, len(header.names), source.name, source.options.separator == " ")
         yield Table(
             name=source.name,
-            frame=to_frame(blank_missing(cells, source.options.missing), header.names),
+            frame=to_frame(blank_missing(cells, markers), header.names),
             written=None if source.whole else to_frame(cells, header.names),
             lines=rows.lines,
             named=header.cells is not None,
