@@ -1,4 +1,8 @@
+import errno
 import json
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -74,9 +78,60 @@ def test_fit_defaults_to_auto_with_its_own_threshold(table):
         ("fit claims.csv --out m --method dec --param C=much", "'much'"),
         ("fit claims.csv --out m --method dec --param C", "NAME=VALUE"),
         ("fit claims.csv --out claims.csv", "the data file"),
+        ("fit absent.csv --out m --method smoat", "Did you mean 'smote'"),
+        ("fit claims.csv --out m --number a --text a", "both --number and --text"),
     ],
 )
 def test_a_mistake_gets_one_message_and_writes_nothing(command, message, capsys):
     assert main(command.split()) == 2
     assert message in capsys.readouterr().err
     assert [path.name for path in Path().iterdir()] == ["claims.csv"]
+
+
+def test_fit_replaces_a_model_but_no_other_file(capsys):
+    Path("notes.txt").write_text("mine")
+    for out, status in (("m", 0), ("m", 0), ("notes.txt", 2)):
+        assert main(["fit", "claims.csv", "--method", "dec", "--out", out]) == status
+    assert "not a model" in capsys.readouterr().err and Path("notes.txt").read_text() == "mine"
+
+
+QUICK = ["compare", "claims.csv", "--methods", "dec", "--folds", "2", "--inner-folds", "2"]
+KILLED_AT_THE_FOURTH_CHECKPOINT = """
+import itertools, os, signal
+from skewsvm.cli import main
+
+files, sync = itertools.count(1), os.fsync
+os.fsync = lambda file: os.kill(os.getpid(), signal.SIGKILL) if next(files) == 4 else sync(file)
+main()
+"""
+
+
+def figures(folder):
+    results = json.loads(Path(folder, "results.json").read_text())
+    methods = {name: {**row, "seconds": 0} for name, row in results["methods"].items()}
+    return {**results, "methods": methods, "run": None}
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_after_a_kill_in_the_middle_of_a_write_the_same_command_resumes(table, capsys):
+    command = [sys.executable, "-c", KILLED_AT_THE_FOURTH_CHECKPOINT, *QUICK]
+    assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
+    assert main(QUICK) == 0
+    assert "an earlier run finished 3 of 8 steps" in capsys.readouterr().err
+    left = sorted(path.name for path in Path("claims-skewsvm").iterdir())
+    assert left == ["model.skew", "report.html", "results.json"]
+    assert main([*QUICK, "--out", "whole"]) == 0
+    assert figures("claims-skewsvm") == figures("whole")
+    resumed, whole = (load(f"{folder}/model.skew") for folder in ("claims-skewsvm", "whole"))
+    assert np.array_equal(resumed.score_samples(table), whole.score_samples(table))
+
+
+def test_a_disk_that_fills_at_the_report_loses_no_work(monkeypatch, capsys):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("skewsvm.report.page.write_atomically", full)
+        assert main(QUICK) == 1
+    assert main(QUICK) == 0
+    assert "an earlier run finished 6 of 8 steps" in capsys.readouterr().err

@@ -7,6 +7,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn import metrics
 from sklearn.datasets import dump_svmlight_file
 
@@ -109,6 +110,9 @@ def test_a_failure_keeps_the_earlier_output_and_never_replaces_an_input(run, tmp
     assert error.startswith("Error: new.csv lacks 1 column that the model needs: 'age'.")
     assert (tmp_path / "p.csv").read_text() == "earlier"
     assert "also an input" in run("predict", FRAME, "--out", "new.csv", status=2).err
+    (tmp_path / "other").write_bytes((tmp_path / "m.skew").read_bytes())
+    assert "replace the model" in run("predict", FRAME, "--out", "other", status=2).err
+    assert "such as p.csv" in run("predict", FRAME, "--out", "p.xlsx", status=2).err
 
 
 def test_a_libsvm_file_may_be_narrower_or_wider_than_training(run):
@@ -130,6 +134,20 @@ def test_an_estimator_saved_from_python_scores_raw_numbers(run):
         json.loads(run("evaluate", FRAME, "--target", "outcome", "--json").out)["positives"] == 20
     )
     assert "'age' has a missing cell" in run("predict", X.with_columns(age=None), status=2).err
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("zero_based", [False, True])
+def test_an_estimator_saved_from_python_scores_a_libsvm_file(form, zero_based, run):
+    X, y = FRAME["amount", "age"].to_numpy(), (FRAME["outcome"] == "fraud").to_numpy() * 1
+    model = SVC().fit(form(X), y)
+    save(model, "m.skew")
+    for new, doubt in ((X, False), (X * [1, 0], not zero_based)):
+        dump_svmlight_file(new, y, "new.csv", zero_based=zero_based)
+        output = run("predict", None)
+        assert np.allclose(scores(output), model.decision_function(new), atol=1e-5)
+        assert ("count from 1" in output.err) == doubt
+    assert json.loads(run("evaluate", None, "--json").out)["positives"] == 20
 
 
 def test_evaluate_agrees_with_scikit_learn(run):

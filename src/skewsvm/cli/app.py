@@ -8,6 +8,7 @@ from skewsvm import __version__
 from skewsvm.cli.compare import compare
 from skewsvm.cli.evaluate import evaluate
 from skewsvm.cli.fit import fit
+from skewsvm.cli.flags import with_groups
 from skewsvm.cli.inspect import inspect
 from skewsvm.cli.methods import methods
 from skewsvm.cli.predict import predict
@@ -25,7 +26,7 @@ app = typer.Typer(
 
 COMMANDS = (compare, fit, predict, evaluate, inspect, methods)
 for command in COMMANDS:
-    app.command()(command)
+    app.command()(with_groups(command))
 
 
 def _show_version(asked: bool) -> None:

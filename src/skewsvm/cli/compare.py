@@ -8,33 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from skewsvm.cli import tuning
+from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_table, tell
-from skewsvm.cli.reading import (
-    Data,
-    Drop,
-    Example,
-    Group,
-    Positive,
-    Target,
-    Time,
-    data_source,
-    flag,
-    reads_training_data,
-)
-from skewsvm.tables.options import ReadOptions
+from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
+from skewsvm.cli.tuning import Tuning, read_dataset
 
 if TYPE_CHECKING:
     from skewsvm.comparison.results import Results
 
 
-@reads_training_data
 def compare(
-    data: Data = None,
+    data: Data,
     *,
-    example: Example = None,
-    target: Target = None,
-    positive: Positive = None,
+    roles: Roles,
     methods: Annotated[
         str | None,
         flag(
@@ -43,16 +29,8 @@ def compare(
             "Names from `skewsvm methods`. plain, dec and a balanced forest are always added.",
         ),
     ] = None,
-    goal: tuning.Goal = "gmean",
-    group: Group = None,
-    time_column: Time = None,
-    drop: Drop = None,
-    threshold: tuning.Threshold = "tuned",
     folds: Annotated[int, flag("folds", "N", "Folds for testing. Default: 5.")] = 5,
-    inner_folds: tuning.InnerFolds = 5,
-    time_budget: tuning.TimeBudget = None,
-    seed: tuning.Seed = 0,
-    jobs: tuning.Jobs = None,
+    tuning: Tuning,
     scheduler: Annotated[
         str | None, flag("scheduler", "ADDRESS", "Spread the work over this Dask cluster.")
     ] = None,
@@ -62,7 +40,7 @@ def compare(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace another run's results in the folder.")
     ] = False,
-    reading: ReadOptions,
+    reading: TrainingFileFlags,
 ) -> None:
     """Try the methods on held-out rows, report, and save the best model.
 
@@ -72,27 +50,13 @@ def compare(
     from skewsvm.comparison.contenders import line_up
     from skewsvm.comparison.engine import Interrupted
     from skewsvm.comparison.folder import REPORT
-    from skewsvm.comparison.settings import Settings
     from skewsvm.report.page import scoring_command
     from skewsvm.report.running import run_with_report
 
-    settings = Settings(
-        methods=methods,
-        goal=goal,
-        threshold=threshold,
-        folds=folds,
-        inner_folds=inner_folds,
-        time_budget=time_budget,
-        seed=seed,
-        n_jobs=jobs,
-        scheduler=scheduler,
-    )
+    settings = tuning.settings(methods=methods, folds=folds, scheduler=scheduler)
     line_up(settings)  # a misspelt method should not wait for a large file
-    source = data_source(data, example)
-    out = out or _default_folder(source)
-    dataset = tuning.read_dataset(
-        source, reading, target=target, positive=positive, drop=drop, group=group, time=time_column
-    )
+    out = out or _default_folder(data.source)
+    dataset = read_dataset(data, roles, reading)
     try:
         comparison = run_with_report(
             dataset,

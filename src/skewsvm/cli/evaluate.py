@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_table, tell
-from skewsvm.cli.reading import Data, Example, ModelPath, data_source, reads_new_data
-from skewsvm.tables.options import ReadOptions
+from skewsvm.cli.reading import Data, FileFlags, ModelPath
 
 if TYPE_CHECKING:
     from skewsvm.tables.evaluation import Evaluation
@@ -24,18 +24,15 @@ _TITLES = {
 }
 
 
-@reads_new_data
 def evaluate(
     model_path: ModelPath,
-    data: Data = None,
+    data: Data,
     target: Annotated[
-        str | None,
-        typer.Option("--target", metavar="COL", help="The labels, if not named as in training."),
+        str | None, flag("target", "COL", "The labels, if not named as in training.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    example: Example = None,
     *,
-    reading: ReadOptions,
+    reading: FileFlags,
 ) -> None:
     """Measure a saved model on rows that have labels.
 
@@ -44,8 +41,7 @@ def evaluate(
     from skewsvm.storage.as_table_model import load_table_model
     from skewsvm.tables.evaluation import evaluate_file
 
-    source = data_source(data, example)
-    evaluation = evaluate_file(load_table_model(model_path), source, reading, target)
+    evaluation = evaluate_file(load_table_model(model_path), data.source, reading.options, target)
     for note in evaluation.notes[1:]:  # The first only names the format.
         tell(note)
     if as_json:

@@ -6,22 +6,11 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from skewsvm.cli import tuning
+from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, tell
-from skewsvm.cli.reading import (
-    Data,
-    Drop,
-    Example,
-    Group,
-    Positive,
-    Target,
-    Time,
-    data_source,
-    flag,
-    reads_training_data,
-)
+from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
+from skewsvm.cli.tuning import Tuning, read_dataset
 from skewsvm.errors import InputError
-from skewsvm.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,9 +20,8 @@ if TYPE_CHECKING:
 _WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
 
 
-@reads_training_data
 def fit(
-    data: Data = None,
+    data: Data,
     *,
     out: Annotated[Path, flag("out", "MODEL", "The model file to write.")],
     method: Annotated[
@@ -43,49 +31,36 @@ def fit(
         list[str] | None,
         flag("param", "K=V", "Set a parameter, which is then not tuned. Can be repeated."),
     ] = None,
-    example: Example = None,
-    target: Target = None,
-    positive: Positive = None,
-    goal: tuning.Goal = "gmean",
-    group: Group = None,
-    time_column: Time = None,
-    drop: Drop = None,
-    threshold: tuning.Threshold = "tuned",
-    inner_folds: tuning.InnerFolds = 5,
-    time_budget: tuning.TimeBudget = None,
-    seed: tuning.Seed = 0,
-    jobs: tuning.Jobs = None,
-    reading: ReadOptions,
+    roles: Roles,
+    tuning: Tuning,
+    reading: TrainingFileFlags,
 ) -> None:
     """Tune one method, fit it on all rows, and save the model."""
     started = time.monotonic()
-    from skewsvm.comparison.final import fit_method
-    from skewsvm.comparison.settings import Settings
-    from skewsvm.storage.atomic import prepare_file
+    from skewsvm.comparison.final import fit_method, named_contender
     from skewsvm.storage.model_file import save
 
-    params = dict(map(_parse_param, param or []))
-    settings = Settings(
-        goal=goal,
-        threshold=threshold,
-        inner_folds=inner_folds,
-        time_budget=time_budget,
-        seed=seed,
-        n_jobs=jobs,
-    )
-    source = data_source(data, example)
-    if out.exists() and Path(source).exists() and out.samefile(source):
-        raise InputError(f"--out is {out}, which is the data file; give another name.")
-    prepare_file(out)
-    dataset = tuning.read_dataset(
-        source, reading, target=target, positive=positive, drop=drop, group=group, time=time_column
-    )
+    settings = tuning.settings()
+    method, params = method.strip().lower(), dict(map(_parse_param, param or []))
+    named_contender(method, params)  # a misspelt name should not wait for a large file
+    _check_output(out, Path(data.source))
+    dataset = read_dataset(data, roles, reading)
     tell(f"Tuning {method}...")
-    fitted = fit_method(dataset, method.strip().lower(), params, settings, started)
+    fitted = fit_method(dataset, method, params, settings, started)
     save(fitted.model, out)
     _say_model(fitted.facts)
     _say_out_of_fold(fitted.inner_confusion, settings.goal)
     say(f"Score new rows with: skewsvm predict {shlex.quote(str(out))} NEW_DATA")
+
+
+def _check_output(out: Path, source: Path) -> None:
+    from skewsvm.storage.atomic import prepare_file
+    from skewsvm.storage.container import is_model_file
+
+    if out.is_file() and out.stat().st_size and out.suffix != ".skew" and not is_model_file(out):
+        what = "the data file" if source.exists() and out.samefile(source) else "not a model"
+        raise InputError(f"--out would replace {out}, which is {what}; give another name.")
+    prepare_file(out)
 
 
 def _parse_param(text: str) -> tuple[str, Any]:
@@ -99,10 +74,9 @@ def _parse_param(text: str) -> tuple[str, Any]:
 
 
 def _say_model(facts: "Model") -> None:
-    params = ", ".join(
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in facts["params"].items()
-    )
+    from skewsvm.report.words import settings_text
+
+    params = settings_text(facts["params"])
     say(f"Fitted {facts['method']}{f' ({params})' if params else ''} on {facts['rows']:,} rows.")
     if facts["threshold"] is not None:
         say(

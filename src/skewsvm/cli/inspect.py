@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from skewsvm.cli import reading as flags
 from skewsvm.cli.output import say, say_table
+from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.errors import InputError
-from skewsvm.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from skewsvm.tables.columns import Column
@@ -19,34 +16,21 @@ if TYPE_CHECKING:
 _MOST_COLUMNS = 200
 
 
-@flags.reads_training_data
-def inspect(
-    file: Annotated[
-        str | None, typer.Argument(metavar="FILE", help="A data file or a model file.")
-    ] = None,
-    example: flags.Example = None,
-    target: flags.Target = None,
-    positive: flags.Positive = None,
-    drop: flags.Drop = None,
-    group: flags.Group = None,
-    time: flags.Time = None,
-    *,
-    reading: ReadOptions,
-) -> None:
-    """Show how a data file is read, or what a model file holds."""
+def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
+    """Show how a data file is read, or what a model file holds.
+
+    DATA can be either.
+    """
     from skewsvm.storage.container import is_model_file
-    from skewsvm.tables.dataset import make_dataset
     from skewsvm.tables.read import read_table
 
-    source = flags.data_source(file, example)
+    source = data.source
     if Path(source).suffix == ".skew" or is_model_file(Path(source)):
         _show_model(Path(source))
         return
-    table = read_table(source, reading)
+    table = read_table(source, reading.options)
     try:
-        dataset = make_dataset(
-            table, target=target, positive=positive, drop=drop or (), group=group, time=time
-        )
+        dataset = roles.apply(table)
     except InputError:
         _show_cells(table)  # They are what the user needs in order to choose the right flag.
         raise
@@ -54,18 +38,21 @@ def inspect(
 
 
 def _show_cells(table: "Table") -> None:
-    from skewsvm.tables.cells import listed
+    from skewsvm.tables.cells import counted, listed
 
-    say(f"{table.name}: {table.frame.height:,} rows, {table.frame.width:,} columns")
+    rows, width = table.frame.shape
+    say(f"{table.name}: {counted(rows, 'row')}, {counted(width, 'column')}")
     say("\n".join(table.notes) + "\n")
     columns = table.frame.get_columns()[:_MOST_COLUMNS]
-    rows = [(j, c.name, listed(c.drop_nulls().head(3))) for j, c in enumerate(columns, 1)]
-    say_table(["#", "Column", "First values"], rows)
+    cells = [(j, c.name, listed(c.drop_nulls().head(3))) for j, c in enumerate(columns, 1)]
+    say_table(["#", "Column", "First values"], cells)
 
 
 def _show_dataset(dataset: "Dataset") -> None:
+    from skewsvm.tables.cells import counted
+
     rows, features = dataset.features.shape
-    say(f"{dataset.name}: {rows:,} rows, {features:,} feature columns")
+    say(f"{dataset.name}: {rows:,} rows, {counted(features, 'feature column')}")
     _show_classes(dataset.target_name, dataset.class_counts, dataset.positive_label)
     _show_columns(dataset.columns)
     say()

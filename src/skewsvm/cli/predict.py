@@ -5,30 +5,26 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
-import typer
-
+from skewsvm.cli.flags import flag
 from skewsvm.cli.output import tell
-from skewsvm.cli.reading import Data, Example, ModelPath, data_source, reads_new_data
+from skewsvm.cli.reading import Data, FileFlags, ModelPath
 from skewsvm.errors import InputError
 from skewsvm.storage.atomic import atomic_writer, prepare_file
-from skewsvm.tables.options import ReadOptions
+
+_NOT_CSV = (".xlsx", ".xlsb", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
 
 
-@reads_new_data
 def predict(
     model_path: ModelPath,
-    data: Data = None,
+    data: Data,
     out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="CSV", help="The file to write. Default: standard output."),
+        Path | None, flag("out", "CSV", "The file to write. Default: standard output.")
     ] = None,
     carried: Annotated[
-        list[str] | None,
-        typer.Option("--id", metavar="COL", help="Copy a column to the output. Can be repeated."),
+        list[str] | None, flag("id", "COL", "Copy a column to the output. Can be repeated.")
     ] = None,
-    example: Example = None,
     *,
-    reading: ReadOptions,
+    reading: FileFlags,
 ) -> None:
     """Score new rows with a saved model.
 
@@ -39,7 +35,7 @@ def predict(
     from skewsvm.tables.cells import counted, quoted
     from skewsvm.tables.predictions import prediction_frame, score_file, to_csv
 
-    source = data_source(data, example)
+    source = data.source
     model = load_table_model(model_path)
     out = None if str(out) == "-" else out
     if out is not None:
@@ -47,7 +43,7 @@ def predict(
     rows = flagged = 0
     notes: dict[str, None] = {}
     with nullcontext(sys.stdout.buffer) if out is None else atomic_writer(out) as file:
-        for batch, (table, scored) in enumerate(score_file(model, source, reading)):
+        for batch, (table, scored) in enumerate(score_file(model, source, reading.options)):
             frame = prediction_frame(model, table, scored, carried or ())
             _write_all(file, to_csv(frame, header=batch == 0))
             rows += frame.height
@@ -70,6 +66,15 @@ def _write_all(file: BinaryIO, content: bytes) -> None:
 
 
 def _check_output(out: Path, *inputs: Path) -> None:
+    from skewsvm.storage.container import is_model_file
+
+    if is_model_file(out):
+        raise InputError(f"--out would replace the model {out}; give another name.")
+    if out.suffix.lower() in _NOT_CSV:
+        raise InputError(
+            f"--out is {out}, but the scores are written as plain CSV; give a name such as "
+            f"{out.name.partition('.')[0]}.csv."
+        )
     if out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"--out is {out}, which is also an input; give another file.")
     prepare_file(out)

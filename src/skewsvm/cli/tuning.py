@@ -1,53 +1,56 @@
 """The flags and the reading that compare and fit share."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
+from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say
-from skewsvm.cli.reading import flag
-from skewsvm.tables.options import ReadOptions
+from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 
 if TYPE_CHECKING:
+    from skewsvm.comparison.settings import Settings
     from skewsvm.tables.dataset import Dataset
 
-Goal = Annotated[
-    str,
-    flag(
-        "goal",
-        "GOAL",
-        "What tuning and the threshold serve: gmean (the default), f1, f2, mcc, 'recall>=0.9', "
-        "'precision>=0.5', 'fpr<=0.01', top=2% or cost=20. Quote a goal that holds < or >.",
-    ),
-]
-Threshold = Annotated[
-    str,
-    flag(
-        "threshold",
-        "RULE",
-        "tuned (the default) places the threshold for the goal; native keeps the method's own.",
-    ),
-]
-InnerFolds = Annotated[int, flag("inner-folds", "N", "Folds for tuning. Default: 5.")]
-TimeBudget = Annotated[
-    float | None, flag("time-budget", "SECONDS", "End within this time, on samples if need be.")
-]
-Seed = Annotated[int, flag("seed", "N", "The same seed gives the same results. Default: 0.")]
-Jobs = Annotated[int | None, flag("jobs", "N", "Threads. Default: every core.")]
+_GOAL_HELP = (
+    "What tuning and the threshold serve: gmean (the default), f1, f2, mcc, 'recall>=0.9', "
+    "'precision>=0.5', 'fpr<=0.01', top=2% or cost=20. Quote a goal that holds < or >."
+)
+_THRESHOLD_HELP = (
+    "tuned (the default) places the threshold for the goal; native keeps the method's own."
+)
 
 
-def read_dataset(
-    source: str | Path, reading: ReadOptions, drop: list[str] | None, **roles: str | None
-) -> "Dataset":
+@dataclass(frozen=True)
+class Tuning:
+    """Each is the field of Settings that has its name."""
+
+    goal: Annotated[str, flag("goal", "GOAL", _GOAL_HELP)] = "gmean"
+    threshold: Annotated[str, flag("threshold", "RULE", _THRESHOLD_HELP)] = "tuned"
+    inner_folds: Annotated[int, flag("inner-folds", "N", "Folds for tuning. Default: 5.")] = 5
+    time_budget: Annotated[
+        float | None, flag("time-budget", "SECONDS", "End within this time, on samples if need be.")
+    ] = None
+    seed: Annotated[int, flag("seed", "N", "The same seed gives the same results. Default: 0.")] = 0
+    n_jobs: Annotated[int | None, flag("jobs", "N", "Threads. Default: every core.")] = None
+
+    def settings(self, **more: Any) -> "Settings":
+        from skewsvm.comparison.settings import Settings
+
+        return Settings(**vars(self), **more)
+
+
+def read_dataset(data: Data, roles: Roles, reading: TrainingFileFlags) -> "Dataset":
     """Read the data, and say what was taken as the target and the positive class."""
-    from skewsvm.tables.dataset import make_dataset
+    from skewsvm.tables.cells import counted
     from skewsvm.tables.read import read_table
 
-    dataset = make_dataset(read_table(source, reading), drop=drop or (), **roles)
+    dataset = roles.apply(read_table(data.source, reading.options))
     rows, positive = len(dataset.labels), dataset.positive_label
-    say(f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}.")
+    other = "; --target names another" * (roles.target is None and len(dataset.origin.names) > 1)
+    say(f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}{other}.")
     if positive is not None:
         count = int((dataset.labels == positive).sum())
-        say(f"The positive class is {positive!r}: {count:,} rows ({count / rows:.1%}).")
+        say(f"The positive class is {positive!r}: {counted(count, 'row')} ({count / rows:.1%}).")
     for note in dataset.notes:
         say(note)
     return dataset

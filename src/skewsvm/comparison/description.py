@@ -14,6 +14,7 @@ from skewsvm.comparison.leaks import find_leaks
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.results import Caution, ClassCount, Column, Data, Evaluation, GoalFacts
 from skewsvm.comparison.tasks import Runner
+from skewsvm.tables.cells import counted
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn", "polars")
 _FEW_POSITIVES = 20
@@ -71,10 +72,10 @@ def describe_evaluation(problem: Problem) -> Evaluation:
         name for name, by in (("grouped", data.groups), ("time", data.times)) if by is not None
     ]
     notes = [
-        f"The rarest class allows only {used} {which} of the {asked} asked for."
+        f"The rarest class allows only {counted(used, which)} of the {asked} asked for."
         for used, asked, which in (
-            (folds, settings.folds, "folds"),
-            (problem.inner_folds, settings.inner_folds, "inner folds"),
+            (folds, settings.folds, "fold"),
+            (problem.inner_folds, settings.inner_folds, "inner fold"),
         )
         if used < asked
     ]

@@ -11,7 +11,7 @@ from typing import Any
 from skewsvm.comparison import description
 from skewsvm.comparison.contenders import line_up
 from skewsvm.comparison.final import Fitted, fit_final, quiet_fits
-from skewsvm.comparison.folder import OutputFolder
+from skewsvm.comparison.folder import OutputFolder, Reporter
 from skewsvm.comparison.importance import summarise
 from skewsvm.comparison.ledger import Ledger
 from skewsvm.comparison.outcomes import FoldResult, HeldOut, Outcome, Task
@@ -57,6 +57,7 @@ def run_comparison(
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
+    reporter: Reporter | None = None,
     listener: Listener | None = None,
     command: str | None = None,
     started: float | None = None,
@@ -64,8 +65,8 @@ def run_comparison(
     """Compare methods by nested cross-validation, and fit the winner on all rows.
 
     With ``out``, finished work is kept there as it ends, the same call resumes from it, and
-    ``results.json`` and ``model.skew`` are written at the end. The time budget counts from
-    ``started``, a ``time.monotonic()`` value.
+    ``results.json``, ``model.skew`` and the ``reporter``'s page are written at the end. The time
+    budget counts from ``started``, a ``time.monotonic()`` value.
     """
     started = time.monotonic() if started is None else started
     contenders = line_up(settings)
@@ -75,7 +76,9 @@ def run_comparison(
         execute = _executor(settings.scheduler, stack)
         stack.enter_context(budget(threads=settings.n_jobs))
         stack.enter_context(quiet_fits())
-        run = _Run(runner, out, overwrite, listener, command, started)
+        fingerprint = description.fingerprint(runner)
+        folder = None if out is None else OutputFolder(out, fingerprint, overwrite, reporter)
+        run = _Run(runner, fingerprint, folder, listener, command, started)
         try:
             return run.finish(execute)
         except KeyboardInterrupt:
@@ -96,16 +99,15 @@ class _Run:
     def __init__(
         self,
         runner: Runner,
-        out: str | Path | None,
-        overwrite: bool,
+        fingerprint: str,
+        folder: OutputFolder | None,
         listener: Listener | None,
         command: str | None,
         started: float,
     ) -> None:
         self.runner, self.problem = runner, runner.problem
         self.command, self.started = command, started
-        self.fingerprint = description.fingerprint(runner)
-        self.folder = None if out is None else OutputFolder(out, self.fingerprint, overwrite)
+        self.fingerprint, self.folder = fingerprint, folder
         self.ledger = Ledger(runner.contenders, len(self.problem.splits))
         for task in self.ledger.tasks:
             if self.folder and (earlier := self.folder.checkpoints.read(task)):

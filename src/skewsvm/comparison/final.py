@@ -67,6 +67,13 @@ def fit_final(
     return Fitted(model, facts, np.array(tuned.inner_confusion))
 
 
+def named_contender(method: str, params: Mapping[str, Any]) -> Contender:
+    """Refuses an unknown method or parameter."""
+    contender = Contender(registry.find(method).name, fixed=params, exact_rows=math.inf)
+    contender.check()
+    return contender
+
+
 def fit_method(
     dataset: Dataset,
     method: str,
@@ -80,8 +87,7 @@ def fit_method(
     counts from ``started``, a ``time.monotonic()`` value.
     """
     started = time.monotonic() if started is None else started
-    contender = Contender(registry.find(method).name, fixed=params, exact_rows=math.inf)
-    contender.check()
+    contender = named_contender(method, params)
     contender.check_size(len(dataset.labels))
     parse_goal(settings.goal).check_classes(len(np.unique(dataset.labels)))
     make_folds(dataset.labels, 2, groups=dataset.groups, times=dataset.times)  # refuses by label

@@ -1,6 +1,7 @@
 """The output folder: what may be written there, and what must not be overwritten."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,19 @@ from skewsvm.storage.model_file import save
 
 RESULTS, MODEL, REPORT = "results.json", "model.skew", "report.html"
 
+Reporter = Callable[[Results, Path], None]
+
 
 class OutputFolder:
-    """Refuses, when made, a folder that cannot be written or holds another run's results."""
+    """Refuses, when made, a folder that cannot be written or holds another run's results.
 
-    def __init__(self, path: str | Path, fingerprint: str, overwrite: bool) -> None:
-        self.path = Path(path)
+    ``reporter`` writes the page into the folder whenever results are written.
+    """
+
+    def __init__(
+        self, path: str | Path, fingerprint: str, overwrite: bool, reporter: Reporter | None = None
+    ) -> None:
+        self.path, self._reporter = Path(path), reporter
         self.checkpoints = Checkpoints(self.path / ".checkpoints" / fingerprint)
         for name in (RESULTS, MODEL, REPORT):
             prepare_file(self.path / name)
@@ -46,11 +54,16 @@ class OutputFolder:
     def write(self, results: Results, model: Any) -> None:
         self.checkpoints.mark_the_end()
         save(model, self.path / MODEL)
-        write_atomically(self.path / RESULTS, to_json(results))
+        self._write_results(results)
         self.checkpoints.clear()
 
     def write_partial(self, results: Results) -> bool:
         """Write an interrupted run's results, unless they would replace a finished run's."""
         if not self._finished_files:
-            write_atomically(self.path / RESULTS, to_json(results))
+            self._write_results(results)
         return not self._finished_files
+
+    def _write_results(self, results: Results) -> None:
+        write_atomically(self.path / RESULTS, to_json(results))
+        if self._reporter:
+            self._reporter(results, self.path)

@@ -13,6 +13,7 @@ from skewsvm.comparison.settings import Settings
 from skewsvm.errors import TooFewRows
 from skewsvm.scoring.goals import parse_goal
 from skewsvm.scoring.splits import Split, class_codes, make_folds
+from skewsvm.tables.cells import counted
 from skewsvm.tables.dataset import Dataset
 from skewsvm.tables.frames import take_rows
 from skewsvm.tables.preprocess import Preprocessor
@@ -87,6 +88,8 @@ class Problem:
     def _nested_splits(self) -> tuple[list[Split], int]:
         """The most outer folds whose training rows can be split again, and the fewest inner."""
         everything = np.arange(len(self.y))
+        if self._units().min() < 3:
+            raise self._refusal()
         self._split(self.dataset.labels, everything, 2)  # its refusal names the user's label
         for count in range(self.settings.folds, 1, -1):
             outer = self._split(self.y, everything, count)
@@ -102,19 +105,26 @@ class Problem:
         except TooFewRows:
             return 0
 
+    def _units(self) -> np.ndarray:
+        """For each class, how many rows, or groups, there are to share out."""
+        groups = self.dataset.groups
+        if groups is None:
+            return np.bincount(self.y)
+        return np.array([len(np.unique(groups[self.y == k])) for k in range(len(self.labels))])
+
     def _refusal(self) -> TooFewRows:
-        groups, counts = self.dataset.groups, np.bincount(self.y)
-        units = counts
-        if groups is not None:
-            units = np.array([len(np.unique(groups[self.y == k])) for k in range(len(counts))])
+        counts, units = np.bincount(self.y), self._units()
         rarest = int(units.argmin())
-        found = f"Class {self.labels[rarest]!r} has {counts[rarest]} rows"
-        need = "3 rows" if groups is None else "3 groups"
-        if groups is not None:
-            found += f" in {units[rarest]} groups"
+        found = f"Class {self.labels[rarest]!r} has {counted(counts[rarest], 'row')}"
+        need = "3 rows"
+        if self.dataset.groups is not None:
+            found, need = f"{found} in {counted(units[rarest], 'group')}", "3 groups"
         if self.dataset.times is not None:
             need += ", spread over time,"
-        advice = " --positive LABEL would merge all other classes." if len(counts) > 2 else ""
+        advice = (len(counts) > 2) * (
+            " --positive LABEL would merge all other classes; if "
+            f"{self.dataset.target_name!r} is not the column to predict, give --target."
+        )
         return TooFewRows(
             f"{found}. A comparison needs at least {need} of each class: some to train on, some "
             f"to tune on and some to test on.{advice}"

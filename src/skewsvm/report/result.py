@@ -80,9 +80,8 @@ class ComparisonResult:
 
         Another run's results in the folder are replaced only with ``overwrite=True``.
         """
-        output = OutputFolder(folder, self.results["run"]["fingerprint"], overwrite)
+        output = OutputFolder(folder, self.results["run"]["fingerprint"], overwrite, write_page)
         output.write(self.results, self.model)
-        write_page(self.results, output.path)
         self._folder = output.path
         return output.path / REPORT
 
