@@ -90,3 +90,10 @@ def test_refusals(monkeypatch):
     monkeypatch.setattr(support_cluster, "_MAX_MEANS", 15)
     with pytest.raises(InputError, match="at most 15 minority rows and clusters"):
         SupportClusterSVC(representative="mean").fit(*blobs())
+
+
+def test_the_compiled_loop_returns_no_array():
+    """Numba runs Python code to return one, and a pending Ctrl-C then becomes a SystemError."""
+    SupportClusterSVC().fit(*blobs(60, 6))
+    signatures = kernel_kmeans._reassign.nopython_signatures
+    assert {str(signature.return_type) for signature in signatures} == {"none"}

@@ -41,10 +41,10 @@ def cluster(task: Task, rows: Indices, count: int, rng: np.random.Generator) -> 
 
 
 @inner
-def _seed_clusters(gram: Floats, weight: Floats, draws: Floats) -> Indices:
+def _seed_clusters(gram: Floats, weight: Floats, draws: Floats, labels: Indices) -> None:
     """k-means++: each seed is drawn by its squared distance from the seeds so far."""
     size = len(weight)
-    labels, nearest, chance = np.zeros(size, np.intp), np.full(size, np.inf), weight.copy()
+    nearest, chance = np.full(size, np.inf), weight.copy()
     for c in range(len(draws)):
         left, seed = draws[c] * chance.sum(), 0
         while seed < size - 1 and left >= chance[seed]:
@@ -54,7 +54,6 @@ def _seed_clusters(gram: Floats, weight: Floats, draws: Floats) -> Indices:
             distance = max(gram[i, i] + gram[seed, seed] - 2.0 * gram[seed, i], 0.0)
             if distance < nearest[i]:
                 labels[i], nearest[i], chance[i] = c, distance, weight[i] * distance
-    return labels
 
 
 @inner
@@ -63,18 +62,25 @@ def _add_row(sums: Floats, row: Floats, weight: float) -> None:
         sums[i] += weight * row[i]
 
 
-@compiled
 def kernel_kmeans(gram: Floats, weight: Floats, draws: Floats) -> tuple[Indices, Floats]:
-    """Each row's cluster and squared distance from its mean; there is a cluster for each draw.
+    """Each row's cluster and squared distance from its mean; there is a cluster for each draw."""
+    labels, distance = np.zeros(len(weight), np.intp), np.empty(len(weight))
+    _reassign(gram, weight, draws, labels, distance)
+    return labels, distance
+
+
+@compiled
+def _reassign(gram: Floats, weight: Floats, draws: Floats, labels: Indices, own: Floats) -> None:
+    """Fills `labels` and `own`: returning arrays would turn a pending Ctrl-C into a SystemError.
 
     `sums[c, i]` is the weighted sum of row i's kernel values with cluster c, so a pass costs a
     kernel row only for each row that moves. A cluster that empties is dropped.
     """
     size, count = len(weight), len(draws)
-    labels, sums = _seed_clusters(gram, weight, draws), np.zeros((count, size))
+    _seed_clusters(gram, weight, draws, labels)
+    sums = np.zeros((count, size))
     for i in range(size):
         _add_row(sums[labels[i]], gram[i], weight[i])
-    own = np.empty(size)
     for passes in range(_MAX_PASSES + 1):
         total, norm = np.zeros(count), np.zeros(count)
         for i in range(size):
@@ -100,4 +106,3 @@ def kernel_kmeans(gram: Floats, weight: Floats, draws: Floats) -> tuple[Indices,
             break
     for i in range(size):
         own[i] = max(gram[i, i] + own[i], 0.0)
-    return labels, own
