@@ -53,9 +53,20 @@ def test_whole_number_columns_are_rounded_not_cut(sampler, library):
     expected, expected_labels = sampler.fit_resample(X, y)
     assert isinstance(rows, library.DataFrame)
     assert list(rows.dtypes) == list(frame.dtypes)
-    assert_array_equal(rows["count"], np.rint(expected[:, 0]))
+    assert_array_equal(rows["count"], np.rint(expected[:, 0]).clip(X[:, 0].min(), X[:, 0].max()))
     assert_array_equal(rows["size"], expected[:, 1])
     assert_array_equal(labels, expected_labels)
+
+
+def test_unsigned_and_categorical_columns_keep_valid_values(sampler):
+    X, y = blobs(100, 4)
+    counts = np.r_[np.arange(100), 0, 0, 0, 255].astype(np.uint8)
+    levels = pd.Categorical(np.resize([0, 5, 20], 104))
+    frame = pd.DataFrame({"size": X[:, 0], "count": counts, "level": levels})
+    rows = sampler.fit_resample(frame, y)[0]
+    assert list(rows.dtypes) == list(frame.dtypes)
+    assert set(rows["level"]) == {0, 5, 20}
+    assert set(frame[100:].itertuples(index=False)) <= set(rows.itertuples(index=False))
 
 
 @pytest.mark.parametrize("container", [sp.csr_array, sp.csc_matrix])

@@ -20,6 +20,7 @@ from skewsvm.core.kernels import NAMED_KERNELS
 from skewsvm.core.store import open_store
 from skewsvm.core.threads import serial_blas
 from skewsvm.errors import SkewSVMWarning
+from skewsvm.methods.sampling.synthesis import column_range
 from skewsvm.methods.settings import (
     FRACTION,
     FUNCTION,
@@ -51,8 +52,9 @@ class Sampler(BaseSampler):
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return the resampled rows and labels, in the containers that they came in.
 
-        An array of integers comes back as floats. In a frame, whole-number columns keep their
-        type, and new values in them are rounded.
+        An array of integers comes back as floats. In a frame, columns keep their type: a new
+        value is rounded and held within the column's range if that is whole numbers, and moved to
+        the nearest level if it is categorical.
         """
         if hasattr(y, "to_numpy") and not hasattr(y, "iloc"):
             y = y.to_numpy()
@@ -60,24 +62,38 @@ class Sampler(BaseSampler):
             frame = pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
             frame, y = self.fit_resample(frame, y)
             return type(X)({name: frame[name].to_numpy() for name in X.columns}), y
-        whole = [at for at, dtype in enumerate(getattr(X, "dtypes", ())) if dtype.kind in "iu"]
-        return super().fit_resample(X, y, whole=whole)
+        return super().fit_resample(X, y, dtypes=list(getattr(X, "dtypes", ())))
 
     def _check_X_y(self, X: Any, y: Any, accept_sparse: Any = None) -> Any:
         check_settings(self)
         return super()._check_X_y(X, y, accept_sparse)
 
-    def _fit_resample(self, X: Rows, y: Any, whole: list[int]) -> tuple[Rows, Any]:
+    def _fit_resample(self, X: Rows, y: Any, dtypes: list[Any]) -> tuple[Rows, Any]:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         given = sp.csr_matrix(X, dtype=np.float64) if sp.issparse(X) else np.asarray(X, np.float64)
         with serial_blas():
             rows, labels = self._resample(given, y, rng)
+        _keep_types(rows, given, dtypes)
         if sp.issparse(rows):
-            rows.data = np.where(np.isin(rows.indices, whole), np.rint(rows.data), rows.data)
             rows = type(X)(rows)
-        else:
-            rows[:, whole] = np.rint(rows[:, whole])
         return rows.astype(X.dtype if X.dtype.kind == "f" else np.float64, copy=False), labels
+
+
+def _keep_types(rows: Rows, given: Rows, dtypes: list[Any]) -> None:
+    """Move values, in place, to ones that the columns of the given frame can hold."""
+    for at, dtype in enumerate(dtypes):
+        if isinstance(dtype, pd.CategoricalDtype) and not sp.issparse(rows):
+            levels = np.unique(given[:, at])
+            rows[:, at] = levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, rows[:, at])]
+    whole = [at for at, dtype in enumerate(dtypes) if dtype.kind in "iu"]
+    if not whole:
+        return
+    low, high = column_range(given)
+    if sp.issparse(rows):
+        rounded = np.rint(rows.data).clip(low[rows.indices], high[rows.indices])
+        rows.data = np.where(np.isin(rows.indices, whole), rounded, rows.data)
+    else:
+        rows[:, whole] = np.rint(rows[:, whole]).clip(low[whole], high[whole])
 
 
 @estimator
