@@ -1,5 +1,6 @@
 """The estimator contract, for every method in the registry."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -64,6 +65,8 @@ def name(request):
 def build(name, **wanted):
     """The method with those of the wanted settings that it has."""
     known = skewsvm.make(name).get_params()
+    if name == "z":  # it has no folds by default, and they would make it random
+        del known["n_folds"]
     settings = {"random_state": 0, **wanted}
     return skewsvm.make(name, **{key: value for key, value in settings.items() if key in known})
 
@@ -174,6 +177,45 @@ def test_wide_sparse_input(name):
     model = build(name, gamma=0.5, **SMALL).fit(X, y)
     assert roc_auc_score(y, model.decision_function(X)) > 0.8
     assert_allclose(model.decision_function(X.toarray()), model.decision_function(X), atol=1e-3)
+
+
+def test_repeated_sparse_entries_add_up_and_are_left_alone(name):
+    X, y = blobs(40, 10, shift=2.0)
+    X = sp.hstack([sp.csr_matrix(X), sp.random(50, 200, 0.01, random_state=0)], format="csr")
+    halves = sp.csr_matrix((X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr), X.shape)
+    expected = build(name, **SMALL).fit(X, y).decision_function(X)
+    assert_array_equal(build(name, **SMALL).fit(halves, y).decision_function(halves), expected)
+    assert halves.nnz == 2 * X.nnz
+
+
+def test_a_refit_forgets_and_a_pickle_remembers(name):
+    X, y = blobs(40, 10)
+    other, labels = three_classes()
+    fresh = build(name, **SMALL).fit(X, y)
+    reused = build(name, **SMALL).fit(pd.DataFrame(other, columns=["u", "v"]), labels).fit(X, y)
+    restored = pickle.loads(pickle.dumps(reused))
+    assert vars(restored).keys() == vars(fresh).keys()
+    assert_array_equal(restored.decision_function(X), fresh.decision_function(X))
+
+
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
+@pytest.mark.parametrize("columns", [2, 20])
+def test_a_wild_value_gets_a_score_and_spoils_no_other(name, columns):
+    X, y = blobs(40, 10, columns=columns)
+    model = build(name, **SMALL).fit(X, y)
+    expected = model.decision_function(X)
+    X[0, 0] = 1e300
+    scores = model.decision_function(X)
+    assert np.isfinite(scores[0])
+    assert_allclose(scores[1:], expected[1:], atol=1e-3)
+
+
+def test_a_badly_scaled_column_ends(name):
+    X, y = blobs(57, 3)
+    X[:, 0] *= 1e5
+    model = build(name, kernel="linear", **SMALL).fit(X, y)
+    assert model.converged_
+    assert np.isfinite(model.decision_function(X)).all()
 
 
 def test_precomputed_and_callable_kernels(name):

@@ -1,6 +1,7 @@
 """Turning what a user passes to `fit` or `predict` into arrays that the rest can trust."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ def check_rows(model: Any, X: Any, *, reset: bool) -> Rows:
     """X as float64, dense or CSR. A kernel function may also take objects, such as strings."""
     kernel = getattr(model, "kernel", None)
     if callable(kernel) and not _is_numeric_table(X):
+        if isinstance(X, str) or not hasattr(X, "__len__"):
+            raise InputError(f"X must be a sequence of rows; got a single {type(X).__name__}.")
         if reset:  # objects have no columns, whatever an earlier fit saw
             for name in ("n_features_in_", "feature_names_in_"):
                 vars(model).pop(name, None)
@@ -83,6 +86,8 @@ def _is_numeric_table(X: Any) -> bool:
         array = np.asarray(X)
     except ValueError:  # sequences of unequal length
         return False
+    if array.ndim == 2 and array.dtype == object:
+        return all(isinstance(value, Real) for value in array.flat)
     return array.ndim == 2 and array.dtype.kind in "biuf"
 
 

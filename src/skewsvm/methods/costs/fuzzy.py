@@ -38,6 +38,7 @@ class FuzzySVC(SVMMethod):
         - 'center': ``1 - d / (max d + delta)``, with d the distance to the row's class mean.
         - 'time': later rows count more; pass ``times`` to ``fit``.
         - 'given': ``sample_weight`` holds them. Classes are then balanced by their row counts.
+          The rarer class is still found by weight, so name ``pos_label`` if that could flip it.
     min_membership : float, default=0.1
         The membership of the least reliable, or earliest, rows.
     power : float, default=1.0

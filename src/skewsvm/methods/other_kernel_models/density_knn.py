@@ -10,8 +10,11 @@ from skewsvm.core.forms import Form, require, require_floats
 from skewsvm.core.kernels import Kernel
 from skewsvm.methods.base import Method
 from skewsvm.methods.neighbours import nearest_rows
-from skewsvm.methods.settings import NONE, POSITIVE, estimator, integer, setting
+from skewsvm.methods.settings import NONE, estimator, integer, number, setting
 from skewsvm.methods.task import Task
+
+# The square of a larger distance could overflow.
+_FARTHEST = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +39,19 @@ class NeighbourVote(Form):
 
     def score(self, X: Rows) -> Floats:
         require(X.shape[1] == self.vectors.shape[1], "vectors and input differ in width")
-        distances, nearest = nearest_rows(self.vectors, X, self.n_neighbors)
+        distances, nearest = nearest_rows(self.vectors, _within_reach(X), self.n_neighbors)
         copies = self.copies[nearest]
         voters = np.clip(self.n_neighbors - (copies.cumsum(axis=1) - copies), 0.0, copies)
         # Relative to the nearest row, or a distant query would get 0 / 0.
         closeness = np.exp((distances[:, :1] ** 2 - distances**2) / (2 * self.bandwidth**2))
         votes = voters * closeness * self.votes[nearest]
         return np.asarray(votes.sum(axis=1) / np.abs(votes).sum(axis=1))
+
+
+def _within_reach(X: Rows) -> Rows:
+    if sp.issparse(X):
+        return sp.csr_matrix((_within_reach(X.data), X.indices, X.indptr), X.shape)
+    return np.clip(X, -_FARTHEST, _FARTHEST)
 
 
 @estimator
@@ -85,7 +94,7 @@ class DensityKNNClassifier(Method):
     """
 
     n_neighbors: int = setting(15, integer(1))
-    bandwidth: float | None = setting(None, NONE | POSITIVE)
+    bandwidth: float | None = setting(None, NONE | number(1 / _FARTHEST, _FARTHEST))
 
     def _fit_binary(self, task: Task) -> Form:
         copies = np.maximum(task.weight, 1.0)
