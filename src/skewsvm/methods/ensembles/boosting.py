@@ -9,10 +9,12 @@ from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
 from skewsvm.core.threads import check_stop
 from skewsvm.methods.ensembles.vote import Vote, ballot
+from skewsvm.methods.settings import one_of
 from skewsvm.methods.task import Fit, Task
 
 #: An edge over chance that is only rounding: reweighting leaves the last member exactly none.
 NO_EDGE = 1e-9
+START = one_of("balanced", "uniform")
 
 
 class Member(Protocol):
@@ -49,9 +51,9 @@ def least_error(task: Task) -> float:
     return 0.5 / max(sum(task.totals), len(task))
 
 
-def balanced(task: Task) -> Floats:
-    """Starting costs that give each class half of the total."""
-    return task.by_class(1.0, task.ratio)
+def starting_costs(task: Task, start: str = "balanced") -> Floats:
+    """Costs that give each class half of the total or, if 'uniform', each row the same."""
+    return task.by_class(1.0, task.ratio if start == "balanced" else 1.0)
 
 
 def adaboost(

@@ -6,15 +6,16 @@ from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
 from skewsvm.methods.base import SVMMethod
 from skewsvm.methods.ensembles.boosting import (
+    START,
     Step,
-    balanced,
     boost,
     conclude,
     least_error,
     reweighted_svm,
+    starting_costs,
 )
 from skewsvm.methods.ensembles.vote import ballot
-from skewsvm.methods.settings import estimator, integer, one_of, setting
+from skewsvm.methods.settings import estimator, integer, setting
 from skewsvm.methods.task import Task
 from skewsvm.scoring.metrics import confusion
 
@@ -58,10 +59,10 @@ class RareBoostSVC(SVMMethod):
     """
 
     n_estimators: int = setting(20, integer(1))
-    start: str = setting("balanced", one_of("balanced", "uniform"))
+    start: str = setting("balanced", START)
 
     def _fit_binary(self, task: Task) -> Form:
-        start = balanced(task) if self.start == "balanced" else 1.0
+        start = starting_costs(task, self.start)
         rounds = boost(task, reweighted_svm(task), self.n_estimators, _rareboost, start=start)
         vote = conclude(task, rounds)
         task.report(estimator_weights_=np.column_stack([vote.yes, vote.no]))

@@ -8,7 +8,7 @@ import numpy as np
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form, stack_rows
 from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.ensembles.boosting import adaboost, balanced, boost, conclude
+from skewsvm.methods.ensembles.boosting import START, adaboost, boost, conclude, starting_costs
 from skewsvm.methods.sampling.synthesis import Smote
 from skewsvm.methods.settings import estimator, integer, number, one_of, seed_setting, setting
 from skewsvm.methods.task import Fit, Task
@@ -60,7 +60,7 @@ class SMOTEBoostSVC(SVMMethod):
     amount: float = setting(1.0, number(0))
     k_neighbors: int = setting(5, integer(1))
     voting: str = setting("hard", one_of("hard", "soft"))
-    start: str = setting("balanced", one_of("balanced", "uniform"))
+    start: str = setting("balanced", START)
     random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
@@ -77,7 +77,7 @@ class SMOTEBoostSVC(SVMMethod):
             return fit
 
         soft = self.voting == "soft"
-        start = balanced(task) if self.start == "balanced" else 1.0
+        start = starting_costs(task, self.start)
         rounds = boost(task, learn, self.n_estimators, partial(adaboost, soft=soft), start=start)
         return conclude(task, rounds, soft)
 

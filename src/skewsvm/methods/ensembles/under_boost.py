@@ -7,7 +7,7 @@ import numpy as np
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
 from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.ensembles.boosting import Step, adaboost, balanced, boost, conclude
+from skewsvm.methods.ensembles.boosting import Step, adaboost, boost, conclude, starting_costs
 from skewsvm.methods.settings import NONE, estimator, integer, number, seed_setting, setting
 from skewsvm.methods.task import Fit, Task
 
@@ -61,7 +61,7 @@ class UnderBoostSVC(SVMMethod):
             lambda cost: _fit_on_draw(task, cost),
             self.n_estimators,
             self._capped_adaboost,
-            start=balanced(task),
+            start=starting_costs(task),
             retries=_REDRAWS,
         )
         return conclude(task, rounds)
@@ -70,7 +70,7 @@ class UnderBoostSVC(SVMMethod):
         step = adaboost(task, shares, scores)
         if step is None or self.weight_cap is None:
             return step
-        first = task.weight * balanced(task) / (2 * task.totals[0])
+        first = task.weight * starting_costs(task) / (2 * task.totals[0])
         factor = step.factor / (shares @ step.factor)
         return step._replace(factor=np.minimum(factor, self.weight_cap * first / shares))
 

@@ -12,7 +12,7 @@ from skewsvm.core.forms import Expansion, Form
 from skewsvm.core.kernels import Kernel
 from skewsvm.errors import InputError
 from skewsvm.methods.base import KernelMethod
-from skewsvm.methods.ensembles.boosting import adaboost, balanced, boost, conclude
+from skewsvm.methods.ensembles.boosting import START, adaboost, boost, conclude, starting_costs
 from skewsvm.methods.other_kernel_models.candidates import draw_candidates
 from skewsvm.methods.other_kernel_models.relevance import fit_relevance
 from skewsvm.methods.settings import (
@@ -21,7 +21,6 @@ from skewsvm.methods.settings import (
     estimator,
     integer,
     number,
-    one_of,
     seed_setting,
     setting,
 )
@@ -93,7 +92,7 @@ class BoostedRVMClassifier(KernelMethod):
     n_estimators: int = setting(10, integer(1))
     learning_rate: float = setting(0.1, FRACTION)
     gamma_step: float = setting(2.0, number(1, 100))
-    start: str = setting("balanced", one_of("balanced", "uniform"))
+    start: str = setting("balanced", START)
     max_centers: int = setting(20, integer(2))
     tol: float = setting(1e-3, POSITIVE)
     max_iter: int = setting(100, integer(1))
@@ -108,7 +107,7 @@ class BoostedRVMClassifier(KernelMethod):
                 task if kernel == task.store.kernel else task.with_kernel(kernel), cost
             )
 
-        start = balanced(task) if self.start == "balanced" else 1.0
+        start = starting_costs(task, self.start)
         rule = partial(adaboost, rate=float(self.learning_rate))
         rounds = boost(task, learn, self.n_estimators, rule, start=start, skip_rejected=True)
         task.report(
