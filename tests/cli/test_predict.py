@@ -77,6 +77,13 @@ def test_a_file_with_a_header_alone_gives_a_header_alone(run):
     assert run("predict", FRAME[:0]).out == "label,score,probability\n"
 
 
+def test_a_skipped_line_between_rows_is_pointed_out(run, tmp_path):
+    fit()
+    assert "line by line" not in run("predict", FRAME).err
+    (tmp_path / "new.csv").write_text("amount,age,town\n1,2,Bern\n,,\n2,1,Lyon\n")
+    assert "line 3 is empty" in run("predict", None).err
+
+
 def test_carried_text_is_verbatim_but_never_a_formula(run):
     fit()
     ids = ["=1+1", "@x", "-2+3", "-7", "007", "NA", 'a,"b"']

@@ -75,6 +75,18 @@ def test_one_stray_word_is_missing_and_is_reported_with_its_line(word, dataset_o
     assert any(f"'{word}' on line 9" in note for note in dataset.notes)
 
 
+@pytest.mark.parametrize(
+    ("column", "doubted"),
+    [
+        (cycle("01067", "80331"), True),
+        ([4_000_000_000_000 + i**3 for i in range(N)], True),
+        (cycle("0.5", "0", "07", "1200000000"), False),
+    ],
+)
+def test_numbers_that_may_be_codes_get_a_note(column, doubted, dataset_of):
+    assert any("may hold codes" in note for note in dataset_of(column).notes) == doubted
+
+
 def test_many_words_among_numbers_need_the_users_choice(dataset_of):
     column = ["<0.1"] * 20 + NOISE[20:]
     with pytest.raises(InputError, match=r"20 cells.*--number 'c'.*--text 'c'"):

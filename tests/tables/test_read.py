@@ -88,6 +88,8 @@ SPELLINGS = {
     **{f"missing as {mark}": text(missing=mark) for mark in ("?", "NA", "<null>", "#N/A", "-")},
     "keel": DECLARED + "@outputs class\n@data\n" + text(", ", missing="<null>", header=None),
     "arff": f"% note\n{DECLARED}@data\n% it's here\n" + text(cell=repr, missing="?", header=None),
+    "arff with remarks after rows": f"{DECLARED}@data\n"
+    + text(cell=repr, missing="?", header=None).replace("\n", " % it's 5%, or so\n"),
     "sparse arff": f"{DECLARED}@data\n"
     + "".join(
         "{"
@@ -180,6 +182,11 @@ def test_a_name_may_also_be_a_label(header, write):
         assert (table.named, table.frame.height) == (bool(header), 20)
 
 
+def test_a_percent_sign_inside_an_arff_value_starts_no_remark(write):
+    table = read_table(write(DECLARED + "@data\n1,5%,'50 % off',no % checked\n"))
+    assert table.frame.row(0) == ("1", "5%", "50 % off", "no")
+
+
 def test_clock_times_are_not_libsvm_pairs(write):
     table = read_table(write("7 12:30 0.5 a\n8 13:45 0.7 b\n"))
     assert table.matrix is None
@@ -210,6 +217,7 @@ def test_an_accent_far_down_the_file_decides_the_encoding(write):
         (np.random.default_rng(0).bytes(4000), "formats that can be read"),
         ('[{"a": 1}]', "is JSON"),
         ("@relation r\n@attribute a real\n", "no @data"),
+        (DECLARED + "@data\n1,2,Bern,no,{2}\n", "weights"),
         (DECLARED + "@data\n{9 1}\n", "Line 7 .* positions below 4"),
         ("1 1:1 2:1\n0 1:2\n1 3:1 2:1\n", "Line 3 .* rising indices"),
     ],

@@ -33,7 +33,7 @@ def predict(
     """
     from skewsvm.storage.as_table_model import load_table_model
     from skewsvm.tables.cells import counted, quoted
-    from skewsvm.tables.predictions import prediction_frame, score_file, to_csv
+    from skewsvm.tables.predictions import misalignment, prediction_frame, score_file, to_csv
 
     source = data.source
     model = load_table_model(model_path)
@@ -42,6 +42,7 @@ def predict(
         _check_output(out, model_path, Path(source))
     rows = flagged = 0
     notes: dict[str, None] = {}
+    slips: list[str] = []
     with nullcontext(sys.stdout.buffer) if out is None else atomic_writer(out) as file:
         for batch, (table, scored) in enumerate(score_file(model, source, reading.options)):
             frame = prediction_frame(model, table, scored, carried or ())
@@ -49,8 +50,9 @@ def predict(
             rows += frame.height
             flagged += int((model.classes_ == model.pos_label_)[scored.positions].sum())
             notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
+            slips += [] if carried or slips else misalignment(table)
         file.flush()
-    for note in notes:
+    for note in (*notes, *slips):
         tell(note)
     summary = f"Scored {counted(rows, 'row')}"
     if model.pos_label_ is not None:

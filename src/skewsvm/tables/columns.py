@@ -118,9 +118,22 @@ def _read_numbers(table: Table, numbers: pl.Series, strays: pl.Series, forced: b
     if not forced and not missing and _is_row_number(name, array):
         return _left_out(numbers, "identifier", "it numbers the rows; --number keeps it")
     notes = [f"{describe_strays(table, name, strays)}; read as missing."] if strays.any() else []
+    if not forced and _looks_like_codes(table.frame[name], array):
+        notes.append(
+            f"Column {quoted(name)} was read as numbers, but may hold codes; if so, give --text "
+            "or --drop."
+        )
     action = "standardised" + "; missing cells get the median" * bool(missing)
     summary = f"{np.nanmin(array):.6g} to {np.nanmax(array):.6g}"
     return Reading(Column(name, "number", missing, action, summary), numbers, tuple(notes))
+
+
+def _looks_like_codes(cells: pl.Series, numbers: np.ndarray) -> bool:
+    """Postcodes have leading zeros, and account numbers are long and of one length."""
+    if cells.dtype == pl.String and cells.head(2000).str.contains(r"^0[0-9]{2,}$").any():
+        return True
+    low, high = np.nanmin(numbers), np.nanmax(numbers)
+    return bool(low >= 1e9 and high < 10 * low and not np.nansum(numbers % 1))
 
 
 def _is_row_number(name: str, numbers: np.ndarray) -> bool:

@@ -40,6 +40,16 @@ def score_file(
         yield replace(table, default_target=matched.target), Scored.join(parts)
 
 
+def misalignment(table: Table) -> list[str]:
+    """A note if scores pasted beside the file would slip, since not every line is a row."""
+    return [
+        f"The output does not follow {table.name} line by line: {table.unit} "
+        f"{table.lines[gap] + 1} is empty, skipped or part of a cell. --id COL ties each score to "
+        "its row."
+        for gap in np.flatnonzero(np.diff(table.lines) > 1)[:1]
+    ]
+
+
 def prediction_frame(
     model: TableModel, table: Table, scored: Scored, carried: Sequence[str]
 ) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,7 @@ class Dialect:
     quote: str = '"'
     escape: str | None = None
     comments: tuple[str, ...] = ("```",)
+    last_remark: re.Pattern[str] | None = None  # a line with a remark at its end; group 1 stays
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def split_text(text: TextIO, dialect: Dialect, name: str, line: int = 1) -> Iter
     """The rest of `text`, whose next line is number `line`, in batches without blank rows."""
     size = BLOCK_CHARACTERS
     while block := read_block(text, size, name):
+        if dialect.last_remark and any(mark in block for mark in dialect.comments):
+            block = dialect.last_remark.sub(r"\1", block)
         if dialect.quote in block:
             rows, used = _split_quoted(block, text, dialect, name, line)
         else:

@@ -18,6 +18,10 @@ from skewsvm.tables.table import Table
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'\\])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.I)
 _SPARSE_CELL = re.compile(r"""\s*(\d{1,9})\s+('[^']*'|"[^"]*"|[^,]+)\s*(?:,|$)""")
+_LAST_REMARK = re.compile(
+    r"""(?m)^((?:[^'"%\n]|(?<=\S)%|'(?:\\.|[^'\\\n])*+'|"[^"\n]*+")*+)(?<=[ \t])%.*"""
+)
+_WEIGHT = re.compile(r"(?m),\s*\{[\d.]+\}\s*$")
 _SPARSE_BATCH_CELLS = 2**20
 
 
@@ -38,12 +42,17 @@ def read_arff(text: TextIO, head: str, source: Source, lines: int) -> Iterator[T
     declared = _read_declarations(text, source.name)
     names = distinct_names(declared.names)
     data = re.sub(r"(?m)^\s*%.*", "", head.split("\n", declared.lines)[-1])
+    if weight := _WEIGHT.search(data):
+        raise InputError(
+            f"{source.name} ends rows with weights, such as {quoted(weight[0].strip())}, which "
+            "skewsvm does not read; remove them."
+        )
     if data.lstrip().startswith("{"):
         batches = _split_sparse(text, declared, source.name)
     else:
         quote = '"' if data.count('"') > data.count("'") else "'"
         separator = source.options.separator or ("\t" if "\t" in data and "," not in data else ",")
-        dialect = Dialect(separator, quote, escape="\\", comments=("%", "```"))
+        dialect = Dialect(separator, quote, "\\", ("%", "```"), _LAST_REMARK)
         batches = split_text(text, dialect, source.name, declared.lines + 1)
     kinds = zip(names, declared.kinds, strict=True)
     yield from grid_tables(
@@ -88,7 +97,7 @@ def _split_sparse(text: TextIO, declared: _Declarations, name: str) -> Iterator[
     cells: list[str] = []
     lines: list[int] = []
     for number, line in enumerate(iter(lambda: read_block(text, 0, name), ""), declared.lines + 1):
-        line = line.strip()
+        line = _LAST_REMARK.sub(r"\1", line).strip()
         if not line or line.startswith("%"):
             continue
         given = {int(j): cell.strip('"') for j, cell in _SPARSE_CELL.findall(line[1:-1])}
