@@ -53,6 +53,13 @@ def test_fit_keeps_given_parameters_tunes_the_rest_and_reports_on_the_goal(capsy
     assert (estimator.C, estimator.kernel) == (3, "laplacian") and estimator.gamma != "scale"
 
 
+def test_fit_warns_of_a_column_that_gives_the_target_away(table, capsys):
+    table.select("a", "b", "shop", refund="outcome", outcome="outcome").write_csv("leak.csv")
+    for name, warned in (("claims.csv", False), ("leak.csv", True)):
+        assert main(["fit", name, "--method", "dec", "--out", "m"]) == 0
+        assert ("'refund' alone gives the target away" in capsys.readouterr().err) == warned
+
+
 def test_fit_can_keep_the_methods_own_boundary():
     assert (
         main(["fit", "claims.csv", "--method", "dec", "--threshold", "native", "--out", "m"]) == 0

@@ -38,6 +38,7 @@ def fit(
     """Tune one method, fit it on all rows, and save the model."""
     started = time.monotonic()
     from skewsvm.comparison.final import fit_method, named_contender
+    from skewsvm.comparison.leaks import leaks_in
     from skewsvm.storage.model_file import save
 
     settings = tuning.settings()
@@ -45,11 +46,13 @@ def fit(
     named_contender(method, params)  # a misspelt name should not wait for a large file
     _check_output(out, Path(data.source))
     dataset = read_dataset(data, roles, reading)
+    for caution in leaks_in(dataset):
+        tell(f"Warning: {caution['message']}")
     tell(f"Tuning {method}...")
     fitted = fit_method(dataset, method, params, settings, started)
     save(fitted.model, out)
     _say_model(fitted.facts)
-    _say_out_of_fold(fitted.inner_confusion, settings.goal)
+    _say_out_of_fold(fitted.inner_confusion, fitted.model.labels, settings.goal)
     say(f"Score new rows with: skewsvm predict {shlex.quote(str(out))} NEW_DATA")
 
 
@@ -87,9 +90,10 @@ def _say_model(facts: "Model") -> None:
         say(note)
 
 
-def _say_out_of_fold(matrix: "np.ndarray", goal_text: str) -> None:
+def _say_out_of_fold(matrix: "np.ndarray", labels: tuple[Any, ...], goal_text: str) -> None:
     from skewsvm.scoring.goals import parse_goal
     from skewsvm.scoring.metrics import binary_counts
+    from skewsvm.tables.cells import listed
 
     goal = parse_goal(goal_text)
     line = f"On rows held out in tuning, {goal.figure} is {goal.matrix_value(matrix):.3f}"
@@ -102,5 +106,7 @@ def _say_out_of_fold(matrix: "np.ndarray", goal_text: str) -> None:
         )
         if goal.has_limit:
             line += f". The goal {goal} was {'met' if goal.met(counts) else 'not met'}"
+    elif unfound := [label for k, label in enumerate(labels) if not matrix[k, k]]:
+        line += f": it finds no row of {listed(unfound)}"
     say(f"{line}.")
     say("Those rows also steered the tuning, so this flatters; `skewsvm compare` measures fairly.")

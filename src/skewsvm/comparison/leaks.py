@@ -7,9 +7,12 @@ from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from skewsvm.comparison.importance import strongest_columns
+from skewsvm.comparison.problem import number_classes, prepare_fold
 from skewsvm.comparison.results import Caution
 from skewsvm.comparison.rows import Rows, sample_index
 from skewsvm.scoring.metrics import roc_auc
+from skewsvm.scoring.splits import make_folds
+from skewsvm.tables.dataset import Dataset
 
 _PROBES = 300
 _COLUMN_ROWS = 20_000
@@ -21,6 +24,14 @@ _COPIED_SHARE = 0.05
 _NEAR_COPIED_SHARE = 0.5
 # The chance that the nearest of a smooth cloud's points is close enough to pass for a copy.
 _NEAR_BY_CHANCE = 0.01
+
+
+def leaks_in(dataset: Dataset) -> list[Caution]:
+    """`find_leaks` on a split of its own, for a fit that has no outer folds."""
+    split = make_folds(dataset.labels, 5, groups=dataset.groups, times=dataset.times)[-1]
+    y = number_classes(dataset)[0]
+    fold = prepare_fold(dataset, y, split)
+    return find_leaks(fold.train, fold.test, fold.sources, int(np.bincount(y).argmin()))
 
 
 def find_leaks(train: Rows, test: Rows, sources: Sequence[str], rare: int) -> list[Caution]:

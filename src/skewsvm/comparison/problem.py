@@ -38,6 +38,20 @@ class Fold:
     sources: list[str]
 
 
+def prepare_fold(data: Dataset, y: np.ndarray, split: Split) -> Fold:
+    preprocessor = Preprocessor().fit(take_rows(data.features, split[0]))
+    train, test = (
+        Rows(
+            preprocessor.transform(take_rows(data.features, side)),
+            y[side],
+            pick(data.groups, side),
+            pick(data.times, side),
+        )
+        for side in split
+    )
+    return Fold(train, test, preprocessor.source_columns_)
+
+
 class Problem:
     """Refuses, when made, data that cannot be split twice over or cannot serve the goal."""
 
@@ -64,22 +78,8 @@ class Problem:
         """Prepared once, and shared by every method."""
         with self._lock:
             if number not in self._prepared:
-                self._prepared[number] = self._prepare(*self.splits[number])
+                self._prepared[number] = prepare_fold(self.dataset, self.y, self.splits[number])
             return self._prepared[number]
-
-    def _prepare(self, train: np.ndarray, test: np.ndarray) -> Fold:
-        data = self.dataset
-        preprocessor = Preprocessor().fit(take_rows(data.features, train))
-        train_rows, test_rows = (
-            Rows(
-                preprocessor.transform(take_rows(data.features, side)),
-                self.y[side],
-                pick(data.groups, side),
-                pick(data.times, side),
-            )
-            for side in (train, test)
-        )
-        return Fold(train_rows, test_rows, preprocessor.source_columns_)
 
     def _split(self, y: np.ndarray, rows: np.ndarray, count: int) -> list[Split]:
         groups, times = pick(self.dataset.groups, rows), pick(self.dataset.times, rows)
