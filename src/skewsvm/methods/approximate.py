@@ -81,7 +81,7 @@ def _nearness(task: Task, margins: Floats) -> Floats:
     """
     nearness = np.empty(len(task))
     for rows in (task.positives, task.negatives):
-        inside = max(1, np.count_nonzero(margins[rows] <= 1.0 + task.tol))
+        inside = max(1, int(np.count_nonzero(margins[rows] <= 1.0 + task.tol)))
         ranks = np.arange(1.0, len(rows) + 1)
         nearness[rows[np.argsort(margins[rows], kind="stable")]] = (
             np.minimum(1, inside / ranks) ** 3
