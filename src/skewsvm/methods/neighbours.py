@@ -13,7 +13,8 @@ from skewsvm.core.threads import check_stop, thread_budget
 
 # Below this many pairs, setting up a neighbour search takes longer than comparing them all.
 _FEW_PAIRS = 100_000
-_WORK_PER_BATCH = 500_000_000
+# A few tenths of a second; scikit-learn is much slower on smaller batches.
+_WORK_PER_BATCH = 2_000_000_000
 # With more columns than this, a tree rules out too few rows to repay its cost.
 _TREE_COLUMNS = 12
 
