@@ -15,3 +15,8 @@ class TooLarge(InputError):
 
 class SkewSVMWarning(UserWarning):
     """The work went on, but not quite as asked."""
+
+
+def counted(count: int, noun: str) -> str:
+    """For messages: 1 row, 2,000 rows."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

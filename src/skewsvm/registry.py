@@ -257,7 +257,19 @@ _ENTRIES = (
 #: Every method by name, simplest first.
 METHODS: Mapping[str, Method] = MappingProxyType({entry.name: entry for entry in _ENTRIES})
 
-DEFAULT_METHODS = ("plain", "dec", "undersample", "oversample", "smote", "auto")
+# The best ranked of several kinds; docs/choosing.md has the evidence.
+DEFAULT_METHODS = (
+    "plain",
+    "dec",
+    "z",
+    "fuzzy-cil",
+    "undersample",
+    "oversample",
+    "smote",
+    "genetic",
+    "sdc",
+    "auto",
+)
 
 
 def find(name: str) -> Method:

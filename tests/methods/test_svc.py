@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from benchmarks.exactness import dense, violation_and_objective
 from skewsvm import SVC, InputError, SkewSVMWarning
@@ -116,6 +116,15 @@ def test_a_model_that_finds_nothing_says_so():
 def test_a_bad_setting_is_named(settings, message):
     with pytest.raises(InputError, match=message):
         SVC(**settings).fit(*blobs())
+
+
+def test_a_refit_that_fails_leaves_no_model():
+    X, y = blobs(shift=4.0)
+    model = SVC().fit(X, y)
+    with pytest.raises(ValueError, match="overflow"):
+        model.set_params(kernel="poly", degree=200, gamma=1e3).fit(X, 5 - y)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
 
 
 def test_overflow_is_an_error():

@@ -8,6 +8,7 @@ import typer
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_table, tell
 from skewsvm.cli.reading import Data, FileFlags, ModelPath
+from skewsvm.errors import counted
 
 if TYPE_CHECKING:
     from skewsvm.tables.evaluation import Evaluation
@@ -65,7 +66,7 @@ def _as_dict(evaluation: "Evaluation") -> dict[str, Any]:
 
 
 def _show(evaluation: "Evaluation") -> None:
-    from skewsvm.tables.cells import counted, quoted
+    from skewsvm.tables.cells import quoted
 
     labels, matrix = evaluation.labels, evaluation.matrix.tolist()
     sizes = [sum(row) for row in matrix]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from skewsvm.cli.output import say, say_table
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, counted
 
 if TYPE_CHECKING:
     from skewsvm.tables.columns import Column
@@ -38,7 +38,7 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
 
 
 def _show_cells(table: "Table") -> None:
-    from skewsvm.tables.cells import counted, listed
+    from skewsvm.tables.cells import listed
 
     rows, width = table.frame.shape
     say(f"{table.name}: {counted(rows, 'row')}, {counted(width, 'column')}")
@@ -49,8 +49,6 @@ def _show_cells(table: "Table") -> None:
 
 
 def _show_dataset(dataset: "Dataset") -> None:
-    from skewsvm.tables.cells import counted
-
     rows, features = dataset.features.shape
     say(f"{dataset.name}: {rows:,} rows, {counted(features, 'feature column')}")
     _show_classes(dataset.target_name, dataset.class_counts, dataset.positive_label)

@@ -8,7 +8,7 @@ from typing import Annotated, BinaryIO
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import tell
 from skewsvm.cli.reading import Data, FileFlags, ModelPath
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, counted
 from skewsvm.storage.atomic import atomic_writer, prepare_file
 
 _NOT_CSV = (".xlsx", ".xlsb", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
@@ -32,7 +32,7 @@ def predict(
     the model has one. Columns are matched by name; extra ones are ignored.
     """
     from skewsvm.storage.as_table_model import load_table_model
-    from skewsvm.tables.cells import counted, quoted
+    from skewsvm.tables.cells import quoted
     from skewsvm.tables.predictions import misalignment, prediction_frame, score_file, to_csv
 
     source = data.source

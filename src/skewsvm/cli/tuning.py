@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
+from skewsvm.errors import counted
 
 if TYPE_CHECKING:
     from skewsvm.comparison.settings import Settings
@@ -41,7 +42,6 @@ class Tuning:
 
 def read_dataset(data: Data, roles: Roles, reading: TrainingFileFlags) -> "Dataset":
     """Read the data, and say what was taken as the target and the positive class."""
-    from skewsvm.tables.cells import counted
     from skewsvm.tables.read import read_table
 
     dataset = roles.apply(read_table(data.source, reading.options))

@@ -14,7 +14,7 @@ from skewsvm.comparison.leaks import find_leaks
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.results import Caution, ClassCount, Column, Data, Evaluation, GoalFacts
 from skewsvm.comparison.tasks import Runner
-from skewsvm.tables.cells import counted
+from skewsvm.errors import counted
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn", "polars")
 _FEW_POSITIVES = 20

@@ -10,10 +10,9 @@ import numpy as np
 from skewsvm.comparison.results import Label
 from skewsvm.comparison.rows import Rows, pick
 from skewsvm.comparison.settings import Settings
-from skewsvm.errors import TooFewRows
+from skewsvm.errors import TooFewRows, counted
 from skewsvm.scoring.goals import parse_goal
 from skewsvm.scoring.splits import Split, class_codes, make_folds
-from skewsvm.tables.cells import counted
 from skewsvm.tables.dataset import Dataset
 from skewsvm.tables.frames import take_rows
 from skewsvm.tables.preprocess import Preprocessor

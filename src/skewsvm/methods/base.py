@@ -84,6 +84,7 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         self
         """
         check_settings(self)
+        self.__dict__.pop("_machines", None)  # a failed refit must not pair them with new labels
         given = check_training_data(self, X, y, sample_weight, groups, times)
         data = given.without_idle_rows(self._is_precomputed)
         with budget(threads=self.n_jobs), serial_blas():
@@ -106,6 +107,9 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """Return a class label for each row."""
         scores = self._checked_pair_scores(X)
         return self.classes_[self._choose(scores)]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_machines")
 
     @property
     def _is_precomputed(self) -> bool:
@@ -219,7 +223,7 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return int(chosen[0])
 
     def _checked_pair_scores(self, X: Any) -> Floats:
-        check_is_fitted(self, "_machines")
+        check_is_fitted(self)
         X = check_rows(self, X, reset=False)
         with budget(threads=self.n_jobs), serial_blas():
             return self._pair_scores(X)

@@ -18,6 +18,9 @@ from skewsvm.scoring.splits import make_folds, make_holdout
 
 Result = TypeVar("Result")
 
+# Once one solve has met the step limit the fit will warn anyway; its others need not wait as long.
+_STEPS_AFTER_FAILURE = 100_000
+
 
 @dataclass
 class Journal:
@@ -167,6 +170,7 @@ class Task:
         self, which: Indices, linear: Floats, lower: Floats, upper: Floats, start: Floats | None
     ) -> Solution:
         """`core.solver.solve` on some of the rows, for problems that are not a two-class SVM."""
+        hopeless = self.max_steps is None and not self.journal.converged
         solution = solve(
             self.store,
             self.rows[which],
@@ -175,7 +179,7 @@ class Task:
             upper,
             start=start,
             tol=self.tol,
-            max_steps=self.max_steps,
+            max_steps=_STEPS_AFTER_FAILURE if hopeless else self.max_steps,
             verify=self.journal.memory is None or self.tol < 1e-4,
         )
         self.journal.converged &= solution.converged

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skewsvm.errors import counted
 from skewsvm.report.words import percent, percent_range
-from skewsvm.tables.cells import counted, quoted
+from skewsvm.tables.cells import quoted
 
 
 class KeyFigure(NamedTuple):

@@ -16,11 +16,11 @@ from scipy.special import expit, logit
 
 from skewsvm.comparison.folder import MODEL, REPORT
 from skewsvm.comparison.results import Column, Results
+from skewsvm.errors import counted
 from skewsvm.report import ranking, words
 from skewsvm.report.answer import make_answer
 from skewsvm.report.curves import Trace, traces
 from skewsvm.storage.atomic import write_atomically
-from skewsvm.tables.cells import counted
 
 _LEAST_SPAN = 0.01
 

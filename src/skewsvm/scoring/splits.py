@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skewsvm.errors import InputError, TooFewRows
+from skewsvm.errors import InputError, TooFewRows, counted
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -176,9 +176,9 @@ class _Rows:
     def refusal(self) -> TooFewRows:
         code = int(self.class_units.argmin())
         label = self.y[self.classes == code][:1].tolist()[0]
-        found = f"Class {label!r} has {self.class_rows[code]} row(s)"
+        found = f"Class {label!r} has {counted(self.class_rows[code], 'row')}"
         if self.groups is not None:
-            found += f" in {self.class_units[code]} group(s)"
+            found += f" in {counted(self.class_units[code], 'group')}"
         if self.rarest_units < 2:
             unit = "rows" if self.groups is None else "groups"
             return TooFewRows(f"{found}; a split needs at least 2 {unit} of each class.")

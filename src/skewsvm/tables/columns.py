@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from skewsvm.errors import InputError
-from skewsvm.tables.cells import counted, is_nested, listed, punctuation_twins, quoted, value_keys
+from skewsvm.errors import InputError, counted
+from skewsvm.tables.cells import is_nested, listed, punctuation_twins, quoted, value_keys
 from skewsvm.tables.dates import holds_dates
 from skewsvm.tables.numbers import parse_numbers
 from skewsvm.tables.table import Table

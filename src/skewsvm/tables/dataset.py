@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, counted
 from skewsvm.tables import limits
-from skewsvm.tables.cells import counted, distinct_names, listed, quoted, value_keys
+from skewsvm.tables.cells import distinct_names, listed, quoted, value_keys
 from skewsvm.tables.columns import Column, other_spellings, read_column
 from skewsvm.tables.dates import parse_times
 from skewsvm.tables.frames import Features, as_features, as_series, has_names, tidy_frame

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from skewsvm.errors import InputError
-from skewsvm.tables.cells import MISSING, counted, distinct_names, listed, name_key, quoted
+from skewsvm.errors import InputError, counted
+from skewsvm.tables.cells import MISSING, distinct_names, listed, name_key, quoted
 from skewsvm.tables.rows import Rows
 from skewsvm.tables.source import Source
 

@@ -6,17 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewsvm.errors import InputError, TooLarge
+from skewsvm.errors import InputError, TooLarge, counted
 from skewsvm.tables import limits
-from skewsvm.tables.cells import (
-    counted,
-    listed,
-    punctuation_twins,
-    quoted,
-    stems,
-    value_key,
-    value_keys,
-)
+from skewsvm.tables.cells import listed, punctuation_twins, quoted, stems, value_key, value_keys
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 from scipy import sparse
 
-from skewsvm.errors import InputError, SkewSVMWarning
-from skewsvm.tables.cells import counted, listed, match_names, quoted, value_keys
+from skewsvm.errors import InputError, SkewSVMWarning, counted
+from skewsvm.tables.cells import listed, match_names, quoted, value_keys
 from skewsvm.tables.columns import describe_strays
 from skewsvm.tables.frames import Features
 from skewsvm.tables.numbers import parse_numbers

@@ -11,9 +11,9 @@ from typing import Any, TextIO
 import numpy as np
 import polars as pl
 
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, counted
 from skewsvm.tables import limits
-from skewsvm.tables.cells import counted, quoted, trim
+from skewsvm.tables.cells import quoted, trim
 from skewsvm.tables.source import read_block
 
 BLOCK_CHARACTERS = 2**21
