@@ -4,7 +4,8 @@ import numpy as np
 
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import open_store
-from skewsvm.methods.task import Journal, Task
+from skewsvm.methods.journal import Journal
+from skewsvm.methods.task import Task
 
 
 def task_on(X, y, kernel="linear"):

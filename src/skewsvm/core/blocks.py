@@ -10,11 +10,11 @@ from skewsvm.core.tiles import STORED, Formula, add_expansion, fill_block, pack,
 from skewsvm.core.working_set import choose, count_free, extremes
 
 # A block is solved to this share of the whole gap; more is wasted while other variables move.
-_BLOCK_GAP = 0.2
+_BLOCK_GAP = 0.25
 # A block that holds every variable is limited only by what float32 can resolve.
 _WHOLE_GAP = 1e-3
 _STEPS_PER_VARIABLE = 50
-_SMALLEST_BLOCK = 160
+_SMALLEST_BLOCK = 96
 
 
 def scratch_size(count: int, width: int) -> int:
@@ -25,7 +25,7 @@ def scratch_size(count: int, width: int) -> int:
 @inlined
 def _block_size(count: int, free: int) -> int:
     """Room for every free variable and some newcomers. A step costs time in proportion."""
-    size = padded(max(_SMALLEST_BLOCK, free + free // 3 + 64))
+    size = padded(max(_SMALLEST_BLOCK, free + free // 4 + 48))
     return min(count if 4 * count <= 5 * size else size, MAX_POSITIONS)
 
 

@@ -8,12 +8,20 @@ import numba
 from numba.core import event
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls. It is cached wherever Numba finds a folder to write."""
+def compiled(function: Callable[..., Any], nogil: bool = True) -> Any:
+    """Compile a function that Python calls. It is cached wherever Numba finds a folder to write.
+
+    It must not return an array: Numba would turn a pending Ctrl-C into a SystemError.
+    """
     try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
+        return numba.njit(function, nogil=nogil, error_model="numpy", cache=True)
     except RuntimeError:  # no folder is writable: compile again in each process
-        return numba.njit(function, nogil=True, error_model="numpy")
+        return numba.njit(function, nogil=nogil, error_model="numpy")
+
+
+def brief(function: Callable[..., Any]) -> Any:
+    """As `compiled`, for a call of microseconds: winning the GIL back would take longer."""
+    return compiled(function, nogil=False)
 
 
 def inner(function: Callable[..., Any]) -> Any:

@@ -50,14 +50,16 @@ def solve(
     upper: Floats,
     *,
     start: Floats | None = None,
+    start_sums: Floats | None = None,
     tol: float = 1e-3,
     max_steps: int | None = None,
     verify: bool = True,
 ) -> Solution:
     """Solve the dual on `rows` of the store, until the largest KKT violation is at most `tol`.
 
-    `start` must lie within the bounds, and fixes the sum; the default is all zeros. With `verify`,
-    the violation is confirmed in float64. It always ends: `max_steps` has a default.
+    `start` must lie within the bounds, and fixes the sum; the default is all zeros. `start_sums`
+    is `K @ start`, if known. With `verify`, the violation is confirmed in float64. It always ends:
+    `max_steps` has a default.
     """
     rows = np.ascontiguousarray(rows, np.intp)
     if max_steps is None:
@@ -70,7 +72,9 @@ def solve(
             approach_optimum(store.X[rows], state, tol / 2)
             state[A] = feasible_start(state[A], lower, upper)
     descent = _Descent(store, max_steps)
-    if state[A].any():
+    if start_sums is not None and store.kernel.name != "linear":  # linear: centred, or moved above
+        state[SLOPE] -= start_sums
+    elif state[A].any():
         state[SLOPE] -= _kernel_sums(store, rows, state[A], rows)
     descent.run(rows, state, tol)
     if verify and store.rounding:

@@ -6,13 +6,13 @@
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
-from skewsvm.core.compiler import compiled, inner
+from skewsvm.core.compiler import brief, compiled, inner
 
 _ABSENT = np.float32(-3e38)
 _BISECTIONS = 24
 
 
-@compiled
+@brief
 def extremes(state: Floats) -> tuple[float, float]:
     """The largest slope of a variable that can rise, and the smallest of one that can fall.
 
@@ -28,7 +28,7 @@ def extremes(state: Floats) -> tuple[float, float]:
     return top, bottom
 
 
-@compiled
+@brief
 def settle(state: Floats) -> float:
     """The bias: the mean slope of the free variables or, without any, the middle of its range.
 

@@ -19,6 +19,7 @@ from skewsvm.core.store import KernelStore, open_store
 from skewsvm.core.threads import budget, serial_blas
 from skewsvm.errors import SkewSVMWarning, TooFewRows, TooLarge
 from skewsvm.methods import pairs
+from skewsvm.methods.journal import Journal
 from skewsvm.methods.settings import (
     ANYTHING,
     FUNCTION,
@@ -32,7 +33,7 @@ from skewsvm.methods.settings import (
     one_of,
     setting,
 )
-from skewsvm.methods.task import Journal, Task
+from skewsvm.methods.task import Task
 from skewsvm.methods.validation import (
     TrainingData,
     check_rows,

@@ -8,8 +8,9 @@ from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.store import KernelStore
 from skewsvm.errors import InputError
 from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.journal import Journal
 from skewsvm.methods.settings import estimator, instance_of, one_of, setting
-from skewsvm.methods.task import Journal, Task
+from skewsvm.methods.task import Task
 from skewsvm.methods.validation import TrainingData
 
 

@@ -12,6 +12,7 @@ from skewsvm.core.kernels import linear_weights
 from skewsvm.errors import InputError
 from skewsvm.methods import pairs
 from skewsvm.methods.class_weights import ClassWeighted
+from skewsvm.methods.journal import Journal
 from skewsvm.methods.settings import (
     FLAG,
     POSITIVE,
@@ -21,7 +22,7 @@ from skewsvm.methods.settings import (
     one_of,
     setting,
 )
-from skewsvm.methods.task import Journal, Task
+from skewsvm.methods.task import Task
 from skewsvm.methods.validation import TrainingData
 
 

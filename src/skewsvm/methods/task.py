@@ -1,8 +1,7 @@
 """What a method works with: one two-class problem, and the means to solve SVMs on it."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -14,30 +13,13 @@ from skewsvm.core.kernels import Kernel
 from skewsvm.core.solver import Solution, feasible_start, solve
 from skewsvm.core.store import KernelStore, MatrixStore, open_store
 from skewsvm.errors import InputError, TooFewRows
+from skewsvm.methods.journal import Journal, LastSolve
 from skewsvm.scoring.splits import make_folds, make_holdout
 
 Result = TypeVar("Result")
 
 # Once one solve has met the step limit the fit will warn anyway; its others need not wait as long.
 _STEPS_AFTER_FAILURE = 100_000
-
-
-@dataclass
-class Journal:
-    """What one fit has to tell. All tasks derived from one share it."""
-
-    #: What a search keeps from one value of C to the next; None in an ordinary fit.
-    memory: dict[Any, Any] | None = None
-    converged: bool = True
-    steps: int = 0
-    notes: list[str] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
-    calls: Counter[str] = field(default_factory=Counter)
-
-    def next_key(self, label: str) -> tuple[str, int]:
-        """Names the n-th call of a kind, to match it with the n-th call of the previous fit."""
-        self.calls[label] += 1
-        return label, self.calls[label]
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,30 +126,26 @@ class Task:
         used = np.flatnonzero(costs > 0)
         y, bound = self.y[used], self.C * costs[used]
         lower, upper = np.where(y > 0, 0.0, -bound), np.where(y > 0, bound, 0.0)
-        key = self.journal.next_key("solve")
-        start = self._start_from_smaller_c(key) if start is None else start
+        key, memory, sums = self.journal.next_key("solve"), self.journal.memory, None
         if start is not None:
             start = feasible_start(start[used], lower, upper)
-        solution = self.solve_dual(used, (self.y * margin)[used], lower, upper, start)
+        elif memory is not None and key in memory:
+            start, sums = memory[key].start_for(self.store, self.rows[used], self.C, lower, upper)
+        solution = self.solve_dual(used, (self.y * margin)[used], lower, upper, start, sums)
+        if memory is not None:
+            memory[key] = LastSolve(self.store, self.rows[used], self.C, bound, solution)
         coef = np.zeros(len(self))
         coef[used] = solution.coef
-        if self.journal.memory is not None:
-            at_bound = np.abs(solution.coef) >= bound
-            growing = np.abs(solution.coef[at_bound]).sum() > 0.3 * np.abs(solution.coef).sum()
-            self.journal.memory[key] = (self.store, self.rows, self.C, coef, growing)
         return Fit(self, coef, solution.bias, used, solution.scores)
 
-    def _start_from_smaller_c(self, key: tuple[str, int]) -> Floats | None:
-        """In a search, the last solution: scaled with C while it is mostly at its bounds."""
-        if self.journal.memory is None or key not in self.journal.memory:
-            return None
-        store, rows, C, coef, growing = self.journal.memory[key]
-        if store is not self.store or not np.array_equal(rows, self.rows) or np.isinf(self.C):
-            return None
-        return np.asarray(coef * (self.C / C) if growing else coef)
-
     def solve_dual(
-        self, which: Indices, linear: Floats, lower: Floats, upper: Floats, start: Floats | None
+        self,
+        which: Indices,
+        linear: Floats,
+        lower: Floats,
+        upper: Floats,
+        start: Floats | None,
+        start_sums: Floats | None = None,
     ) -> Solution:
         """`core.solver.solve` on some of the rows, for problems that are not a two-class SVM."""
         hopeless = self.max_steps is None and not self.journal.converged
@@ -178,6 +156,7 @@ class Task:
             lower,
             upper,
             start=start,
+            start_sums=start_sums,
             tol=self.tol,
             max_steps=_STEPS_AFTER_FAILURE if hopeless else self.max_steps,
             verify=self.journal.memory is None or self.tol < 1e-4,

@@ -11,6 +11,7 @@ from skewsvm.core.kernels import Kernel, dense_if_cheap
 from skewsvm.core.store import KernelStore
 from skewsvm.errors import TooFewRows
 from skewsvm.methods.base import Method
+from skewsvm.methods.journal import Journal
 from skewsvm.methods.settings import (
     NONE,
     POSITIVE,
@@ -20,7 +21,7 @@ from skewsvm.methods.settings import (
     seed_setting,
     setting,
 )
-from skewsvm.methods.task import Journal, Task
+from skewsvm.methods.task import Task
 from skewsvm.methods.validation import TrainingData
 from skewsvm.scoring.decision import Decision
 from skewsvm.scoring.goals import parse_goal

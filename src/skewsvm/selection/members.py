@@ -13,7 +13,8 @@ from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import open_store
 from skewsvm.core.threads import check_stop, map_threads
 from skewsvm.methods.approximate import LANDMARKS, solve_on_landmarks
-from skewsvm.methods.task import Journal, Task
+from skewsvm.methods.journal import Journal
+from skewsvm.methods.task import Task
 from skewsvm.scoring.splits import Split
 from skewsvm.selection.blend import BlendPart, ColumnView
 from skewsvm.selection.families import Family

@@ -8,7 +8,8 @@ import scipy.sparse as sp
 from skewsvm.core.arrays import Floats, Rows
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import open_store
-from skewsvm.methods.task import Journal, Task
+from skewsvm.methods.journal import Journal
+from skewsvm.methods.task import Task
 from skewsvm.selection.blend import CurvedColumns, MixedColumns, ScaledColumns
 
 _KNOTS = 129

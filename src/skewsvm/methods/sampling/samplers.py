@@ -20,6 +20,7 @@ from skewsvm.core.kernels import NAMED_KERNELS
 from skewsvm.core.store import open_store
 from skewsvm.core.threads import serial_blas
 from skewsvm.errors import SkewSVMWarning
+from skewsvm.methods.journal import Journal
 from skewsvm.methods.sampling.synthesis import column_range
 from skewsvm.methods.settings import (
     FRACTION,
@@ -35,7 +36,7 @@ from skewsvm.methods.settings import (
     setting,
 )
 from skewsvm.methods.svc import SVC
-from skewsvm.methods.task import Journal, Task
+from skewsvm.methods.task import Task
 
 
 @estimator
