@@ -20,6 +20,7 @@ from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import check_stop
 from skewsvm.core.tiles import STORED
 from skewsvm.core.working_set import choose, extremes, settle
+from skewsvm.errors import InputError
 
 A, SLOPE, LOWER, UPPER = range(4)
 
@@ -79,16 +80,25 @@ def solve(
     descent.run(rows, state, tol)
     if verify and store.rounding:
         _refine(descent, rows, state, linear, tol)
-    if not np.isfinite(state[SLOPE]).all():
-        raise ValueError(
-            "The kernel values overflowed. Scale the columns, or lower gamma or degree."
-        )
+    _refuse_overflow(store, rows, state)
     bias = settle(state)
     scores = linear - state[SLOPE] + bias
     if store is not given:
         used = np.flatnonzero(state[A])
         bias -= given.centring_shift(rows[used], state[A, used])
     return Solution(state[A].copy(), bias, scores, _gap(state) <= 1.5 * tol, descent.steps)
+
+
+def _refuse_overflow(store: KernelStore, rows: Indices, state: Floats) -> None:
+    """An infinite kernel value either spoils the slopes or allows no step at all."""
+    finite = np.isfinite(state[[A, SLOPE]]).all()
+    if finite and store.kernel.name in ("linear", "poly"):
+        with np.errstate(over="ignore"):
+            finite = np.isfinite(store.diagonal(rows)).all()
+    if not finite:
+        raise InputError(
+            "The kernel values overflowed. Scale the columns, or lower gamma or degree."
+        )
 
 
 def _suits_coordinate_descent(store: KernelStore, rows: Indices) -> bool:
