@@ -80,21 +80,22 @@ def solve(
     descent.run(rows, state, tol)
     if verify and store.rounding:
         _refine(descent, rows, state, linear, tol)
-    _refuse_overflow(store, rows, state)
-    bias = settle(state)
+    bias, converged = settle(state), _gap(state) <= 1.5 * tol
+    _refuse_overflow(store, rows, state, converged)
     scores = linear - state[SLOPE] + bias
     if store is not given:
         used = np.flatnonzero(state[A])
         bias -= given.centring_shift(rows[used], state[A, used])
-    return Solution(state[A].copy(), bias, scores, _gap(state) <= 1.5 * tol, descent.steps)
+    return Solution(state[A].copy(), bias, scores, converged, descent.steps)
 
 
-def _refuse_overflow(store: KernelStore, rows: Indices, state: Floats) -> None:
+def _refuse_overflow(store: KernelStore, rows: Indices, state: Floats, converged: bool) -> None:
     """An infinite kernel value either spoils the slopes or allows no step at all."""
     finite = np.isfinite(state[[A, SLOPE]]).all()
-    if finite and store.kernel.name in ("linear", "poly"):
-        with np.errstate(over="ignore"):
-            finite = np.isfinite(store.diagonal(rows)).all()
+    if finite and not converged:
+        worst = rows[[state[SLOPE].argmax(), state[SLOPE].argmin()]]
+        with np.errstate(all="ignore"):
+            finite = np.isfinite(store.sums(worst, np.ones(2), rows)).all()
     if not finite:
         raise InputError(
             "The kernel values overflowed. Scale the columns, or lower gamma or degree."
