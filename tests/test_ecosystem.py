@@ -49,7 +49,10 @@ def test_weights_and_groups_are_routed(model):
     with sklearn.config_context(enable_metadata_routing=True):
         model.set_fit_request(sample_weight=True, groups=True).set_score_request(sample_weight=True)
         options = {"return_estimator": True, "return_indices": True, "cv": GroupKFold(2)}
-        result = cross_validate(make_pipeline(model), X, y, params=data, **options)
+        pipeline = make_pipeline(model)
+        if hasattr(pipeline, "set_score_request"):  # scikit-learn 1.7 asks the pipeline too
+            pipeline.set_score_request(sample_weight=True)
+        result = cross_validate(pipeline, X, y, params=data, **options)
         search = KernelSearchCV(model, {"C": [1.0]}, cv=GroupKFold(2)).fit(X, y, **data)
     assert_allclose(search.best_score_, result["test_score"].mean())
     rows = result["indices"]["train"][0]
