@@ -87,6 +87,8 @@ def _read_dates(cells: pl.Series) -> pl.Series:
 
 def _with_any_clock(cells: pl.Series, day: str) -> pl.Series:
     clocks = _CLOCKS if "%d" in day and cells.str.contains(":").any() else _CLOCKS[:1]
+    if "%d" not in day:  # older Polars reads no month name without a day
+        cells, day = "1 " + cells, "%d " + day
     seconds = pl.coalesce([_seconds(cells, day + clock) for clock in clocks])
     # %Y also takes two digits, as a year of the first century.
     return pl.select(pl.when(seconds > _YEAR_1000).then(seconds)).to_series()
