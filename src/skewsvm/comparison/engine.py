@@ -14,6 +14,7 @@ from skewsvm.comparison.final import Fitted, fit_final, quiet_fits
 from skewsvm.comparison.folder import OutputFolder, Reporter
 from skewsvm.comparison.importance import summarise
 from skewsvm.comparison.ledger import Ledger
+from skewsvm.comparison.local import run_locally
 from skewsvm.comparison.outcomes import FoldResult, HeldOut, Outcome, Task
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.progress import Listener, Tracker
@@ -22,7 +23,7 @@ from skewsvm.comparison.schedule import Allowance, Schedule
 from skewsvm.comparison.settings import Settings
 from skewsvm.comparison.standings import choose_winner
 from skewsvm.comparison.summary import Summary
-from skewsvm.comparison.tasks import Runner, run_locally, setback
+from skewsvm.comparison.tasks import Runner, setback
 from skewsvm.core.threads import OutOfTime, budget, map_threads
 from skewsvm.errors import InputError
 from skewsvm.tables.dataset import Dataset

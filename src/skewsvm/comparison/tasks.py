@@ -1,10 +1,8 @@
 """One task is one method in one outer fold: tune it, fit it, and score the test rows."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, cast
 
 import numpy as np
 
@@ -12,10 +10,11 @@ from skewsvm.comparison.contenders import Contender
 from skewsvm.comparison.importance import column_losses
 from skewsvm.comparison.outcomes import FoldResult, Outcome, Setback, Task, Tuned
 from skewsvm.comparison.problem import Problem
-from skewsvm.comparison.schedule import Allowance, Schedule
+from skewsvm.comparison.schedule import Allowance
 from skewsvm.comparison.tuning import Tuner
-from skewsvm.core.threads import OutOfTime, iter_threads, thread_budget
+from skewsvm.core.threads import OutOfTime
 from skewsvm.errors import InputError, TooFewRows, TooLarge
+from skewsvm.methods.svc import SVC
 
 
 @dataclass(frozen=True)
@@ -58,19 +57,6 @@ def setback(error: Exception) -> Setback:
     return Setback("failed", f"{type(error).__name__}: {error}")
 
 
-def run_locally(runner: Runner, schedule: Schedule) -> Iterator[tuple[Task, Outcome]]:
-    """Yield each outcome as it ends."""
-    workers = thread_budget()
-
-    def work(task: Task) -> Outcome | None:
-        allowance = schedule.start(task, workers)
-        if allowance is None:
-            return None
-        outcome = runner.run(task, allowance)
-        schedule.finish(task, outcome)
-        return outcome
-
-    with closing(cast(Any, iter_threads(work, schedule.tasks))) as outcomes:
-        for position, outcome in outcomes:
-            if outcome is not None:
-                yield schedule.tasks[position], outcome
+def compile_solver() -> None:
+    """A tiny fit, so that no method's time or allowance pays for compiling or loading."""
+    SVC().fit([[0.0], [1.0]], [0, 1])
