@@ -92,4 +92,6 @@ def test_their_memory_comes_out_of_the_kernel_cache(monkeypatch):
 def test_large_data_and_short_budgets_get_none():
     with budget(threads=4):
         assert helpers.helper_count(runner_for(X, Y, time_budget=5), 50) == 0
-        assert helpers.helper_count(runner_for(X.repeat(3000, axis=1), Y), 50) == 0
+        assert (
+            helpers.helper_count(runner_for(X.repeat(50, 0).repeat(100, 1), Y.repeat(50)), 50) == 0
+        )
