@@ -1,0 +1,111 @@
+"""Observing the public surface, through public names only, so that it works on any release."""
+
+import contextlib
+import inspect
+import io
+import json
+import re
+
+import numpy as np
+import pandas as pd
+
+import skewsvm
+from skewsvm.cli import main
+
+
+def numeric_rows(count=90, seed=0):
+    rng = np.random.default_rng(seed)
+    y = np.where(np.arange(count) % 6 == 0, "rare", "usual")
+    X = (rng.normal(size=(count, 3)) + 1.5 * (y == "rare")[:, None]).round(3)
+    return pd.DataFrame(X, columns=["a", "b", "c"]), y
+
+
+def mixed_rows(count=150, seed=0, classes=2):
+    """Gaps, text with a level for missing, a column of many levels, and a boolean."""
+    rng = np.random.default_rng(seed)
+    codes = np.maximum(classes - 1 - np.arange(count) % 6, 0)
+    X = pd.DataFrame(
+        {
+            "amount": np.where(rng.random(count) < 0.1, np.nan, rng.normal(2 * codes).round(3)),
+            "age": rng.integers(20, 70, count) + 5 * codes,
+            "plan": np.where(rng.random(count) < 0.3 + 0.3 * codes, "Gold Plus", "basic"),
+            "postcode": [f"0{code}" for code in rng.integers(7300, 7370, count)],
+            "member": rng.random(count) < 0.3 + 0.2 * codes,
+        }
+    )
+    X.loc[rng.random(count) < 0.1, "plan"] = None
+    X["postcode"] = "z" + X["postcode"]
+    return X, pd.Series(np.array(["ok", "fraud", "error"])[codes], name="outcome")
+
+
+def is_estimator(name):
+    return hasattr(getattr(skewsvm, name), "get_params") and name != "TableModel"
+
+
+def fitted(name):
+    X, y = numeric_rows()
+    if name == "KernelSearchCV":
+        return skewsvm.KernelSearchCV(skewsvm.SVC(), {"C": [1, 10]}, cv=3).fit(X, y)
+    model = getattr(skewsvm, name)()
+    if "random_state" in model.get_params():
+        model.set_params(random_state=0)
+    if hasattr(model, "fit_resample"):
+        model.fit_resample(X, y)
+        return model
+    return model.fit(X, y)
+
+
+def parameters(function):
+    """Each as `name` or `name=default`; those after `*` are keyword-only."""
+    found = []
+    for p in inspect.signature(function).parameters.values():
+        if p.kind == p.KEYWORD_ONLY and "*" not in found:
+            found.append("*")
+        stars = {p.VAR_POSITIONAL: "*", p.VAR_KEYWORD: "**"}.get(p.kind, "")
+        found.append(stars + p.name + ("" if p.default is p.empty else f"={p.default!r}"))
+    return found
+
+
+def fitted_attributes(model):
+    return sorted(name for name in vars(model) if name.endswith("_") and name[0] != "_")
+
+
+def run(*arguments):
+    """The exit status and standard output of a command."""
+    output = io.TextIOWrapper(io.BytesIO())
+    with contextlib.redirect_stdout(output):
+        status = main(list(map(str, arguments)))
+    return status, output.buffer.getvalue().decode()
+
+
+def flags(command):
+    options = run(command, "--help")[1].partition("Options:")[2]
+    declared = re.findall(r"^  (-[-\w, ]*?)(?: [A-Z]|  |$)", options, re.MULTILINE)
+    return sorted(flag for line in declared for flag in re.findall(r"--?[a-z-]+", line))
+
+
+def key_paths(value, path=""):
+    """Every key as a dotted path; `[]` stands for a list's items and `*` for a method's name."""
+    if isinstance(value, list):
+        return {found for item in value for found in key_paths(item, f"{path}[]")}
+    if not isinstance(value, dict) or path.endswith(("params", "params[]")):
+        return set()
+    paths = set()
+    for key, item in value.items():
+        below = f"{path}.{'*' if path == 'methods' else key}".lstrip(".")
+        paths |= {below, *key_paths(item, below)}
+    return paths
+
+
+def written_keys(folder):
+    """The keys of `results.json` and of `evaluate --json`, over two classes and three."""
+    results, evaluation = set(), set()
+    for classes, goal in ((2, "recall>=0.6"), (3, "gmean")):
+        X, y = mixed_rows(classes=classes)
+        data, out = folder / f"{classes}.csv", folder / f"out-{classes}"
+        X.assign(row=range(len(X)), outcome=y).to_csv(data, index=False)
+        options = ["--methods", "z", "--folds", 2, "--inner-folds", 2, "--goal", goal]
+        assert run("compare", data, *options, "--out", out)[0] == 0
+        results |= key_paths(json.loads((out / "results.json").read_text("utf-8")))
+        evaluation |= set(json.loads(run("evaluate", out / "model.skew", data, "--json")[1]))
+    return sorted(results), sorted(evaluation)
