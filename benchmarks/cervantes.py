@@ -21,8 +21,8 @@ from sklearn.svm import SVC as LibSVM
 from benchmarks.common import data_folder_parser, load_set, print_table
 from skewsvm import GeneticSVC, SkewSVMWarning, make
 from skewsvm.methods.sampling.genetic.fitness import Fitness, gmeans
+from skewsvm.model_selection.sweep import sweep
 from skewsvm.scoring.splits import make_folds
-from skewsvm.selection.sweep import sweep
 
 # The paper's G-means: oversampling, undersampling, SMOTE and its own method.
 PAPER = {

@@ -34,10 +34,10 @@ def violation_and_objective(
     support, coef = X[model.support_], a[model.support_]
     starts = range(0, len(y), 1000)
     sums = np.concatenate([kernel_matrix(model, X[s : s + 1000], support) @ coef for s in starts])
-    alpha, slope = sign * a, sign - sums
+    alpha, gradient = sign * a, sign - sums
     if alpha.min() < 0 or (alpha > bound * (1 + 1e-12)).any() or abs(a.sum()) > 1e-9 * alpha.sum():
         return np.inf, -np.inf
     below_bound = alpha < bound * (1 - 1e-12)
     can_rise, can_fall = (np.where(sign == side, below_bound, alpha > 0) for side in (1, -1))
-    violation = slope[can_rise].max(initial=-np.inf) - slope[can_fall].min(initial=np.inf)
+    violation = gradient[can_rise].max(initial=-np.inf) - gradient[can_fall].min(initial=np.inf)
     return max(0.0, float(violation)), float(alpha.sum() - a @ sums / 2)

@@ -15,9 +15,9 @@ from sklearn.preprocessing import MinMaxScaler
 
 import skewsvm
 from benchmarks.common import data_folder_parser, load_set, print_table
+from skewsvm.model_selection.sweep import sweep
 from skewsvm.scoring.metrics import confusion
 from skewsvm.scoring.splits import Split, make_folds
-from skewsvm.selection.sweep import sweep
 
 FOLDS = 5
 COLUMNS = {

@@ -9,5 +9,5 @@ settings.load_profile("quick")
 def no_helper_processes():
     """Spies and planted faults exist only in this process. `test_helpers.py` hires its own."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("skewsvm.comparison.local.helper_count", lambda runner, tasks: 0)
+        patch.setattr("skewsvm.comparison.running.local.helper_count", lambda runner, tasks: 0)
         yield

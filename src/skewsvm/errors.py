@@ -1,4 +1,7 @@
-"""The errors and warnings that skewsvm raises on purpose."""
+"""The errors and warnings that skewsvm raises on purpose, and their wording."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -20,3 +23,35 @@ class SkewSVMWarning(UserWarning):
 def counted(count: int, noun: str) -> str:
     """For messages: 1 row, 2,000 rows."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+# The Python argument for each flag whose name differs by more than its dashes.
+_ARGUMENTS = {
+    "category": "categories",
+    "group": "groups",
+    "jobs": "n_jobs",
+    "number": "numbers",
+    "positive": "pos_label",
+    "seed": "random_state",
+    "time": "times",
+    "weight": "sample_weight",
+}
+_on_command_line = False
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    """Make messages name flags, from every thread, until the block ends."""
+    global _on_command_line
+    before, _on_command_line = _on_command_line, True
+    try:
+        yield
+    finally:
+        _on_command_line = before
+
+
+def option(flag: str, value: object = None) -> str:
+    """For messages: an option as the interface in use spells it, `--drop 'a'` or `drop='a'`."""
+    if _on_command_line:
+        return f"--{flag}" if value is None else f"--{flag} {value}"
+    return f"{_ARGUMENTS.get(flag, flag.replace('-', '_'))}={'' if value is None else value}"

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pkgutil import resolve_name
 from types import MappingProxyType
 from typing import Any
 
-import skewsvm
 from skewsvm.errors import InputError
 
 Grid = dict[str, list[Any]] | list[dict[str, list[Any]]]
@@ -16,7 +16,7 @@ _ALL_WIDTHS = (1 / 16, 1 / 4, 1.0, 4.0)
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodSpec:
     """One entry of `METHODS`.
 
     Attributes
@@ -28,14 +28,14 @@ class Method:
 
     name: str
     family: str
-    _class_name: str
+    _location: str  # of the class, below skewsvm.methods
     summary: str
     space: Callable[[int], Grid]
 
     @property
     def estimator(self) -> Any:
         """The scikit-learn classifier class."""
-        return getattr(skewsvm, self._class_name)
+        return resolve_name(f"skewsvm.methods.{self._location}")
 
     @property
     def max_rows(self) -> int | None:
@@ -61,201 +61,233 @@ _OTHER = "Other kernel models"
 
 # Simplest first: where methods tie, the earlier one is chosen.
 _ENTRIES = (
-    Method("plain", "Baseline", "SVC", "The ordinary SVM, with no remedy", _grid()),
-    Method("dec", _COSTS, "CostSensitiveSVC", "A miss costs more than a false alarm", _grid()),
-    Method("z", _COSTS, "ZSVC", "Scales up the minority's support vectors after the fit", _grid()),
-    Method(
+    MethodSpec("plain", "Baseline", "svc:SVC", "The ordinary SVM, with no remedy", _grid()),
+    MethodSpec(
+        "dec", _COSTS, "costs.dec:CostSensitiveSVC", "A miss costs more than a false alarm", _grid()
+    ),
+    MethodSpec(
+        "z",
+        _COSTS,
+        "costs.z:ZSVC",
+        "Scales up the minority's support vectors after the fit",
+        _grid(),
+    ),
+    MethodSpec(
         "margin",
         _COSTS,
-        "MarginCalibratedSVC",
+        "costs.margin:MarginCalibratedSVC",
         "Different costs, and a wider margin for the minority",
         _grid((0.5, 4.0, 32.0), (1 / 16, 1 / 4, 1.0), power=[0.0, 0.25, 0.5, 1.0]),
     ),
-    Method(
+    MethodSpec(
         "fuzzy",
         _COSTS,
-        "FuzzySVC",
+        "costs.fuzzy:FuzzySVC",
         "Rows that look like noise count less",
         _grid(
             (0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), membership=["kernel-target", "neighbors"]
         ),
     ),
-    Method(
+    MethodSpec(
         "fuzzy-cil",
         _COSTS,
-        "FuzzyCILSVC",
+        "costs.fuzzy_cil:FuzzyCILSVC",
         "Different costs, and rows far from the boundary count less",
         _grid((0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), beta=[0.3, 1.0]),
     ),
-    Method("undersample", _SAMPLING, "UndersampledSVC", "Drops majority rows at random", _grid()),
-    Method("oversample", _SAMPLING, "OversampledSVC", "Repeats minority rows at random", _grid()),
-    Method("smote", _SAMPLING, "SMOTESVC", "Adds rows between minority neighbours", _grid()),
-    Method(
+    MethodSpec(
+        "undersample",
+        _SAMPLING,
+        "sampling.undersample:UndersampledSVC",
+        "Drops majority rows at random",
+        _grid(),
+    ),
+    MethodSpec(
+        "oversample",
+        _SAMPLING,
+        "sampling.oversample:OversampledSVC",
+        "Repeats minority rows at random",
+        _grid(),
+    ),
+    MethodSpec(
+        "smote",
+        _SAMPLING,
+        "sampling.smote:SMOTESVC",
+        "Adds rows between minority neighbours",
+        _grid(),
+    ),
+    MethodSpec(
         "rwo",
         _SAMPLING,
-        "RWOSVC",
+        "sampling.rwo:RWOSVC",
         "Adds rows one random step from minority rows",
         _grid(C=(0.125, 0.5, 2.0, 8.0), widths=(1 / 16, 1 / 4, 1.0), ratio=[0.5, 1.0]),
     ),
-    Method(
+    MethodSpec(
         "focused",
         _SAMPLING,
-        "FocusedSVC",
+        "sampling.focused:FocusedSVC",
         "Balances only the rows near the boundary",
         _grid(C=(0.125, 0.5, 2.0, 8.0, 32.0), widths=(1 / 16, 1 / 4, 1.0), keep=[0.25, 0.5]),
     ),
-    Method(
+    MethodSpec(
         "support-cluster",
         _SAMPLING,
-        "SupportClusterSVC",
+        "sampling.support_cluster:SupportClusterSVC",
         "Clusters the majority and drops what is far from the boundary",
         _grid(C=(1.0, 16.0), widths=(1 / 4, 1.0), exact=[False], slack=[0.0, 0.3]),
     ),
-    Method(
+    MethodSpec(
         "active",
         _SAMPLING,
-        "ActiveSVC",
+        "sampling.active:ActiveSVC",
         "Takes in only the rows nearest its boundary",
         _grid(C=(0.5, 4.0, 32.0), widths=(1 / 4, 1.0), growth=[0.5], sweep=[True, False]),
     ),
-    Method(
+    MethodSpec(
         "genetic",
         _SAMPLING,
-        "GeneticSVC",
+        "sampling.genetic.classifier:GeneticSVC",
         "Evolves artificial rows beside the support vectors",
         _grid(C=(1.0, 16.0), widths=(1 / 16, 1 / 4, 1.0), final_fit=["balanced", "support"]),
     ),
-    Method(
+    MethodSpec(
         "ensemble",
         _ENSEMBLES,
-        "EnsembleSVC",
+        "ensembles.ensemble:EnsembleSVC",
         "Several undersampled SVMs vote",
         _grid((0.5, 4.0, 32.0), (1 / 16, 1 / 4, 1.0), voting=["majority", "value"]),
     ),
-    Method(
+    MethodSpec(
         "smote-ensemble",
         _ENSEMBLES,
-        "SMOTEEnsembleSVC",
+        "ensembles.smote_ensemble:SMOTEEnsembleSVC",
         "SMOTE, then an SVM for each part of the majority",
         _grid((1.0, 8.0, 64.0), (1 / 4, 1.0), amount=[1.0, 3.0]),
     ),
-    Method(
+    MethodSpec(
         "under-boost",
         _ENSEMBLES,
-        "UnderBoostSVC",
+        "ensembles.under_boost:UnderBoostSVC",
         "Boosting that draws the hard majority rows",
         _grid((0.5, 4.0, 32.0), (1 / 4, 1.0), weight_cap=[3.0, 10.0]),
     ),
-    Method(
+    MethodSpec(
         "cost-boost",
         _ENSEMBLES,
-        "CostBoostSVC",
+        "ensembles.cost_boost:CostBoostSVC",
         "Boosts cost-sensitive SVMs while G-mean gains",
         _grid((1.0, 8.0), (1 / 4, 1.0), error=["plain", "cost"], n_estimators=[6]),
     ),
-    Method(
+    MethodSpec(
         "adacost",
         _ENSEMBLES,
-        "AdaCostSVC",
+        "ensembles.adacost:AdaCostSVC",
         "Boosting in which costly rows gain weight faster",
         _grid((1.0, 8.0), (1 / 4, 1.0), cost_scale=[1.0, 0.5], n_estimators=[6]),
     ),
-    Method(
+    MethodSpec(
         "rareboost",
         _ENSEMBLES,
-        "RareBoostSVC",
+        "ensembles.rareboost:RareBoostSVC",
         "Boosting with a vote weight for each predicted class",
         _grid((1.0, 8.0), (1 / 4, 1.0), start=["balanced", "uniform"], n_estimators=[6]),
     ),
-    Method(
+    MethodSpec(
         "smoteboost",
         _ENSEMBLES,
-        "SMOTEBoostSVC",
+        "ensembles.smoteboost:SMOTEBoostSVC",
         "Boosting with fresh SMOTE rows in each round",
         _grid((1.0, 8.0), (1 / 4, 1.0), amount=[1.0, 3.0], voting=["soft"], n_estimators=[5]),
     ),
-    Method(
+    MethodSpec(
         "one-class",
         _ONE_CLASS,
-        "OneClassSVC",
+        "one_class.minority_only:OneClassSVC",
         "Encloses the minority and ignores the majority",
         _grid((), nu=[0.1, 0.5, 0.9], max_outside=[0.1, 0.2, 0.35]),
     ),
-    Method(
+    MethodSpec(
         "extreme",
         _ONE_CLASS,
-        "ExtremeSVC",
+        "one_class.extreme:ExtremeSVC",
         "Majority errors cost nothing; a threshold is tuned afterwards",
         _grid((0.5, 2.0, 8.0)),
     ),
-    Method(
+    MethodSpec(
         "cba",
         _SHAPING,
-        "ClassBoundarySVC",
+        "kernel_shaping.cba:ClassBoundarySVC",
         "Magnifies the kernel round the minority's support vectors",
         _grid((1.0, 8.0), (1 / 4, 1.0), eta=["cba", "act"]),
     ),
-    Method(
+    MethodSpec(
         "kba",
         _SHAPING,
-        "KernelBoundarySVC",
+        "kernel_shaping.kba:KernelBoundarySVC",
         "Magnifies the kernel where the boundary ought to be",
         _grid((1.0, 8.0), (1 / 4, 1.0), beta=[0.5, 1.0]),
     ),
-    Method(
+    MethodSpec(
         "alignment",
         _SHAPING,
-        "AlignmentSVC",
+        "kernel_shaping.alignment:AlignmentSVC",
         "Reweights the kernel's eigenvectors to agree with the labels",
         _grid((1.0, 16.0), (1 / 2,), eigenvalue_cutoff=[0.003, 0.03]),
     ),
-    Method(
+    MethodSpec(
         "sdc",
         _HYBRIDS,
-        "SDCSVC",
+        "hybrids.sdc:SDCSVC",
         "SMOTE and different costs together",
         _grid((0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), amount=[1.0, 4.0]),
     ),
-    Method(
+    MethodSpec(
         "hkme",
         _HYBRIDS,
-        "HKMESVC",
+        "hybrids.hkme:HKMESVC",
         "Fuses a balanced SVM with one that encloses the majority",
         _grid((1.0, 8.0, 64.0), (1 / 4, 1.0), fusion=["average", "template"]),
     ),
-    Method(
+    MethodSpec(
         "ofs",
         _OTHER,
-        "OFSClassifier",
+        "other_kernel_models.ofs:OFSClassifier",
         "A few kernel terms, chosen by leave-one-out accuracy",
         _grid((), (1 / 8, 1 / 2, 2.0), alpha=[1e-3, 1.0], max_centers=[300]),
     ),
-    Method(
+    MethodSpec(
         "neural-gas",
         _OTHER,
-        "NeuralGasClassifier",
+        "other_kernel_models.neural_gas:NeuralGasClassifier",
         "The nearest of a few prototypes for each class",
         _grid((), (1 / 4, 1.0), n_prototypes=[1, 3, 8], n_epochs=[10]),
     ),
-    Method(
+    MethodSpec(
         "density-knn",
         _OTHER,
-        "DensityKNNClassifier",
+        "other_kernel_models.density_knn:DensityKNNClassifier",
         "Neighbours count less where their class is dense",
         _grid((), (), n_neighbors=[5, 15, 45]),
     ),
-    Method(
+    MethodSpec(
         "boosted-rvm",
         _OTHER,
-        "BoostedRVMClassifier",
+        "other_kernel_models.boosted_rvm:BoostedRVMClassifier",
         "Boosts sparse Bayesian models of several widths",
         _grid((), (1 / 2,), max_centers=[15, 50], n_estimators=[5], max_iter=[15]),
     ),
-    Method("auto", "Automatic", "AutoSVC", "Tunes and blends several kinds of SVM", _grid((), ())),
+    MethodSpec(
+        "auto",
+        "Automatic",
+        "auto.classifier:AutoSVC",
+        "Tunes and blends several kinds of SVM",
+        _grid((), ()),
+    ),
 )
 
 #: Every method by name, simplest first.
-METHODS: Mapping[str, Method] = MappingProxyType({entry.name: entry for entry in _ENTRIES})
+METHODS: Mapping[str, MethodSpec] = MappingProxyType({entry.name: entry for entry in _ENTRIES})
 
 # The best ranked of several kinds; docs/choosing.md has the evidence.
 DEFAULT_METHODS = (
@@ -272,7 +304,7 @@ DEFAULT_METHODS = (
 )
 
 
-def find(name: str) -> Method:
+def find(name: str) -> MethodSpec:
     if name not in METHODS:
         close = get_close_matches(str(name).lower(), METHODS, n=1)
         hint = f"Did you mean {close[0]!r}? " if close else ""

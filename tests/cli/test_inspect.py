@@ -4,7 +4,7 @@ import re
 
 from skewsvm import METHODS, save
 from skewsvm.cli import main
-from tests.tables.trained import customers, train
+from tests.table_model.trained import customers, train
 
 
 def test_a_data_file_shows_its_classes_columns_and_notes(tmp_path, capsys):

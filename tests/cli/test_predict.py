@@ -13,11 +13,11 @@ from sklearn.datasets import dump_svmlight_file
 
 from skewsvm import SVC, save
 from skewsvm.cli import main
-from skewsvm.tables import rows as row_splitting
-from skewsvm.tables.dataset import make_dataset
-from skewsvm.tables.options import ReadOptions
-from skewsvm.tables.read import read_table
-from tests.tables.trained import customers, train
+from skewsvm.io import rows as row_splitting
+from skewsvm.io.options import ReadOptions
+from skewsvm.io.read import read_table
+from skewsvm.preprocessing.dataset import make_dataset
+from tests.table_model.trained import customers, train
 
 FRAME = customers()
 

@@ -10,7 +10,7 @@ import pytest
 
 from skewsvm import InputError, SkewSVMWarning, __version__
 from skewsvm.cli import main
-from skewsvm.tables import read
+from skewsvm.io import read
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from skewsvm.comparison.statistics import resampled_matrices
+from skewsvm.comparison.statistics.intervals import resampled_matrices
 from skewsvm.scoring.metrics import binary_counts
 from tests.data import blobs
 

@@ -61,7 +61,7 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_dies(run, timeless
 
 
 def test_an_unreachable_scheduler_is_named_before_any_work(run, monkeypatch, tmp_path):
-    monkeypatch.setattr("skewsvm.comparison.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("skewsvm.comparison.running.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))  # ours, and not listening
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

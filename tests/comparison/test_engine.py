@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from skewsvm import registry
-from skewsvm.comparison import results as schema
+from skewsvm import results as schema
 from skewsvm.comparison import search
 from skewsvm.errors import InputError, TooFewRows
 from skewsvm.scoring.splits import make_folds

@@ -5,7 +5,7 @@ import pytest
 from skewsvm.comparison.description import find_cautions
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.settings import Settings
-from skewsvm.tables.dataset import dataset_from_arrays
+from skewsvm.preprocessing.dataset import dataset_from_arrays
 from tests.data import blobs
 
 X, Y = blobs(360, 40, columns=3)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skewsvm.comparison import statistics
-from skewsvm.comparison.standings import Standings, choose_winner
+from skewsvm.comparison.statistics import intervals as statistics
+from skewsvm.comparison.statistics.standings import Standings, choose_winner
 from skewsvm.scoring.goals import parse_goal
 from skewsvm.scoring.metrics import binary_counts, roc_auc
 

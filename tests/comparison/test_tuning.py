@@ -5,9 +5,9 @@ import pytest
 
 from skewsvm.comparison import tuning
 from skewsvm.comparison.contenders import Contender
-from skewsvm.comparison.outcomes import Setback, Task
+from skewsvm.comparison.outcomes import FitFailure, Job
 from skewsvm.comparison.rows import Rows
-from skewsvm.comparison.schedule import Allowance, Schedule
+from skewsvm.comparison.running.schedule import Allowance, Schedule
 from skewsvm.comparison.search import OutOfFold
 from skewsvm.comparison.settings import Settings
 from skewsvm.scoring.metrics import confusion
@@ -103,10 +103,10 @@ def test_an_ample_budget_changes_no_figure(run):
     assert free["selected"] == limited["selected"]
 
 
-def test_a_setback_frees_the_time_of_the_methods_later_folds():
-    tasks = [Task(name, fold) for name in ("plain", "dec") for fold in range(3)]
-    schedule = Schedule(dict.fromkeys(tasks, 1.0), tuning.time.monotonic() + 6000, "dec")
-    assert schedule.start(tasks[0], workers=2).seconds == pytest.approx(2000, rel=0.01)
-    schedule.finish(tasks[0], Setback("failed", ""))
-    assert schedule.start(tasks[1], workers=2) is None
-    assert schedule.start(tasks[3], workers=2).seconds == pytest.approx(4000, rel=0.01)
+def test_a_failure_frees_the_time_of_the_methods_later_folds():
+    jobs = [Job(name, fold) for name in ("plain", "dec") for fold in range(3)]
+    schedule = Schedule(dict.fromkeys(jobs, 1.0), tuning.time.monotonic() + 6000, "dec")
+    assert schedule.start(jobs[0], workers=2).seconds == pytest.approx(2000, rel=0.01)
+    schedule.finish(jobs[0], FitFailure("failed", ""))
+    assert schedule.start(jobs[1], workers=2) is None
+    assert schedule.start(jobs[3], workers=2).seconds == pytest.approx(4000, rel=0.01)

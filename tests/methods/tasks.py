@@ -4,7 +4,7 @@ import numpy as np
 
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import open_store
-from skewsvm.methods.journal import Journal
+from skewsvm.methods.fit_state import FitState
 from skewsvm.methods.task import Task
 
 
@@ -14,11 +14,11 @@ def task_on(X, y, kernel="linear"):
     return Task(
         store=open_store(X, Kernel(kernel)),
         rows=rows,
-        names=rows,
+        sample_indices=rows,
         y=2.0 * y - 1,
         weight=np.ones(len(y)),
         rng=np.random.default_rng(0),
-        journal=Journal(),
+        fit_state=FitState(),
         method="test",
         labels=(1, 0),
     )

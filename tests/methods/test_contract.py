@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import skewsvm
 from skewsvm.errors import InputError, TooFewRows
-from skewsvm.selection.sweep import sweep
+from skewsvm.model_selection.sweep import sweep
 from tests.data import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")

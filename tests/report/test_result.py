@@ -6,7 +6,7 @@ import pytest
 
 import skewsvm
 from skewsvm import InputError, load
-from skewsvm.report import running
+from skewsvm.comparison import with_report as running
 from skewsvm.report.terminal import answer_text, ranked_table, table_notes
 from tests.data import blobs
 

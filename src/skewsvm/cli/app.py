@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from skewsvm import __version__
 from skewsvm.cli.compare import compare
 from skewsvm.cli.evaluate import evaluate
 from skewsvm.cli.fit import fit
@@ -12,6 +11,7 @@ from skewsvm.cli.flags import with_groups
 from skewsvm.cli.inspect import inspect
 from skewsvm.cli.methods import methods
 from skewsvm.cli.predict import predict
+from skewsvm.version import __version__
 
 app = typer.Typer(
     name="skewsvm",

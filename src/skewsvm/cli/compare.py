@@ -14,7 +14,7 @@ from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.cli.tuning import Tuning, read_dataset
 
 if TYPE_CHECKING:
-    from skewsvm.comparison.results import Results
+    from skewsvm.results import Results
 
 
 def compare(
@@ -50,8 +50,8 @@ def compare(
     from skewsvm.comparison.contenders import line_up
     from skewsvm.comparison.engine import Interrupted
     from skewsvm.comparison.folder import REPORT
+    from skewsvm.comparison.with_report import run_with_report
     from skewsvm.report.page import scoring_command
-    from skewsvm.report.running import run_with_report
 
     settings = tuning.settings(methods=methods, folds=folds, scheduler=scheduler)
     line_up(settings)  # a misspelt method should not wait for a large file

@@ -11,7 +11,7 @@ from skewsvm.cli.reading import Data, FileFlags, ModelPath
 from skewsvm.errors import counted
 
 if TYPE_CHECKING:
-    from skewsvm.tables.evaluation import Evaluation
+    from skewsvm.table_model.evaluation import Evaluation
 
 _TITLES = {
     "gmean": "G-mean",
@@ -39,8 +39,8 @@ def evaluate(
 
     The figures are honest only for rows that the model was not trained on.
     """
-    from skewsvm.storage.as_table_model import load_table_model
-    from skewsvm.tables.evaluation import evaluate_file
+    from skewsvm.persistence.as_table_model import load_table_model
+    from skewsvm.table_model.evaluation import evaluate_file
 
     evaluation = evaluate_file(load_table_model(model_path), data.source, reading.options, target)
     for note in evaluation.notes[1:]:  # The first only names the format.
@@ -66,7 +66,7 @@ def _as_dict(evaluation: "Evaluation") -> dict[str, Any]:
 
 
 def _show(evaluation: "Evaluation") -> None:
-    from skewsvm.tables.cells import quoted
+    from skewsvm.io.cells import quoted
 
     labels, matrix = evaluation.labels, evaluation.matrix.tolist()
     sizes = [sum(row) for row in matrix]

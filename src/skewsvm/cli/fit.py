@@ -15,7 +15,7 @@ from skewsvm.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
-    from skewsvm.comparison.results import Model
+    from skewsvm.results import Model
 
 _WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
 
@@ -38,8 +38,8 @@ def fit(
     """Tune one method, fit it on all rows, and save the model."""
     started = time.monotonic()
     from skewsvm.comparison.final import fit_method, named_contender
-    from skewsvm.comparison.leaks import leaks_in
-    from skewsvm.storage.model_file import save
+    from skewsvm.comparison.statistics.leaks import leaks_in
+    from skewsvm.persistence.model_file import save
 
     settings = tuning.settings()
     method, params = method.strip().lower(), dict(map(_parse_param, param or []))
@@ -57,8 +57,8 @@ def fit(
 
 
 def _check_output(out: Path, source: Path) -> None:
-    from skewsvm.storage.atomic import prepare_file
-    from skewsvm.storage.container import is_model_file
+    from skewsvm.persistence.atomic import prepare_file
+    from skewsvm.persistence.container import is_model_file
 
     if out.is_file() and out.stat().st_size and out.suffix != ".skew" and not is_model_file(out):
         what = "the data file" if source.exists() and out.samefile(source) else "not a model"
@@ -91,9 +91,9 @@ def _say_model(facts: "Model") -> None:
 
 
 def _say_out_of_fold(matrix: "np.ndarray", labels: tuple[Any, ...], goal_text: str) -> None:
+    from skewsvm.io.cells import listed
     from skewsvm.scoring.goals import parse_goal
     from skewsvm.scoring.metrics import binary_counts
-    from skewsvm.tables.cells import listed
 
     goal = parse_goal(goal_text)
     line = f"On rows held out in tuning, {goal.figure} is {goal.matrix_value(matrix):.3f}"

@@ -9,9 +9,9 @@ from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from skewsvm.tables.columns import Column
-    from skewsvm.tables.dataset import Dataset
-    from skewsvm.tables.table import Table
+    from skewsvm.io.table import Table
+    from skewsvm.preprocessing.columns import Column
+    from skewsvm.preprocessing.dataset import Dataset
 
 _MOST_COLUMNS = 200
 
@@ -21,8 +21,8 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
 
     DATA can be either.
     """
-    from skewsvm.storage.container import is_model_file
-    from skewsvm.tables.read import read_table
+    from skewsvm.io.read import read_table
+    from skewsvm.persistence.container import is_model_file
 
     source = data.source
     if Path(source).suffix == ".skew" or is_model_file(Path(source)):
@@ -38,7 +38,7 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
 
 
 def _show_cells(table: "Table") -> None:
-    from skewsvm.tables.cells import listed
+    from skewsvm.io.cells import listed
 
     rows, width = table.frame.shape
     say(f"{table.name}: {counted(rows, 'row')}, {counted(width, 'column')}")
@@ -80,9 +80,9 @@ def _show_columns(columns: Sequence["Column"]) -> None:
 
 
 def _show_model(path: Path) -> None:
-    from skewsvm.storage.model_file import load
-    from skewsvm.tables.cells import listed
-    from skewsvm.tables.model import TableModel
+    from skewsvm.io.cells import listed
+    from skewsvm.persistence.model_file import load
+    from skewsvm.table_model.model import TableModel
 
     model = load(path)
     say(f"{path.name}: a skewsvm model of {path.stat().st_size:,} bytes")

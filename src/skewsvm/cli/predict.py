@@ -9,7 +9,7 @@ from skewsvm.cli.flags import flag
 from skewsvm.cli.output import tell
 from skewsvm.cli.reading import Data, FileFlags, ModelPath
 from skewsvm.errors import InputError, counted
-from skewsvm.storage.atomic import atomic_writer, prepare_file
+from skewsvm.persistence.atomic import atomic_writer, prepare_file
 
 _NOT_CSV = (".xlsx", ".xlsb", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
 
@@ -31,9 +31,9 @@ def predict(
     Writes CSV with one row for each row of DATA, in order: label, score, and probability where
     the model has one. Columns are matched by name; extra ones are ignored.
     """
-    from skewsvm.storage.as_table_model import load_table_model
-    from skewsvm.tables.cells import quoted
-    from skewsvm.tables.predictions import misalignment, prediction_frame, score_file, to_csv
+    from skewsvm.io.cells import quoted
+    from skewsvm.persistence.as_table_model import load_table_model
+    from skewsvm.table_model.predictions import misalignment, prediction_frame, score_file, to_csv
 
     source = data.source
     model = load_table_model(model_path)
@@ -68,7 +68,7 @@ def _write_all(file: BinaryIO, content: bytes) -> None:
 
 
 def _check_output(out: Path, *inputs: Path) -> None:
-    from skewsvm.storage.container import is_model_file
+    from skewsvm.persistence.container import is_model_file
 
     if is_model_file(out):
         raise InputError(f"--out would replace the model {out}; give another name.")

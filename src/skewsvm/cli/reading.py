@@ -8,12 +8,12 @@ import typer
 
 from skewsvm.cli.flags import flag
 from skewsvm.errors import InputError
-from skewsvm.tables.example_data import EXAMPLES, example_path
-from skewsvm.tables.options import ReadOptions
+from skewsvm.io.example_data import EXAMPLES, example_path
+from skewsvm.io.options import ReadOptions
 
 if TYPE_CHECKING:
-    from skewsvm.tables.dataset import Dataset
-    from skewsvm.tables.table import Table
+    from skewsvm.io.table import Table
+    from skewsvm.preprocessing.dataset import Dataset
 
 _DATA_HELP = "CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM file; - for standard input."
 
@@ -63,7 +63,7 @@ class Roles:
     ] = None
 
     def apply(self, table: "Table") -> "Dataset":
-        from skewsvm.tables.dataset import make_dataset
+        from skewsvm.preprocessing.dataset import make_dataset
 
         return make_dataset(table, **_given(self))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from skewsvm.cli.app import app
 from skewsvm.cli.output import tell
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, on_command_line
 
 _FAILED, _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -47,7 +47,7 @@ def _run(arguments: Sequence[str] | None) -> int:
             shown.add(str(message))
             tell(f"Warning: {message}")
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), on_command_line():
         warnings.showwarning = show_once
         try:
             app(args=arguments, prog_name="skewsvm")

@@ -10,7 +10,7 @@ from skewsvm.errors import counted
 
 if TYPE_CHECKING:
     from skewsvm.comparison.settings import Settings
-    from skewsvm.tables.dataset import Dataset
+    from skewsvm.preprocessing.dataset import Dataset
 
 _GOAL_HELP = (
     "What tuning and the threshold serve: gmean (the default), f1, f2, mcc, 'recall>=0.9', "
@@ -42,7 +42,7 @@ class Tuning:
 
 def read_dataset(data: Data, roles: Roles, reading: TrainingFileFlags) -> "Dataset":
     """Read the data, and say what was taken as the target and the positive class."""
-    from skewsvm.tables.read import read_table
+    from skewsvm.io.read import read_table
 
     dataset = roles.apply(read_table(data.source, reading.options))
     rows, positive = len(dataset.labels), dataset.positive_label

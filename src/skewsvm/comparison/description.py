@@ -9,12 +9,12 @@ import joblib
 import numpy as np
 import polars as pl
 
-from skewsvm import __version__
-from skewsvm.comparison.leaks import find_leaks
 from skewsvm.comparison.problem import Problem
-from skewsvm.comparison.results import Caution, ClassCount, Column, Data, Evaluation, GoalFacts
-from skewsvm.comparison.tasks import Runner
+from skewsvm.comparison.running.jobs import Runner
+from skewsvm.comparison.statistics.leaks import find_leaks
 from skewsvm.errors import counted
+from skewsvm.results import Caution, ClassCount, ColumnFacts, DataFacts, EvaluationFacts, GoalFacts
+from skewsvm.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn", "polars")
 _FEW_POSITIVES = 20
@@ -42,9 +42,9 @@ def fingerprint(runner: Runner) -> str:
     return joblib.hash([features, problem.y, data.groups, data.times, text], "sha1")[:16]
 
 
-def describe_data(problem: Problem) -> Data:
+def describe_data(problem: Problem) -> DataFacts:
     data, counts = problem.dataset, np.bincount(problem.y).tolist()
-    return Data(
+    return DataFacts(
         source=data.name,
         rows=len(problem.y),
         positives=counts[-1],
@@ -53,7 +53,7 @@ def describe_data(problem: Problem) -> Data:
         classes=[ClassCount(label=k, rows=n) for k, n in zip(problem.labels, counts, strict=True)],
         groups=None if data.groups is None else len(np.unique(data.groups)),
         columns=[
-            Column(name=c.name, kind=c.kind, missing=c.missing, treatment=c.action)
+            ColumnFacts(name=c.name, kind=c.kind, missing=c.missing, treatment=c.action)
             for c in data.columns
         ],
         notes=list(data.notes),
@@ -66,7 +66,7 @@ def describe_goal(problem: Problem) -> GoalFacts:
     return GoalFacts(name=str(goal), description=goal.description, figure=goal.figure, limit=limit)
 
 
-def describe_evaluation(problem: Problem) -> Evaluation:
+def describe_evaluation(problem: Problem) -> EvaluationFacts:
     data, settings, folds = problem.dataset, problem.settings, len(problem.splits)
     rules = [
         name for name, by in (("grouped", data.groups), ("time", data.times)) if by is not None
@@ -86,7 +86,7 @@ def describe_evaluation(problem: Problem) -> Evaluation:
         )
     splits: Any = " ".join(rules) or "stratified"
     threshold: Any = settings.threshold if len(problem.labels) == 2 else "native"
-    return Evaluation(
+    return EvaluationFacts(
         splits=splits,
         folds=folds,
         inner_folds=problem.inner_folds,

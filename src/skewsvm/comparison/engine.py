@@ -12,27 +12,28 @@ from skewsvm.comparison import description
 from skewsvm.comparison.contenders import line_up
 from skewsvm.comparison.final import Fitted, fit_final, quiet_fits
 from skewsvm.comparison.folder import OutputFolder, Reporter
-from skewsvm.comparison.importance import summarise
 from skewsvm.comparison.ledger import Ledger
-from skewsvm.comparison.local import run_locally
-from skewsvm.comparison.outcomes import FoldResult, HeldOut, Outcome, Task
+from skewsvm.comparison.outcomes import FoldResult, Job, JobResult
 from skewsvm.comparison.problem import Problem
-from skewsvm.comparison.progress import Listener, Tracker
-from skewsvm.comparison.results import FORMAT, Importance, Results, Run
-from skewsvm.comparison.schedule import Allowance, Schedule
+from skewsvm.comparison.running.jobs import Runner, failure
+from skewsvm.comparison.running.local import run_locally
+from skewsvm.comparison.running.progress import Listener, Tracker
+from skewsvm.comparison.running.schedule import Allowance, Schedule
 from skewsvm.comparison.settings import Settings
-from skewsvm.comparison.standings import choose_winner
-from skewsvm.comparison.summary import Summary
-from skewsvm.comparison.tasks import Runner, setback
+from skewsvm.comparison.statistics.held_out import HeldOut
+from skewsvm.comparison.statistics.standings import choose_winner
+from skewsvm.comparison.statistics.summary import Summary
 from skewsvm.core.threads import OutOfTime, budget, map_threads
 from skewsvm.errors import InputError
-from skewsvm.tables.dataset import Dataset
-from skewsvm.tables.model import TableModel
+from skewsvm.inspection.importance import summarise
+from skewsvm.preprocessing.dataset import Dataset
+from skewsvm.results import FORMAT, Importance, Results, Run
+from skewsvm.table_model.model import TableModel
 
 # The shares of a time budget by which the folds, column importance and the last fit must end.
 _FOLDS_END, _IMPORTANCE_END, _FIT_END = 0.72, 0.78, 0.97
 
-Executor = Callable[[Runner, Schedule], Iterator[tuple[Task, Outcome]]]
+Executor = Callable[[Runner, Schedule], Iterator[tuple[Job, JobResult]]]
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def _executor(scheduler: Any, stack: ExitStack) -> Executor:
     if scheduler is None:
         return run_locally
     try:
-        from skewsvm.comparison.cluster import connect, run_on_cluster
+        from skewsvm.comparison.running.cluster import connect, run_on_cluster
     except ImportError:
         raise InputError("A scheduler needs Dask: install skewsvm with its `dask` extra.") from None
     return partial(run_on_cluster, stack.enter_context(connect(scheduler)))
@@ -110,10 +111,10 @@ class _Run:
         self.command, self.started = command, started
         self.fingerprint, self.folder = fingerprint, folder
         self.ledger = Ledger(runner.contenders, len(self.problem.splits))
-        for task in self.ledger.tasks:
-            if self.folder and (earlier := self.folder.checkpoints.read(task)):
-                self.ledger.record(task, earlier)
-        steps = len(self.ledger.tasks) + 2
+        for job in self.ledger.jobs:
+            if self.folder and (earlier := self.folder.checkpoints.read(job)):
+                self.ledger.record(job, earlier)
+        steps = len(self.ledger.jobs) + 2
         self.tracker = Tracker(listener, steps, self.ledger.settled, self._moment(1.0))
         self.cautions = description.find_cautions(self.problem)
 
@@ -142,34 +143,34 @@ class _Run:
 
     def _compare(self, execute: Executor) -> None:
         contenders, ledger = self.runner.contenders, self.ledger
-        tasks = [task for task in ledger.tasks if task not in ledger.results]
+        jobs = [job for job in ledger.jobs if job not in ledger.results]
         if self.problem.settings.time_budget is None:
-            tasks.sort(key=lambda task: task.fold > 0)  # shows early how long the rest will take
+            jobs.sort(key=lambda job: job.fold > 0)  # shows early how long the rest will take
         else:
-            tasks.sort(key=lambda task: not contenders[task.method].is_reference)
-        weights = {task: contenders[task.method].effort for task in tasks}
+            jobs.sort(key=lambda job: not contenders[job.method].is_reference)
+        weights = {job: contenders[job.method].effort for job in jobs}
         eligible = [name for name, contender in contenders.items() if contender.can_win]
         fallback = "dec" if "dec" in eligible else eligible[0]
         schedule = Schedule(weights, self._moment(_FOLDS_END), fallback)
         outcomes: Any = execute(self.runner, schedule)
         with closing(outcomes):
-            for task, outcome in outcomes:
-                self._record(task, outcome)
+            for job, outcome in outcomes:
+                self._record(job, outcome)
 
-    def _record(self, task: Task, outcome: Outcome) -> None:
+    def _record(self, job: Job, outcome: JobResult) -> None:
         before = self.ledger.settled
-        self.ledger.record(task, outcome)
+        self.ledger.record(job, outcome)
         if isinstance(outcome, FoldResult):
             if self.folder:
-                self.folder.checkpoints.write(task, outcome)
+                self.folder.checkpoints.write(job, outcome)
             self.tracker.expect(outcome.seconds, self.ledger.seconds_to_come())
-        self.tracker.report("comparing", task.method, self.ledger.settled - before)
+        self.tracker.report("comparing", job.method, self.ledger.settled - before)
 
-    def _importance(self, winners: list[Task]) -> list[Importance]:
-        def losses(task: Task) -> dict[str, float]:
+    def _importance(self, winners: list[Job]) -> list[Importance]:
+        def losses(job: Job) -> dict[str, float]:
             try:
                 with budget(deadline=self._moment(_IMPORTANCE_END)):
-                    return self.runner.importance(task, self.ledger.results[task].tuned)
+                    return self.runner.importance(job, self.ledger.results[job].tuned)
             except OutOfTime:
                 return {}  # the model matters more
 
@@ -192,7 +193,7 @@ class _Run:
                     allowance,
                 )
             except Exception as error:
-                passed_over.append(f"{name} could not be fitted last. {setback(error).reason}")
+                passed_over.append(f"{name} could not be fitted last. {failure(error).reason}")
                 del values[name]
             else:
                 fitted.facts["notes"] += passed_over
@@ -200,8 +201,8 @@ class _Run:
         raise InputError(" ".join(passed_over))
 
     def _nothing_worked(self) -> InputError:
-        setbacks = ((name, self.ledger.setback(name)) for name in self.runner.contenders)
-        reasons = [f"\n  {name}: {found.reason}" for name, found in setbacks if found]
+        failures = ((name, self.ledger.failure(name)) for name in self.runner.contenders)
+        reasons = [f"\n  {name}: {found.reason}" for name, found in failures if found]
         return InputError(f"No SVM method could be fitted.{''.join(reasons)}")
 
     def _results(

@@ -14,18 +14,18 @@ from sklearn.exceptions import ConvergenceWarning
 from skewsvm import registry
 from skewsvm.comparison.contenders import Contender
 from skewsvm.comparison.problem import number_classes
-from skewsvm.comparison.results import Model
 from skewsvm.comparison.rows import Rows
-from skewsvm.comparison.schedule import Allowance
+from skewsvm.comparison.running.schedule import Allowance
 from skewsvm.comparison.settings import Settings
 from skewsvm.comparison.tuning import Tuner
 from skewsvm.core.threads import budget
 from skewsvm.errors import SkewSVMWarning
+from skewsvm.preprocessing.dataset import Dataset
+from skewsvm.preprocessing.one_hot import Preprocessor
+from skewsvm.results import Model
 from skewsvm.scoring.goals import parse_goal
 from skewsvm.scoring.splits import make_folds
-from skewsvm.tables.dataset import Dataset
-from skewsvm.tables.model import TableModel
-from skewsvm.tables.preprocess import Preprocessor
+from skewsvm.table_model.model import TableModel
 
 
 @dataclass(frozen=True)

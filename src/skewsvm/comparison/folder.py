@@ -5,13 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from skewsvm.comparison.checkpoints import Checkpoints
-from skewsvm.comparison.results import Results, to_json
+from skewsvm.comparison.running.checkpoints import Checkpoints
 from skewsvm.errors import InputError
-from skewsvm.storage.atomic import prepare_file, prepare_folder, write_atomically
-from skewsvm.storage.model_file import save
-
-RESULTS, MODEL, REPORT = "results.json", "model.skew", "report.html"
+from skewsvm.persistence.atomic import prepare_file, prepare_folder, write_atomically
+from skewsvm.persistence.model_file import save
+from skewsvm.results import MODEL, REPORT, RESULTS, Results, to_json
 
 Reporter = Callable[[Results, Path], None]
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from skewsvm.comparison.contenders import Contender
-from skewsvm.comparison.outcomes import FoldResult, Outcome, Setback, Task
-from skewsvm.comparison.standings import TIE, choose_winner
+from skewsvm.comparison.outcomes import FitFailure, FoldResult, Job, JobResult
+from skewsvm.comparison.statistics.standings import TIE, choose_winner
 
 
 class Ledger:
@@ -14,34 +14,34 @@ class Ledger:
 
     def __init__(self, contenders: Mapping[str, Contender], n_folds: int) -> None:
         self.contenders, self.n_folds = contenders, n_folds
-        self.tasks = [Task(name, fold) for name in contenders for fold in range(n_folds)]
-        self.results: dict[Task, FoldResult] = {}
-        self.setbacks: dict[Task, Setback] = {}
+        self.jobs = [Job(name, fold) for name in contenders for fold in range(n_folds)]
+        self.results: dict[Job, FoldResult] = {}
+        self.failures: dict[Job, FitFailure] = {}
 
-    def record(self, task: Task, outcome: Outcome) -> None:
-        if isinstance(outcome, Setback):
-            self.setbacks[task] = outcome
+    def record(self, job: Job, outcome: JobResult) -> None:
+        if isinstance(outcome, FitFailure):
+            self.failures[job] = outcome
         else:
-            self.results[task] = outcome
-            self._release_losers(task.fold)
+            self.results[job] = outcome
+            self._release_losers(job.fold)
 
     def _release_losers(self, fold: int) -> None:
         """Only a fold's winner is needed again, so let the other fitted models go."""
         rivals = {
-            task: result
-            for task, result in self.results.items()
-            if task.fold == fold and self.contenders[task.method].can_win
+            job: result
+            for job, result in self.results.items()
+            if job.fold == fold and self.contenders[job.method].can_win
         }
         best = max((result.tuned.inner_value for result in rivals.values()), default=0.0)
-        for task, result in rivals.items():
+        for job, result in rivals.items():
             if result.tuned.estimator is not None and result.tuned.inner_value < best - TIE:
-                self.results[task] = replace(result, tuned=replace(result.tuned, estimator=None))
+                self.results[job] = replace(result, tuned=replace(result.tuned, estimator=None))
 
     @property
     def settled(self) -> int:
-        """Tasks that are done, or that a setback has made pointless."""
-        dropped = {task.method for task in self.setbacks}
-        return sum(task in self.results or task.method in dropped for task in self.tasks)
+        """Jobs that are done, or that a failure has made pointless."""
+        dropped = {job.method for job in self.failures}
+        return sum(job in self.results or job.method in dropped for job in self.jobs)
 
     def seconds_to_come(self) -> float:
         """An estimate of the work left, from each method's finished folds; the last fit too."""
@@ -50,15 +50,15 @@ class Ledger:
         return 2 * typical + sum(
             (fmean(each) if each else typical) * (self.n_folds - len(each))
             for name, each in spent.items()
-            if self.setback(name) is None
+            if self.failure(name) is None
         )
 
-    def setback(self, name: str) -> Setback | None:
-        found = (self.setbacks.get(Task(name, fold)) for fold in range(self.n_folds))
+    def failure(self, name: str) -> FitFailure | None:
+        found = (self.failures.get(Job(name, fold)) for fold in range(self.n_folds))
         return next(filter(None, found), None)
 
     def folds_of(self, name: str) -> list[FoldResult]:
-        found = (self.results.get(Task(name, fold)) for fold in range(self.n_folds))
+        found = (self.results.get(Job(name, fold)) for fold in range(self.n_folds))
         return [result for result in found if result is not None]
 
     def finished(self) -> list[str]:
@@ -72,12 +72,12 @@ class Ledger:
         names = (name for name in self.finished() if self.contenders[name].can_win)
         return {name: self.inner_value(name) for name in names}
 
-    def fold_winners(self) -> list[Task]:
+    def fold_winners(self) -> list[Job]:
         """Each fold's winner, by that fold's inner figures alone."""
         names = self.inner_values()
         return [
-            Task(
-                choose_winner({n: self.results[Task(n, fold)].tuned.inner_value for n in names}),
+            Job(
+                choose_winner({n: self.results[Job(n, fold)].tuned.inner_value for n in names}),
                 fold,
             )
             for fold in range(self.n_folds if names else 0)

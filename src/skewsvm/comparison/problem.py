@@ -1,4 +1,4 @@
-"""A data set with its classes numbered and its folds drawn: all that a task needs."""
+"""A data set with its classes numbered and its folds drawn: all that a job needs."""
 
 import threading
 from dataclasses import dataclass
@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from skewsvm.comparison.results import Label
 from skewsvm.comparison.rows import Rows, pick
 from skewsvm.comparison.settings import Settings
 from skewsvm.errors import TooFewRows, counted
+from skewsvm.io.frames import take_rows
+from skewsvm.preprocessing.dataset import Dataset
+from skewsvm.preprocessing.one_hot import Preprocessor
+from skewsvm.results import Label
 from skewsvm.scoring.goals import parse_goal
 from skewsvm.scoring.splits import Split, class_codes, make_folds
-from skewsvm.tables.dataset import Dataset
-from skewsvm.tables.frames import take_rows
-from skewsvm.tables.preprocess import Preprocessor
 
 
 def number_classes(dataset: Dataset) -> tuple[np.ndarray, list[Label]]:

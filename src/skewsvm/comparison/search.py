@@ -13,12 +13,12 @@ from skewsvm.comparison.rows import Rows, pick
 from skewsvm.comparison.settings import Settings
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError
+from skewsvm.model_selection.sweep import Sweep, sweep
 from skewsvm.scoring.decision import Decision
 from skewsvm.scoring.goals import parse_goal
 from skewsvm.scoring.metrics import confusion_matrix
 from skewsvm.scoring.splits import Split
 from skewsvm.scoring.thresholds import Threshold, best_threshold, multiclass_value, value_at
-from skewsvm.selection.sweep import Sweep, sweep
 
 # Trees in each inner fold's forest. They only place its threshold, and Python pays for each.
 _INNER_TREES = 25

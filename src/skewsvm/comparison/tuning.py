@@ -16,10 +16,10 @@ import numpy as np
 from skewsvm.comparison.contenders import AUTO, Contender, as_json
 from skewsvm.comparison.outcomes import Tuned
 from skewsvm.comparison.rows import Rows
-from skewsvm.comparison.schedule import Allowance
+from skewsvm.comparison.running.schedule import Allowance
 from skewsvm.comparison.search import OutOfFold, search
 from skewsvm.comparison.settings import Settings
-from skewsvm.comparison.statistics import resampled_matrices
+from skewsvm.comparison.statistics.intervals import resampled_matrices
 from skewsvm.core.threads import OutOfTime, budget, check_stop
 from skewsvm.errors import TooFewRows
 from skewsvm.methods.approximate import ApproximateSVC

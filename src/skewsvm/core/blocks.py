@@ -85,7 +85,7 @@ def descend(
     max_steps: int,
     scratch: Floats,
 ) -> int:
-    """Lower the gap of `state` (rows a, slope, lower, upper) to `target`; return the steps taken.
+    """Lower the gap of `state` (rows a, gradient, lower, upper) to `target`; return the steps.
 
     Variable i belongs to row `index[i]` of `data`: points, or a kernel matrix if the formula is
     STORED. `scratch` is aligned, and as long as `scratch_size` says.

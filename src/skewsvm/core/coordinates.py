@@ -30,7 +30,7 @@ def _sweep(
 ) -> tuple[int, float, float]:
     """Move each variable of `order` once. Return how many stay in it, the gap, and the new bias.
 
-    `state` has the rows a, linear, lower and upper. A variable leaves when its slope presses it
+    `state` has the rows a, linear, lower and upper. A variable leaves when its gradient presses it
     against its bound by more than `idle`.
     """
     values, columns, starts = matrix
@@ -38,17 +38,17 @@ def _sweep(
     for i in order:
         a, lower, upper = state[0, i], state[2, i], state[3, i]
         first, end = np.uintp(starts[i]), np.uintp(starts[i + 1])
-        slope = state[1, i] - bias
+        gradient = state[1, i] - bias
         for k in range(first, end):
-            slope -= weights[np.uintp(columns[k])] * values[k]
-        pressed = (a == upper and slope > 0) or (a == lower and slope < 0)
-        if not pressed or abs(slope) <= idle:
+            gradient -= weights[np.uintp(columns[k])] * values[k]
+        pressed = (a == upper and gradient > 0) or (a == lower and gradient < 0)
+        if not pressed or abs(gradient) <= idle:
             order[kept] = i
             kept += 1
         if pressed:
             continue
-        top, bottom = max(top, slope), min(bottom, slope)
-        state[0, i] = min(max(a + slope / (curvature[i] + penalty), lower), upper)
+        top, bottom = max(top, gradient), min(bottom, gradient)
+        state[0, i] = min(max(a + gradient / (curvature[i] + penalty), lower), upper)
         change = state[0, i] - a
         bias += penalty * change
         for k in range(first, end):

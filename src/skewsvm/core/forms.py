@@ -35,35 +35,40 @@ class Form(ABC):
 class Centres:
     """Training rows that new rows are compared with.
 
-    `names` holds each one's position in the data given to `fit`, or -1 for a synthetic row. With a
-    precomputed kernel there are no `vectors`, and `names` picks the columns of the input.
+    `sample_indices` holds each one's position in the data given to `fit`, or -1 for a synthetic
+    row. With a precomputed kernel there are no `vectors`, and it picks the columns of the input.
     """
 
     kernel: Kernel
     vectors: Rows
-    names: Indices
+    sample_indices: Indices
 
     def __post_init__(self) -> None:
-        require(self.names.ndim == 1 and self.names.dtype.kind == "i", "row names must be integers")
+        require(
+            self.sample_indices.ndim == 1 and self.sample_indices.dtype.kind == "i",
+            "sample indices must be integers",
+        )
         if self.kernel.name == "precomputed":
-            require(self.names.min(initial=0) >= 0, "a kernel column is negative")
+            require(self.sample_indices.min(initial=0) >= 0, "a kernel column is negative")
             return
-        require(self.vectors.shape[0] == len(self.names), "each vector needs one name")
+        require(
+            self.vectors.shape[0] == len(self.sample_indices), "each vector needs one sample index"
+        )
         if self.kernel.is_named:
             require(self.vectors.ndim == 2 and self.vectors.dtype == np.float64, "bad vectors")
 
     def __len__(self) -> int:
-        return len(self.names)
+        return len(self.sample_indices)
 
     def take(self, which: Indices) -> "Centres":
         vectors = None if self.vectors is None else self.vectors[which]
-        return Centres(self.kernel, vectors, self.names[which])
+        return Centres(self.kernel, vectors, self.sample_indices[which])
 
     def similarity(self, X: Rows) -> Floats:
         """k(X, centres), whole: call it on `kernels.batches` of the rows."""
         self._check_width(X)
         if self.vectors is None:
-            return np.asarray(X[:, self.names])
+            return np.asarray(X[:, self.sample_indices])
         if self.kernel.is_named and sp.issparse(X) and not sp.issparse(self.vectors):
             X = X.toarray()
         return self.kernel.matrix(X, self.vectors)
@@ -78,7 +83,9 @@ class Centres:
 
     def _check_width(self, X: Rows) -> None:
         if self.vectors is None:
-            require(self.names.max(initial=0) < X.shape[1], "a kernel column is past the input")
+            require(
+                self.sample_indices.max(initial=0) < X.shape[1], "a kernel column is past the input"
+            )
         elif self.kernel.is_named:
             require(X.shape[1] == self.vectors.shape[1], "vectors and input differ in width")
 
@@ -109,14 +116,14 @@ def stack_rows(parts: Sequence[Rows]) -> Rows:
 
 def weighted_sum(expansions: Sequence[Expansion], weights: Sequence[float] | Floats) -> Expansion:
     """One expansion equal to a weighted sum of several on one kernel; a real row appears once."""
-    names = np.concatenate([e.centres.names for e in expansions])
+    sample_indices = np.concatenate([e.centres.sample_indices for e in expansions])
     coef = np.concatenate([w * e.coef for e, w in zip(expansions, weights, strict=True)])
-    identity = np.where(names >= 0, names, -1 - np.arange(len(names)))
+    identity = np.where(sample_indices >= 0, sample_indices, -1 - np.arange(len(sample_indices)))
     _, first, group = np.unique(identity, return_index=True, return_inverse=True)
     lead = expansions[0].centres
     vectors = None if lead.vectors is None else stack_rows([e.centres.vectors for e in expansions])
     return Expansion(
-        Centres(lead.kernel, vectors, names).take(first),
+        Centres(lead.kernel, vectors, sample_indices).take(first),
         np.bincount(group, coef, len(first)).astype(np.float64),
         float(np.dot(weights, [e.bias for e in expansions])),
         min(e.max_error for e in expansions),

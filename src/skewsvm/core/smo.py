@@ -14,35 +14,37 @@ from skewsvm.core.simd import (
 )
 from skewsvm.core.tiles import padded
 
-# Added to a slope to rule its variable out, in place of a branch. Finite, so that it can be tagged.
+# Added to a gradient to rule its variable out, in place of a branch. Finite, so it can be tagged.
 _BARRED = -1e30
 # The curvature assumed between equal rows, or where the kernel is indefinite.
 _FLAT = 1e-12
 
 
 @inlined
-def _shift_slopes(
-    block: Floats, i: int, j: int, step: float, slope: Floats, no_rise: Floats, no_fall: Floats
+def _shift_gradients(
+    block: Floats, i: int, j: int, step: float, gradient: Floats, no_rise: Floats, no_fall: Floats
 ) -> tuple[int, int]:
     """Account for moving `step` from j to i. Return the worst violator of each side."""
     top = bottom = filled(block, 2 * _BARRED)
-    for at in range(0, slope.size, LANES):
-        change = load(block, j * slope.size + at) - load(block, i * slope.size + at)
-        shifted = multiply_add(change, step, load(slope, at))
-        store(slope, at, shifted)
+    for at in range(0, gradient.size, LANES):
+        change = load(block, j * gradient.size + at) - load(block, i * gradient.size + at)
+        shifted = multiply_add(change, step, load(gradient, at))
+        store(gradient, at, shifted)
         top = maximum(top, tagged(load(no_rise, at) + shifted, at))
         bottom = maximum(bottom, tagged(load(no_fall, at) - shifted, at))
     return position_of_largest(top), position_of_largest(bottom)
 
 
 @inlined
-def _best_partner(block: Floats, i: int, slope: Floats, no_fall: Floats, diagonal: Floats) -> int:
+def _best_partner(
+    block: Floats, i: int, gradient: Floats, no_fall: Floats, diagonal: Floats
+) -> int:
     """The variable to lower against i for the largest gain (Fan, Chen and Lin's rule)."""
     best = filled(block, 2 * _BARRED)
-    for at in range(0, slope.size, LANES):
-        rise = maximum(slope[i] - load(slope, at) + load(no_fall, at), 0.0)
+    for at in range(0, gradient.size, LANES):
+        rise = maximum(gradient[i] - load(gradient, at) + load(no_fall, at), 0.0)
         sums = load(diagonal, at) + diagonal[i]
-        curvature = maximum(multiply_add(load(block, i * slope.size + at), -2.0, sums), _FLAT)
+        curvature = maximum(multiply_add(load(block, i * gradient.size + at), -2.0, sums), _FLAT)
         best = maximum(best, tagged(rise * rise / curvature, at))
     return position_of_largest(best)
 
@@ -53,30 +55,30 @@ def solve_block(
 ) -> int:
     """Lower a block's gap to `target`, and return the steps taken.
 
-    The rows of `variables` are a (updated in place), slope, lower and upper. The slope comes less
-    the bias, so that float32 keeps its small differences. `work` is scratch space.
+    The rows of `variables` are a (updated in place), gradient, lower and upper. The gradient comes
+    less the bias, so that float32 keeps its small differences. `work` is scratch space.
     """
     stride = padded(count)
     a, lower, upper = variables[0], variables[2], variables[3]
-    slope, diagonal = work[:stride], work[stride : 2 * stride]
+    gradient, diagonal = work[:stride], work[stride : 2 * stride]
     no_rise, no_fall = work[2 * stride : 3 * stride], work[3 * stride : 4 * stride]
     for k in range(stride):
         real = min(k, count - 1)
-        slope[k], diagonal[k] = variables[1, real], block[real * (stride + 1)]
+        gradient[k], diagonal[k] = variables[1, real], block[real * (stride + 1)]
         no_rise[k] = 0.0 if k < count and a[k] < upper[k] else _BARRED
         no_fall[k] = 0.0 if k < count and a[k] > lower[k] else _BARRED
     i = j = 0
     step = 0.0
     for steps in range(max_steps):
-        i, lowest = _shift_slopes(block, i, j, step, slope, no_rise, no_fall)
-        if not no_rise[i] + no_fall[lowest] + slope[i] - slope[lowest] > target:
+        i, lowest = _shift_gradients(block, i, j, step, gradient, no_rise, no_fall)
+        if not no_rise[i] + no_fall[lowest] + gradient[i] - gradient[lowest] > target:
             return steps
-        j = _best_partner(block, i, slope, no_fall, diagonal)
-        if no_fall[j] < 0 or not slope[j] < slope[i]:  # every gain underflowed
+        j = _best_partner(block, i, gradient, no_fall, diagonal)
+        if no_fall[j] < 0 or not gradient[j] < gradient[i]:  # every gain underflowed
             j = lowest
         curvature = diagonal[i] + diagonal[j] - 2.0 * block[i * stride + j]
         room_i, room_j = upper[i] - a[i], a[j] - lower[j]
-        step = min((slope[i] - slope[j]) / max(curvature, _FLAT), min(room_i, room_j))
+        step = min((gradient[i] - gradient[j]) / max(curvature, _FLAT), min(room_i, room_j))
         a[i] = upper[i] if step == room_i else min(a[i] + step, upper[i])
         a[j] = lower[j] if step == room_j else max(a[j] - step, lower[j])
         for k in (i, j):

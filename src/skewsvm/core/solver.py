@@ -2,7 +2,7 @@
 
 It maximises `linear @ a - a @ K @ a / 2` with `lower <= a <= upper` and `sum(a)` fixed. For an
 SVM, `a = y * alpha` and `linear = y`; row costs, margins and one-class problems change only these
-vectors. The slope of the objective is `linear - K @ a`, and the bias is the slope of the free
+vectors. The gradient of the objective is `linear - K @ a`, and the bias is the gradient of the free
 variables.
 """
 
@@ -22,7 +22,7 @@ from skewsvm.core.tiles import STORED
 from skewsvm.core.working_set import choose, extremes, settle
 from skewsvm.errors import InputError
 
-A, SLOPE, LOWER, UPPER = range(4)
+A, GRADIENT, LOWER, UPPER = range(4)
 
 # A few hundredths of a second. Few problems need more, and those gain from Newton steps.
 _STEPS_PER_CALL = 100_000
@@ -74,15 +74,15 @@ def solve(
             state[A] = feasible_start(state[A], lower, upper)
     descent = _Descent(store, max_steps)
     if start_sums is not None and store.kernel.name != "linear":  # linear: centred, or moved above
-        state[SLOPE] -= start_sums
+        state[GRADIENT] -= start_sums
     elif state[A].any():
-        state[SLOPE] -= _kernel_sums(store, rows, state[A], rows)
+        state[GRADIENT] -= _kernel_sums(store, rows, state[A], rows)
     descent.run(rows, state, tol)
     if verify and store.rounding:
         _refine(descent, rows, state, linear, tol)
     bias, converged = settle(state), _gap(state) <= 1.5 * tol
     _refuse_overflow(store, rows, state, converged)
-    scores = linear - state[SLOPE] + bias
+    scores = linear - state[GRADIENT] + bias
     if store is not given:
         used = np.flatnonzero(state[A])
         bias -= given.centring_shift(rows[used], state[A, used])
@@ -90,10 +90,10 @@ def solve(
 
 
 def _refuse_overflow(store: KernelStore, rows: Indices, state: Floats, converged: bool) -> None:
-    """An infinite kernel value either spoils the slopes or allows no step at all."""
-    finite = np.isfinite(state[[A, SLOPE]]).all()
+    """An infinite kernel value either spoils the gradients or allows no step at all."""
+    finite = np.isfinite(state[[A, GRADIENT]]).all()
     if finite and not converged:
-        worst = rows[[state[SLOPE].argmax(), state[SLOPE].argmin()]]
+        worst = rows[[state[GRADIENT].argmax(), state[GRADIENT].argmin()]]
         with np.errstate(all="ignore"):
             finite = np.isfinite(store.sums(worst, np.ones(2), rows)).all()
     if not finite:
@@ -137,7 +137,7 @@ class _Descent:
                 return
             others = np.ones(len(rows), bool)
             others[chosen] = False
-            state[SLOPE][others] -= _kernel_sums(self.store, rows[chosen], change, rows[others])
+            state[GRADIENT][others] -= _kernel_sums(self.store, rows[chosen], change, rows[others])
             state[:2, chosen] = part[:2]
 
     def _choose(self, state: Floats) -> Indices:
@@ -164,23 +164,23 @@ class _Descent:
 
 
 def _refine(descent: _Descent, rows: Indices, state: Floats, linear: Floats, tol: float) -> None:
-    """Iterative refinement: recompute doubtful slopes in float64, and descend again if need be.
+    """Iterative refinement: recompute doubtful gradients in float64, and descend again if need be.
 
     At large C, float32's rounding times the coefficients can exceed the tolerance. Only rows whose
-    slope is within that error of the bias can be hiding a violation.
+    gradient is within that error of the bias can be hiding a violation.
     """
     store = descent.store
     for _ in range(_FLOAT32_ATTEMPTS):
         doubt = 2.0 * store.rounding * np.abs(state[A]).sum()
         if doubt <= tol / 2:
             return
-        near = np.flatnonzero(np.abs(state[SLOPE] - settle(state)) <= doubt + tol)
-        state[SLOPE, near] = linear[near] - _kernel_sums(store.exact, rows, state[A], rows[near])
+        near = np.flatnonzero(np.abs(state[GRADIENT] - settle(state)) <= doubt + tol)
+        state[GRADIENT, near] = linear[near] - _kernel_sums(store.exact, rows, state[A], rows[near])
         if _gap(state) <= 1.5 * tol or descent.steps >= descent.max_steps:
             return
         descent.run(rows, state, tol)
     descent.store = store.exact
-    state[SLOPE] = linear - _kernel_sums(store.exact, rows, state[A], rows)
+    state[GRADIENT] = linear - _kernel_sums(store.exact, rows, state[A], rows)
     descent.run(rows, state, tol)
 
 

@@ -62,9 +62,9 @@ class KernelStore:
         """The kernel among a few rows, as `blocks.descend` takes it."""
         return _STORED, np.ascontiguousarray(self.block(rows, rows)), np.arange(len(rows))
 
-    def centres(self, rows: Indices, names: Indices) -> Centres:
-        """These rows apart from the store; `names` are their positions in the caller's data."""
-        return Centres(self.kernel, self.X[rows], names)
+    def centres(self, rows: Indices, sample_indices: Indices) -> Centres:
+        """These rows apart from the store, with their positions in the caller's data."""
+        return Centres(self.kernel, self.X[rows], sample_indices)
 
     @property
     def centred(self) -> "KernelStore":
@@ -159,8 +159,8 @@ class MatrixStore(KernelStore):
     def resident(self, rows: Indices) -> tuple[Formula, Floats, Indices]:
         return _STORED, self.X, rows
 
-    def centres(self, rows: Indices, names: Indices) -> Centres:
-        return Centres(self.kernel, None, names)
+    def centres(self, rows: Indices, sample_indices: Indices) -> Centres:
+        return Centres(self.kernel, None, sample_indices)
 
 
 class CachingStore(KernelStore):

@@ -1,6 +1,6 @@
 """Which variables to optimise next, and how far the whole is from its optimum.
 
-`state` has a column per variable and four rows: its value, its slope, and its two bounds.
+`state` has a column per variable and four rows: its value, its gradient, and its two bounds.
 """
 
 import numpy as np
@@ -14,15 +14,15 @@ _BISECTIONS = 24
 
 @brief
 def extremes(state: Floats) -> tuple[float, float]:
-    """The largest slope of a variable that can rise, and the smallest of one that can fall.
+    """The largest gradient of a variable that can rise, and the smallest of one that can fall.
 
     The first less the second is the gap: at the optimum it is at most 0, with the bias between.
     """
-    a, slope, lower, upper = state[0], state[1], state[2], state[3]
+    a, gradient, lower, upper = state[0], state[1], state[2], state[3]
     top, bottom = -np.inf, np.inf
     for i in range(a.size):
-        rising = slope[i] if a[i] < upper[i] else -np.inf
-        falling = slope[i] if a[i] > lower[i] else np.inf
+        rising = gradient[i] if a[i] < upper[i] else -np.inf
+        falling = gradient[i] if a[i] > lower[i] else np.inf
         top = rising if rising > top else top
         bottom = falling if falling < bottom else bottom
     return top, bottom
@@ -30,11 +30,11 @@ def extremes(state: Floats) -> tuple[float, float]:
 
 @brief
 def settle(state: Floats) -> float:
-    """The bias: the mean slope of the free variables or, without any, the middle of its range.
+    """The bias: the mean gradient of the free variables or, without any, the middle of its range.
 
     A variable that only rounding keeps off its bound is first put on it, or it would fix the bias.
     """
-    a, slope, lower, upper = state[0], state[1], state[2], state[3]
+    a, gradient, lower, upper = state[0], state[1], state[2], state[3]
     largest, total, free = 0.0, 0.0, 0
     for i in range(a.size):
         largest = max(largest, abs(a[i]))
@@ -45,7 +45,7 @@ def settle(state: Floats) -> float:
         elif upper[i] - a[i] <= crumb:
             a[i] = upper[i]
         else:
-            total += slope[i]
+            total += gradient[i]
             free += 1
     if free:
         return total / free
@@ -121,7 +121,7 @@ def choose(
     Free variables come first: every step disturbs them, so leaving one out causes zigzags.
     `keys` (float32) and `marked` (uint8) are scratch space.
     """
-    a, slope, lower, upper = state[0], state[1], state[2], state[3]
+    a, gradient, lower, upper = state[0], state[1], state[2], state[3]
     if chosen.size >= a.size:
         for i in range(a.size):
             chosen[i] = i
@@ -130,13 +130,13 @@ def choose(
     for i in range(a.size):
         marked[i] = 0
         free = (a[i] > lower[i]) & (a[i] < upper[i])
-        keys[i] = np.float32(abs(slope[i] - middle) * per_gap) if free else _ABSENT
+        keys[i] = np.float32(abs(gradient[i] - middle) * per_gap) if free else _ABSENT
     room = chosen.size - _mark_largest(keys, chosen.size - chosen.size // 6, marked)
     for side in (1.0, -1.0):
         bound = upper if side > 0 else lower
         for i in range(a.size):
             movable = (a[i] != bound[i]) & (marked[i] == 0)
-            keys[i] = np.float32(side * (slope[i] - middle) * per_gap) if movable else _ABSENT
+            keys[i] = np.float32(side * (gradient[i] - middle) * per_gap) if movable else _ABSENT
         room -= _mark_largest(keys, room // 2 if side > 0 else room, marked)
     count = 0
     for i in range(a.size):

@@ -53,7 +53,7 @@ class ApproximateSVC(ClassWeighted):
 
     def _fit_binary(self, task: Task) -> Form:
         fit, landmarks = solve_on_landmarks(task, self._class_costs(task), self.n_landmarks)
-        task.report(landmark_indices_=task.names[landmarks])
+        task.report(landmark_indices_=task.sample_indices[landmarks])
         return fit.form
 
 

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -18,8 +17,9 @@ from skewsvm.core.kernels import NAMED_KERNELS, Kernel
 from skewsvm.core.store import KernelStore, open_store
 from skewsvm.core.threads import budget, serial_blas
 from skewsvm.errors import SkewSVMWarning, TooFewRows, TooLarge
+from skewsvm.estimators import Classifier
 from skewsvm.methods import pairs
-from skewsvm.methods.journal import Journal
+from skewsvm.methods.fit_state import FitState
 from skewsvm.methods.settings import (
     ANYTHING,
     FUNCTION,
@@ -46,7 +46,7 @@ JOBS = NONE | Rule(lambda n: integer(-(2**31)).allows(n) and n != 0, "an integer
 
 
 @estimator
-class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+class Method(Classifier, metaclass=ABCMeta):
     """Validation, labels, weights, one-vs-one and prediction for every method."""
 
     pos_label: Any = setting(
@@ -91,9 +91,9 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         with budget(threads=self.n_jobs), serial_blas():
             self._check_size(len(data.codes))
             store = self._open_store(data.X, self._resolve_kernel(data.X, data.weight))
-            journals = self._fit_rows(store, data, np.arange(len(data.codes)), None)
-            self._describe(given, journals)
-            self._warn(given, journals)
+            fit_states = self._fit_rows(store, data, np.arange(len(data.codes)), None)
+            self._describe(given, fit_states)
+            self._warn(given, fit_states)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -132,7 +132,7 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _fit_rows(
         self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
-    ) -> list[Journal]:
+    ) -> list[FitState]:
         """Fit on some rows of checked data. A search calls this, with `memory` for warm starts."""
         occurs = np.bincount(data.codes[rows]) > 0
         present, codes = np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[data.codes[rows]]
@@ -144,7 +144,7 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         self.classes_ = data.classes[present]
         ranks = pairs.rarity_ranks(codes, data.weight[rows], self.classes_, self.pos_label)
         self.pos_label_ = self.classes_[np.argmin(ranks)]
-        seed, machines, journals = self._seed(), [], []
+        seed, machines, fit_states = self._seed(), [], []
         for pair in combinations(range(len(present)), 2):
             minority, majority = sorted(pair, key=ranks.__getitem__)
             inside = (codes == minority) | (codes == majority)
@@ -152,11 +152,11 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             task = Task(
                 store=store,
                 rows=used,
-                names=data.names[used],
+                sample_indices=data.sample_indices[used],
                 y=np.where(codes[inside] == minority, 1.0, -1.0),
                 weight=data.weight[used],
                 rng=np.random.default_rng([seed, ranks[minority], ranks[majority]]),
-                journal=Journal(None if memory is None else memory.setdefault(pair, {})),
+                fit_state=FitState(None if memory is None else memory.setdefault(pair, {})),
                 method=type(self).__name__,
                 labels=tuple(self.classes_[[minority, majority]].tolist()),
                 groups=None if data.groups is None else data.groups[used],
@@ -164,13 +164,13 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
                 **self._solver_settings(),
             )
             machines.append(pairs.Machine(minority, majority, self._fit_binary(task)))
-            journals.append(task.journal)
+            fit_states.append(task.fit_state)
         self._machines = tuple(machines)
-        self.converged_ = all(journal.converged for journal in journals)
-        for name in {name for journal in journals for name in journal.facts}:
-            values = [journal.facts.get(name) for journal in journals]
+        self.converged_ = all(fit_state.converged for fit_state in fit_states)
+        for name in {name for fit_state in fit_states for name in fit_state.facts}:
+            values = [fit_state.facts.get(name) for fit_state in fit_states]
             setattr(self, name, values[0] if len(values) == 1 else values)
-        return journals
+        return fit_states
 
     def _seed(self) -> int:
         state = getattr(self, "random_state", 0)
@@ -181,11 +181,11 @@ class Method(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _solver_settings(self) -> dict[str, Any]:
         return {}
 
-    def _describe(self, data: TrainingData, journals: list[Journal]) -> None:
+    def _describe(self, data: TrainingData, fit_states: list[FitState]) -> None:
         """Set the fitted attributes that a search's throwaway fits can do without."""
 
-    def _warn(self, data: TrainingData, journals: list[Journal]) -> None:
-        for note in dict.fromkeys(note for journal in journals for note in journal.notes):
+    def _warn(self, data: TrainingData, fit_states: list[FitState]) -> None:
+        for note in dict.fromkeys(note for fit_state in fit_states for note in fit_state.notes):
             warnings.warn(note, SkewSVMWarning, stacklevel=3)
         if not self.converged_:
             message = f"{type(self).__name__} stopped before it converged. {self._advice(data.X)}"
@@ -303,8 +303,8 @@ class SolverMethod(KernelMethod):
         max_steps = None if self.max_iter < 0 else int(self.max_iter)
         return {"tol": float(self.tol), "max_steps": max_steps, "cache_mb": self.cache_size}
 
-    def _describe(self, data: TrainingData, journals: list[Journal]) -> None:
-        self.n_iter_ = np.array([journal.steps for journal in journals])
+    def _describe(self, data: TrainingData, fit_states: list[FitState]) -> None:
+        self.n_iter_ = np.array([fit_state.steps for fit_state in fit_states])
 
 
 @estimator

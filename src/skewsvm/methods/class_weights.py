@@ -8,7 +8,7 @@ from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.store import KernelStore
 from skewsvm.errors import InputError
 from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.journal import Journal
+from skewsvm.methods.fit_state import FitState
 from skewsvm.methods.settings import estimator, instance_of, one_of, setting
 from skewsvm.methods.task import Task
 from skewsvm.methods.validation import TrainingData
@@ -27,7 +27,7 @@ class ClassWeighted(SVMMethod):
 
     def _fit_rows(
         self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
-    ) -> list[Journal]:
+    ) -> list[FitState]:
         totals = np.bincount(data.codes[rows], data.weight[rows], len(data.classes))
         self.class_weight_ = self._class_weights(
             data.classes[totals > 0].tolist(), totals[totals > 0]

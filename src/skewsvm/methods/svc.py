@@ -12,7 +12,7 @@ from skewsvm.core.kernels import linear_weights
 from skewsvm.errors import InputError
 from skewsvm.methods import pairs
 from skewsvm.methods.class_weights import ClassWeighted
-from skewsvm.methods.journal import Journal
+from skewsvm.methods.fit_state import FitState
 from skewsvm.methods.settings import (
     FLAG,
     POSITIVE,
@@ -78,7 +78,9 @@ class SVC(ClassWeighted):
     def _fit_binary(self, task: Task) -> Form:
         fit = task.solve(self._class_costs(task))
         if self.verbose:
-            print(f"{task.labels}: {len(fit.support)} support vectors, {task.journal.steps} steps")
+            print(
+                f"{task.labels}: {len(fit.support)} support vectors, {task.fit_state.steps} steps"
+            )
         return fit.form
 
     def _oriented(self) -> list[tuple[Expansion, float]]:
@@ -90,19 +92,19 @@ class SVC(ClassWeighted):
             if isinstance(machine.form, Expansion)
         ]
 
-    def _describe(self, data: TrainingData, journals: list[Journal]) -> None:
-        super()._describe(data, journals)
+    def _describe(self, data: TrainingData, fit_states: list[FitState]) -> None:
+        super()._describe(data, fit_states)
         oriented = self._oriented()
         codes = np.searchsorted(self.classes_, data.classes)[data.codes]
-        support = np.unique(np.concatenate([form.centres.names for form, _ in oriented]))
+        support = np.unique(np.concatenate([form.centres.sample_indices for form, _ in oriented]))
         support = support[np.argsort(codes[support], kind="stable")]
         position = np.zeros(len(codes), np.intp)
         position[support] = np.arange(len(support))
         dual = np.zeros((len(self.classes_) - 1, len(support)))
         for machine, (form, sign) in zip(self._machines, oriented, strict=True):
-            own = codes[form.centres.names]
+            own = codes[form.centres.sample_indices]
             other = machine.minority + machine.majority - own
-            dual[other - (other > own), position[form.centres.names]] = sign * form.coef
+            dual[other - (other > own), position[form.centres.sample_indices]] = sign * form.coef
         self.support_ = support.astype(np.int32)
         self.support_vectors_ = np.empty((0, 0)) if self._is_precomputed else data.X[support]
         self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_)).astype(np.int32)

@@ -13,7 +13,7 @@ from skewsvm.core.kernels import Kernel
 from skewsvm.core.solver import Solution, feasible_start, solve
 from skewsvm.core.store import KernelStore, MatrixStore, open_store
 from skewsvm.errors import InputError, TooFewRows
-from skewsvm.methods.journal import Journal, LastSolve
+from skewsvm.methods.fit_state import FitState, LastSolve
 from skewsvm.scoring.splits import make_folds, make_holdout
 
 Result = TypeVar("Result")
@@ -32,11 +32,11 @@ class Task:
     store: KernelStore
     rows: Indices
     #: Each row's position in the data given to `fit`; -1 if synthetic.
-    names: Indices
+    sample_indices: Indices
     y: Floats
     weight: Floats
     rng: np.random.Generator
-    journal: Journal
+    fit_state: FitState
     method: str
     #: The user's labels for the minority and the majority, for messages only.
     labels: tuple[Any, Any]
@@ -101,7 +101,7 @@ class Task:
         return store.sums(self.rows[used], coef[used], self._stored(at))
 
     def centres(self, which: Indices) -> Centres:
-        return self.store.centres(self.rows[which], self.names[which])
+        return self.store.centres(self.rows[which], self.sample_indices[which])
 
     def expansion(self, coef: Floats, bias: float) -> Expansion:
         """The fitted form for one coefficient a row; rows with 0 are left out."""
@@ -126,7 +126,7 @@ class Task:
         used = np.flatnonzero(costs > 0)
         y, bound = self.y[used], self.C * costs[used]
         lower, upper = np.where(y > 0, 0.0, -bound), np.where(y > 0, bound, 0.0)
-        key, memory, sums = self.journal.next_key("solve"), self.journal.memory, None
+        key, memory, sums = self.fit_state.next_key("solve"), self.fit_state.memory, None
         if start is not None:
             start = feasible_start(start[used], lower, upper)
         elif memory is not None and key in memory:
@@ -148,7 +148,7 @@ class Task:
         start_sums: Floats | None = None,
     ) -> Solution:
         """`core.solver.solve` on some of the rows, for problems that are not a two-class SVM."""
-        hopeless = self.max_steps is None and not self.journal.converged
+        hopeless = self.max_steps is None and not self.fit_state.converged
         solution = solve(
             self.store,
             self.rows[which],
@@ -159,10 +159,10 @@ class Task:
             start_sums=start_sums,
             tol=self.tol,
             max_steps=_STEPS_AFTER_FAILURE if hopeless else self.max_steps,
-            verify=self.journal.memory is None or self.tol < 1e-4,
+            verify=self.fit_state.memory is None or self.tol < 1e-4,
         )
-        self.journal.converged &= solution.converged
-        self.journal.steps += solution.steps
+        self.fit_state.converged &= solution.converged
+        self.fit_state.steps += solution.steps
         return solution
 
     def subset(self, which: Indices, weight: Floats | None = None) -> "Task":
@@ -170,7 +170,7 @@ class Task:
         return replace(
             self,
             rows=self.rows[which],
-            names=self.names[which],
+            sample_indices=self.sample_indices[which],
             y=self.y[which],
             weight=self.weight[which] if weight is None else weight,
             groups=None if self.groups is None else self.groups[which],
@@ -184,7 +184,7 @@ class Task:
             return self
         return replace(
             self._on(open_store(stack_rows([self.X, X]), self.store.kernel, self.cache_mb), count),
-            names=np.concatenate([self.names, np.full(count, -1)]),
+            sample_indices=np.concatenate([self.sample_indices, np.full(count, -1)]),
             y=np.concatenate([self.y, np.ones(count)]),
             weight=np.concatenate([self.weight, np.broadcast_to(weight, count)]),
             groups=None,
@@ -224,9 +224,9 @@ class Task:
         If it returns a task, take that task up with `adopt`.
         """
         key, seed, memory = (
-            self.journal.next_key(label),
+            self.fit_state.next_key(label),
             self.rng.integers(2**63),
-            self.journal.memory,
+            self.fit_state.memory,
         )
         if memory is None:
             return compute(np.random.default_rng(seed))
@@ -235,8 +235,8 @@ class Task:
         return memory[key]
 
     def adopt(self, other: "Task") -> "Task":
-        """A task kept by `once`, with this fit's C, random stream and journal."""
-        return replace(other, C=self.C, rng=self.rng, journal=self.journal)
+        """A task kept by `once`, with this fit's C, random stream and fit_state."""
+        return replace(other, C=self.C, rng=self.rng, fit_state=self.fit_state)
 
     def require(self, minority: int = 1, majority: int = 1) -> None:
         """Refuse a class that has fewer rows than the method needs."""
@@ -261,11 +261,11 @@ class Task:
 
     def note(self, message: str) -> None:
         """Warn the user, once, when the fit ends."""
-        self.journal.notes.append(message)
+        self.fit_state.notes.append(message)
 
     def report(self, **attributes: Any) -> None:
         """Set fitted attributes. With more than two classes each is a list, one entry a pair."""
-        self.journal.facts.update(attributes)
+        self.fit_state.facts.update(attributes)
 
 
 @dataclass(frozen=True, eq=False)

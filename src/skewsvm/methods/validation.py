@@ -20,13 +20,13 @@ from skewsvm.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """Checked input. `codes` are positions in `classes`; `names` are positions in the input."""
+    """Checked input. `codes` are positions in `classes`, and `sample_indices` in the input."""
 
     X: Rows
     codes: Indices
     classes: Any
     weight: Floats
-    names: Indices
+    sample_indices: Indices
     groups: Any
     times: Any
 
@@ -40,7 +40,7 @@ class TrainingData:
             X=self.X[np.ix_(kept, kept)] if precomputed else self.X[kept],
             codes=self.codes[kept],
             weight=self.weight[kept],
-            names=self.names[kept],
+            sample_indices=self.sample_indices[kept],
             groups=None if self.groups is None else self.groups[kept],
             times=None if self.times is None else self.times[kept],
         )

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from skewsvm.comparison.contenders import FOREST
-from skewsvm.comparison.results import Results
+from skewsvm.io.cells import quoted
 from skewsvm.report.findings import KeyFigure, ManyClasses, TwoClasses
 from skewsvm.report.words import (
     REFERENCE_TITLES,
@@ -14,8 +13,8 @@ from skewsvm.report.words import (
     percent,
     percent_range,
 )
+from skewsvm.results import FOREST, Results
 from skewsvm.scoring.goals import parse_goal
-from skewsvm.tables.cells import quoted
 
 _LIMITED = {
     "recall": "{} of the rare cases were found",

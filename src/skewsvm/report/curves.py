@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skewsvm.comparison.contenders import FOREST
-from skewsvm.comparison.results import Results
 from skewsvm.report.words import REFERENCE_TITLES
+from skewsvm.results import FOREST, Results
 from skewsvm.scoring.metrics import Confusion
 
 Points = tuple[np.ndarray, np.ndarray]

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skewsvm.errors import counted
+from skewsvm.io.cells import quoted
 from skewsvm.report.words import percent, percent_range
-from skewsvm.tables.cells import quoted
 
 
 class KeyFigure(NamedTuple):

@@ -14,13 +14,12 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from scipy.special import expit, logit
 
-from skewsvm.comparison.folder import MODEL, REPORT
-from skewsvm.comparison.results import Column, Results
 from skewsvm.errors import counted
+from skewsvm.persistence.atomic import write_atomically
 from skewsvm.report import ranking, words
 from skewsvm.report.answer import make_answer
 from skewsvm.report.curves import Trace, traces
-from skewsvm.storage.atomic import write_atomically
+from skewsvm.results import MODEL, REPORT, ColumnFacts, Results
 
 _LEAST_SPAN = 0.01
 
@@ -137,9 +136,9 @@ def _slider_stops(trace: Trace, results: Results) -> list[dict[str, Any]]:
     return stops
 
 
-def _column_groups(columns: list[Column]) -> dict[tuple[str, str], list[Column]]:
+def _column_groups(columns: list[ColumnFacts]) -> dict[tuple[str, str], list[ColumnFacts]]:
     """Columns by their kind and treatment, since most of a wide table's are alike."""
-    groups: dict[tuple[str, str], list[Column]] = {}
+    groups: dict[tuple[str, str], list[ColumnFacts]] = {}
     for column in columns:
         groups.setdefault((column["kind"], column["treatment"]), []).append(column)
     return groups

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from skewsvm.comparison.results import Results
 from skewsvm.errors import InputError
 from skewsvm.report.canvas import BLUE, GREY, INK, ORANGE, axes_or_new
 from skewsvm.report.curves import Points, traces
 from skewsvm.report.ranking import PROCEDURE, measures, ranked_rows
+from skewsvm.results import Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from skewsvm.comparison.results import Results
+from skewsvm.results import Results
 from skewsvm.scoring.goals import parse_goal
 
 #: The row for choosing a method as well as tuning it, which the headline reports.

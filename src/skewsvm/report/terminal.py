@@ -3,9 +3,9 @@
 import textwrap
 from typing import Any
 
-from skewsvm.comparison.results import Results
 from skewsvm.report.answer import make_answer
 from skewsvm.report.ranking import PROCEDURE, measures, ranked_rows, unfinished
+from skewsvm.results import Results
 
 WIDTH = 80
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from skewsvm.comparison.contenders import FOREST
 from skewsvm.registry import METHODS
+from skewsvm.results import FOREST
 
 REFERENCE_TITLES = {
     "plain": "plain SVM",

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import skewsvm
 from skewsvm import InputError, ResampledSVC, RWOSampler
-from skewsvm.selection.sweep import sweep
+from skewsvm.model_selection.sweep import sweep
 from tests.data import blobs
 from tests.methods.test_contract import EXPECTED_FAILURES
 

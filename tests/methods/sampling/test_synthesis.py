@@ -8,8 +8,8 @@ from numpy.testing import assert_array_equal
 
 import skewsvm
 from skewsvm.methods.sampling.synthesis import two_valued_columns
-from skewsvm.tables.dataset import dataset_from_arrays
-from skewsvm.tables.preprocess import Preprocessor
+from skewsvm.preprocessing.dataset import dataset_from_arrays
+from skewsvm.preprocessing.one_hot import Preprocessor
 from tests.data import blobs
 
 INVENTORS = {

@@ -126,6 +126,6 @@ def _given(task: Task) -> Floats:
     if task.weight.max() > 1:
         raise InputError(
             "With membership='given', sample_weight holds the memberships, which are at most 1; "
-            f"row {task.names[task.weight.argmax()]} has {task.weight.max():g}."
+            f"row {task.sample_indices[task.weight.argmax()]} has {task.weight.max():g}."
         )
     return task.weight

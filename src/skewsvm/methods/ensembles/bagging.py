@@ -41,7 +41,7 @@ def bag(task: Task, draws: Sequence[Indices], voting: str) -> Form:
     task.report(
         n_estimators_=len(draws),
         estimator_weights_=weights,
-        majority_samples_=[task.names[drawn] for drawn in draws],
+        majority_samples_=[task.sample_indices[drawn] for drawn in draws],
     )
     if voting == "value":
         return task.expansion(coef / len(draws), bias / len(draws))

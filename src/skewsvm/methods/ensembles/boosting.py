@@ -17,7 +17,7 @@ NO_EDGE = 1e-9
 START = one_of("balanced", "uniform")
 
 
-class Member(Protocol):
+class Learner(Protocol):
     """A fitted learner. Its scores begin with those of the task's rows."""
 
     @property
@@ -74,7 +74,7 @@ def adaboost(
 
 def boost(
     task: Task,
-    learn: Callable[[Floats], Member],
+    learn: Callable[[Floats], Learner],
     count: int,
     rule: Rule = adaboost,
     *,

@@ -103,7 +103,7 @@ class CostBoostSVC(SVMMethod):
 
         rounds = boost(part, reweighted_svm(part, costs), self.n_estimators, rule)
         gmeans = _gmeans_by_length(task, rounds, train, validation)
-        task.report(validation_gmeans_=gmeans, validation_indices_=task.names[validation])
+        task.report(validation_gmeans_=gmeans, validation_indices_=task.sample_indices[validation])
         return conclude(task, rounds[: np.argmax(gmeans) + 1])
 
     def _split(self, task: Task) -> tuple[Indices, Indices]:

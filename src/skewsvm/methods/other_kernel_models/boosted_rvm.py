@@ -27,7 +27,7 @@ from skewsvm.methods.settings import (
 from skewsvm.methods.task import Task
 
 
-class _Member(NamedTuple):
+class _Learner(NamedTuple):
     scores: Floats
     form: Expansion
     updates: int
@@ -101,7 +101,7 @@ class BoostedRVMClassifier(KernelMethod):
     def _fit_binary(self, task: Task) -> Form:
         kernels = cycle(self._kernels(task))
 
-        def learn(cost: Floats) -> _Member:
+        def learn(cost: Floats) -> _Learner:
             kernel = next(kernels)
             return self._rvm(
                 task if kernel == task.store.kernel else task.with_kernel(kernel), cost
@@ -128,7 +128,7 @@ class BoostedRVMClassifier(KernelMethod):
         factors = float(self.gamma_step) ** np.arange(-2, 3)
         return [replace(kernel, gamma=float(kernel.gamma * factor)) for factor in factors]
 
-    def _rvm(self, task: Task, cost: Floats) -> _Member:
+    def _rvm(self, task: Task, cost: Floats) -> _Learner:
         task.refuse_overflow()
         candidates = draw_candidates(task, self.max_centers, task.rng)
         basis = np.vstack([np.ones(len(task)), task.gram(candidates)])
@@ -136,4 +136,4 @@ class BoostedRVMClassifier(KernelMethod):
         weight = task.weight * cost * max(1.0, len(task) / sum(task.totals))
         kept, coef, _, updates = fit_relevance(basis, task.y, weight, self.tol, self.max_iter)
         form = Expansion(task.centres(candidates[kept[1:] - 1]), coef[1:], float(coef[0]))
-        return _Member(coef @ basis[kept], form, updates)
+        return _Learner(coef @ basis[kept], form, updates)

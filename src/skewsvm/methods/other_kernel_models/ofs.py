@@ -95,7 +95,7 @@ class OFSClassifier(KernelMethod):
             if size == 0 or score > scores[size - 1] + _TIE:
                 size = len(scores)
         centres, theta = task.centres(candidates[selection.chosen[:size]]), selection.theta(size)
-        task.report(support_=centres.names, selection_scores_=np.array(scores[:size]))
+        task.report(support_=centres.sample_indices, selection_scores_=np.array(scores[:size]))
         return Expansion(centres, theta[1:], float(theta[0]))
 
 

@@ -104,7 +104,7 @@ class ActiveSVC(SVMMethod):
             if not len(inside):
                 break
             learner.take(unseen[inside[np.argsort(margins[inside], kind="stable")]])
-        task.report(sample_indices_=task.names[learner.rows])
+        task.report(sample_indices_=task.sample_indices[learner.rows])
         return learner.fit.form
 
     def _query(self, learner: "_Learner", rng: np.random.Generator) -> None:

@@ -90,7 +90,7 @@ class FocusedSVC(Focus, SVMMethod):
         border = self._border(task, self._size(len(task.positives), len(task.negatives)))
         focus = task.subset(np.union1d(task.positives, border))
         cost = oversample(focus, task.rng)
-        task.report(sample_indices_=focus.names, sample_weights_=cost * focus.weight)
+        task.report(sample_indices_=focus.sample_indices, sample_weights_=cost * focus.weight)
         return focus.solve(cost).form
 
 

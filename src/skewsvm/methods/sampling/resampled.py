@@ -66,8 +66,10 @@ class ResampledSVC(SVMMethod):
 
     def _fit_binary(self, task: Task) -> Form:
         resampled = task.once("resample", lambda rng: self._resample(task, rng))
-        real = resampled.names >= 0
-        task.report(sample_indices_=resampled.names[real], synthetic_rows_=resampled.X[~real])
+        real = resampled.sample_indices >= 0
+        task.report(
+            sample_indices_=resampled.sample_indices[real], synthetic_rows_=resampled.X[~real]
+        )
         return task.adopt(resampled).solve().form
 
     def _resample(self, task: Task, rng: np.random.Generator) -> Task:

@@ -20,7 +20,7 @@ from skewsvm.core.kernels import NAMED_KERNELS
 from skewsvm.core.store import open_store
 from skewsvm.core.threads import serial_blas
 from skewsvm.errors import SkewSVMWarning
-from skewsvm.methods.journal import Journal
+from skewsvm.methods.fit_state import FitState
 from skewsvm.methods.sampling.synthesis import column_range
 from skewsvm.methods.settings import (
     FRACTION,
@@ -145,12 +145,12 @@ class GuidedBySVM:
         """The marked rows against the others. What the task has to say is said at the end."""
         rows, weight, name = np.arange(len(minority)), np.ones(len(minority)), type(self).__name__
         model = SVC(kernel=self.kernel, gamma=self.gamma, degree=self.degree, coef0=self.coef0)
-        store, journal = open_store(X, model._resolve_kernel(X, weight)), Journal()
+        store, fit_state = open_store(X, model._resolve_kernel(X, weight)), FitState()
         y = np.where(minority, 1.0, -1.0)
         first, second = (np.asarray(label).item() for label in labels)
-        yield Task(store, rows, rows, y, weight, rng, journal, name, (first, second), C=self.C)
-        for note in dict.fromkeys(journal.notes):
+        yield Task(store, rows, rows, y, weight, rng, fit_state, name, (first, second), C=self.C)
+        for note in dict.fromkeys(fit_state.notes):
             warnings.warn(note, SkewSVMWarning, stacklevel=2)
-        if not journal.converged:
+        if not fit_state.converged:
             message = f"An SVM inside {name} stopped before it converged. Scale the columns."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

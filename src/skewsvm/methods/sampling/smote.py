@@ -36,7 +36,7 @@ class SMOTESVC(SVMMethod):
     References
     ----------
     N. Chawla, K. Bowyer, L. Hall and W. Kegelmeyer, "SMOTE: synthetic minority over-sampling
-    technique", Journal of Artificial Intelligence Research 16, 2002.
+    technique", FitState of Artificial Intelligence Research 16, 2002.
 
     Examples
     --------

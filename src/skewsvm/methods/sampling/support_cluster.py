@@ -96,7 +96,7 @@ class SupportClusterSVC(SVMMethod):
         while self.exact and len(back := _worst_violators(fit, inside)):
             inside[back] = True
             fit = balanced.solve(inside, start=fit.coef)
-        task.report(sample_indices_=task.names[inside])
+        task.report(sample_indices_=task.sample_indices[inside])
         return fit.form
 
     def _shrink(self, task: Task) -> Indices:

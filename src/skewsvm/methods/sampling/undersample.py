@@ -45,5 +45,5 @@ class UndersampledSVC(SVMMethod):
 
     def _fit_binary(self, task: Task) -> Form:
         cost = undersample(task, task.rng, self.ratio)
-        task.report(sample_indices_=task.names[cost > 0])
+        task.report(sample_indices_=task.sample_indices[cost > 0])
         return task.solve(cost).form

@@ -102,7 +102,7 @@ def test_with_nothing_kept_the_fitness_svm_is_the_undersampled_one(monkeypatch, 
 
     def spy(task, rng):
         cost = original(task, rng)
-        drawn.extend(task.names[cost > 0])
+        drawn.extend(task.sample_indices[cost > 0])
         return cost
 
     monkeypatch.setattr(sketch, "undersample", spy)

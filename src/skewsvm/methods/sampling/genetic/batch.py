@@ -51,7 +51,7 @@ class Batch:
             added = np.zeros((4, len(rows)))
             added[1], added[3] = 1.0 - self._sums(placed), task.C * weight
             size = blocks.scratch_size(max(largest, judges), width)
-            task.journal.steps += _solve_each(
+            task.fit_state.steps += _solve_each(
                 self._points.formula,
                 np.concatenate([self._points.coordinates, placed]),
                 np.concatenate([self._state, added], axis=1),

@@ -65,7 +65,7 @@ class GeneticSampler(GeneticSearch, GuidedBySVM, OverSampler):
     def _new_rows(self, X: Rows, y: Any, label: Any, count: int, rng: np.random.Generator) -> Rows:
         with self._task(X, y == label, (label, y[y != label][0]), rng) as task:
             rows = self._search(task).rows
-        self._searches.append(task.journal.facts)
+        self._searches.append(task.fit_state.facts)
         if not self.fill:
             return rows
         if rows.shape[0] >= count:

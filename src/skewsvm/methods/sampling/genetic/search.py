@@ -130,7 +130,7 @@ class GeneticSearch:
             synthetic_rows_=rows,
             fitness_history_=history,
             best_fitness_=float(history[:, 0].max()),
-            fitness_indices_=np.sort(task.names[fitness.judges]),
+            fitness_indices_=np.sort(task.sample_indices[fitness.judges]),
         )
         return Evolved(best, rows, fitness.weight[kept[0]], fitness)
 

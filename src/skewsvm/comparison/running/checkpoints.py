@@ -1,0 +1,69 @@
+"""Finished jobs on disk, one small file each, so that an interrupted comparison can resume."""
+
+import contextlib
+import io
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from skewsvm.comparison.outcomes import FoldResult, Job, Tuned
+from skewsvm.persistence.atomic import write_atomically
+from skewsvm.scoring.decision import Decision
+
+_PLAIN_FIELDS = ("candidate", "params", "inner_value", "inner_confusion", "rows", "notes")
+
+
+class Checkpoints:
+    """The folder is named for the run's fingerprint, so another run never reads it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _path(self, job: Job) -> Path:
+        return self.folder / f"{job.method}-{job.fold}.npz"
+
+    def write(self, job: Job, result: FoldResult) -> None:
+        decision = result.tuned.decision
+        facts = {
+            "tuned": {name: getattr(result.tuned, name) for name in _PLAIN_FIELDS},
+            "decision": [decision.goal, decision.threshold],
+            "seconds": result.seconds,
+        }
+        content = io.BytesIO()
+        np.savez(
+            content,
+            facts=np.frombuffer(json.dumps(facts).encode(), dtype=np.uint8),
+            calibration=np.array([decision.knots, decision.log_odds]),
+            scores=result.scores,
+            native=result.native,
+        )
+        write_atomically(self._path(job), content.getvalue())
+
+    def read(self, job: Job) -> FoldResult | None:
+        """None if the job has not been done, or its file is damaged: it is then done again."""
+        try:
+            with np.load(io.BytesIO(self._path(job).read_bytes()), allow_pickle=False) as stored:
+                facts = json.loads(stored["facts"].tobytes())
+                decision = Decision(*facts["decision"], *stored["calibration"])
+                tuned = Tuned(**facts["tuned"], decision=decision)
+                tuned = replace(tuned, notes=tuple(tuned.notes))
+                return FoldResult(tuned, stored["scores"], stored["native"], facts["seconds"])
+        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
+            return None
+
+    def mark_the_end(self) -> None:
+        """Record that the run has begun to write its model, which is then its own to replace."""
+        (self.folder / "end").touch()
+
+    @property
+    def reached_the_end(self) -> bool:
+        return (self.folder / "end").exists()
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        with contextlib.suppress(OSError):  # it may hold another run's work
+            self.folder.parent.rmdir()

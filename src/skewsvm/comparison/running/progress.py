@@ -1,0 +1,63 @@
+"""What a running comparison tells whoever displays it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+Stage = Literal["comparing", "importance", "fitting", "finished"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One event. A step is one method in one fold; column importance and the last fit add two.
+
+    Attributes
+    ----------
+    stage : what is under way now.
+    done, total : steps.
+    resumed : the steps among ``done`` that an earlier run had finished.
+    method : the method of the step that just ended, or the one being fitted last.
+    elapsed, remaining : seconds; ``remaining`` is None until it can be estimated.
+    """
+
+    stage: Stage
+    done: int
+    total: int
+    resumed: int
+    method: str | None
+    elapsed: float
+    remaining: float | None
+
+
+Listener = Callable[[Progress], None]
+
+
+class Tracker:
+    """Counts steps and estimates the time left. The listener is called on the caller's thread."""
+
+    def __init__(
+        self, listener: Listener | None, total: int, resumed: int, deadline: float | None
+    ) -> None:
+        self._listener, self._total, self._resumed = listener, total, resumed
+        self._done = resumed
+        self._start, self._deadline = time.monotonic(), deadline
+        self._worked, self._expected_end = 0.0, deadline
+
+    def expect(self, worked: float, to_come: float) -> None:
+        """A job took ``worked`` seconds, and jobs of about ``to_come`` seconds are left."""
+        now = time.monotonic()
+        self._worked += worked
+        end = now + to_come * (now - self._start) / max(self._worked, 1e-9)
+        self._expected_end = end if self._deadline is None else min(end, self._deadline)
+
+    def report(self, stage: Stage, method: str | None = None, steps: int = 0) -> None:
+        self._done += steps
+        if self._listener is None:
+            return
+        now = time.monotonic()
+        elapsed, end = now - self._start, now if stage == "finished" else self._expected_end
+        remaining = None if end is None else max(0.0, end - now)
+        self._listener(
+            Progress(stage, self._done, self._total, self._resumed, method, elapsed, remaining)
+        )

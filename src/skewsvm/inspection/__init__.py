@@ -1,0 +1,1 @@
+"""Looking into a fitted model and the rows that it is given."""

@@ -1,0 +1,68 @@
+"""Which columns a fitted model leans on, measured on rows that it has not seen."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skewsvm.comparison.rows import Rows
+from skewsvm.core.threads import check_stop
+from skewsvm.results import Importance
+from skewsvm.scoring.metrics import roc_auc
+
+_TEST_ROWS = 1500
+_MOST_COLUMNS = 60
+_REPEATS = 3
+
+
+def strongest_columns(rows: Rows, sources: Sequence[str], count: int) -> dict[str, np.ndarray]:
+    """The ``count`` input columns whose class means differ most, each with its matrix columns."""
+    shares = np.eye(rows.n_classes)[rows.y] / np.bincount(rows.y)
+    gaps = np.ptp(np.asarray(rows.X.T @ shares), axis=1)
+    names = np.asarray(sources, dtype=object)
+    chosen: dict[str, np.ndarray] = {}
+    for name in names[np.argsort(-gaps, kind="stable")]:
+        if len(chosen) == count:
+            break
+        if name not in chosen:
+            chosen[name] = np.flatnonzero(names == name)
+    return chosen
+
+
+def column_losses(
+    score: Callable[[Any], np.ndarray], train: Rows, test: Rows, sources: Sequence[str], seed: int
+) -> dict[str, float]:
+    """The ROC AUC lost when each input column's values are replaced by other test rows' values."""
+    sample = test.sample(_TEST_ROWS, seed)
+    rng = np.random.default_rng(seed)
+    # Donors come from all test rows, since the sample holds too many of the rare class.
+    donors = [test.X[rng.permutation(len(test))[: len(sample)]] for _ in range(_REPEATS)]
+    intact = roc_auc(sample.y, score(sample.X), sample.weights)
+    losses = {}
+    for name, block in strongest_columns(train, sources, _MOST_COLUMNS).items():
+        check_stop()
+        shuffled = [_with_columns_of(sample.X, donor, block) for donor in donors]
+        stacked = sparse.vstack(shuffled, "csr") if sparse.issparse(test.X) else np.vstack(shuffled)
+        areas = [roc_auc(sample.y, s, sample.weights) for s in np.split(score(stacked), _REPEATS)]
+        losses[name] = intact - float(np.mean(areas))
+    return losses
+
+
+def _with_columns_of(X: Any, donor: Any, block: np.ndarray) -> Any:
+    swapped = np.zeros(X.shape[1])
+    swapped[block] = 1
+    if sparse.issparse(X):
+        return X @ sparse.diags_array(1 - swapped) + donor @ sparse.diags_array(swapped)
+    return np.where(swapped, donor, X)
+
+
+def summarise(fold_losses: Sequence[dict[str, float]]) -> list[Importance]:
+    """Means over folds, largest first. A column that a fold did not try counts as 0 there."""
+    names = dict.fromkeys(name for losses in fold_losses for name in losses)
+    columns = []
+    for name in names:
+        values = [losses.get(name, 0.0) for losses in fold_losses]
+        mean = sum(values) / len(values)
+        columns.append(Importance(column=name, loss=mean, low=min(values), high=max(values)))
+    return sorted(columns, key=lambda column: -column["loss"])

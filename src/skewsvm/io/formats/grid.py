@@ -1,0 +1,81 @@
+"""What delimited text, ARFF and sheets share: rows of text cells become tables."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from skewsvm.io import limits
+from skewsvm.io.cells import blank_missing, marker_spellings
+from skewsvm.io.header import Header, find_header
+from skewsvm.io.numbers import decimal_marks
+from skewsvm.io.rows import CellRows, by_column, to_frame
+from skewsvm.io.source import Source
+from skewsvm.io.table import Table
+
+
+def grid_tables(
+    batches: Iterator[CellRows],
+    source: Source,
+    notes: list[str],
+    *,
+    lines: int,
+    header: Header | None = None,
+    **facts: Any,
+) -> Iterator[Table]:
+    """A table for each batch of a file of about `lines` lines; `facts` are fields of Table."""
+    first = next(batches, None)
+    if first is None:
+        return
+    header = header or find_header(first, source)
+    if source.whole:
+        limits.check_size(source.name, 0, cells=lines * len(header.names))
+    first = first[header.first_row :]
+    decimal, decimal_notes = _find_decimal(first, source)
+    notes = notes + header.notes + decimal_notes
+    markers = marker_spellings(source.options.missing, decimal)
+    for rows in chain([first], batches):
+        repeats = _repeats_header(rows, header)
+        if repeats.any():
+            rows = rows[~repeats]
+            notes = [*dict.fromkeys([*notes, "Rows that repeat the header were skipped."])]
+        cells = by_column(rows, len(header.names), source.name, source.options.separator == " ")
+        yield Table(
+            name=source.name,
+            frame=to_frame(blank_missing(cells, markers), header.names),
+            written=None if source.whole else to_frame(cells, header.names),
+            lines=rows.lines,
+            named=header.cells is not None,
+            options=replace(source.options, decimal=decimal),
+            notes=tuple(notes),
+            **facts,
+        )
+
+
+def _find_decimal(rows: CellRows, source: Source) -> tuple[str | None, list[str]]:
+    """The file's decimal mark; None leaves it to each column."""
+    decimal = source.options.decimal
+    if decimal is None and len(rows):
+        marks = decimal_marks(rows.cells.slice(int(rows.starts[0]), 200_000))
+        if len(marks) == 2:
+            return None, [
+                "Numbers have both decimal points and decimal commas, so each column is judged "
+                "alone, and 1.234 has a point unless its column shows otherwise; --decimal decides."
+            ]
+        same_export = source.origin.separator == source.options.separator
+        decimal = marks.pop() if marks else source.origin.decimal if same_export else None
+    return decimal, ["Numbers have a decimal comma."] * (decimal == ",")
+
+
+def _repeats_header(rows: CellRows, header: Header) -> np.ndarray:
+    """A mask of the copies of the header that joining files has left among the rows."""
+    if not header.cells:
+        return np.zeros(len(rows), dtype=bool)
+    repeats = rows.counts == len(header.cells)
+    for j, cell in enumerate(header.cells):
+        if not repeats.any():
+            break
+        repeats[repeats] = (rows.cells.gather(rows.starts[repeats] + j) == cell).to_numpy()
+    return repeats

@@ -1,0 +1,92 @@
+"""From a path or standard input to lines of text."""
+
+import gzip
+import io
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import chardet
+
+from skewsvm.errors import InputError
+from skewsvm.io import limits
+from skewsvm.io.options import Origin, ReadOptions
+
+_BLOCK_BYTES = 2**16
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+DAMAGED_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that can be read more than once, and what is known about how to read it."""
+
+    path: Path
+    name: str
+    options: ReadOptions
+    origin: Origin
+    whole: bool  # all rows will be held at once, so the size limits apply
+
+    def open_bytes(self) -> io.BufferedIOBase:
+        with self.path.open("rb") as file:
+            zipped = file.read(2) == b"\x1f\x8b"
+        return gzip.open(self.path) if zipped else self.path.open("rb")
+
+    def open_text(self, encoding: str) -> TextIO:
+        return io.TextIOWrapper(self.open_bytes(), encoding)  # type: ignore[type-var]
+
+
+@contextmanager
+def locate(given: str | Path) -> Iterator[tuple[Path, str]]:
+    """A regular file with the input's bytes, and its name for messages. "-" is standard input."""
+    path = Path(given).expanduser()
+    if str(given) != "-":
+        if path.is_dir():
+            raise InputError(f"{given} is a folder; give a file.")
+        if not path.exists():
+            raise InputError(f"There is no file {given}.")
+        if path.is_file():
+            yield path, path.name
+            return
+    with tempfile.TemporaryDirectory(prefix="skewsvm-") as folder:
+        copy = Path(folder, "input")
+        with copy.open("wb") as target:
+            if str(given) == "-":
+                shutil.copyfileobj(sys.stdin.buffer, target)
+            else:
+                with path.open("rb") as pipe:
+                    shutil.copyfileobj(pipe, target)
+        yield copy, "standard input" if str(given) == "-" else path.name
+
+
+def survey(source: Source) -> tuple[str, int]:
+    """The encoding and the number of lines, from one quick pass that also checks the size."""
+    sample, lines, size = b"", 0, 0
+    with source.open_bytes() as file:
+        while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
+            lines += block.count(b"\n") or block.count(b"\r")
+            size += len(block)
+            if source.whole:
+                limits.check_size(source.name, lines - 1, size=size)
+            if not sample and not block.isascii():
+                sample = block
+    legacy = source.origin.encoding or "cp1252"
+    encoding = (
+        source.options.encoding
+        or (chardet.detect(sample, include_encodings=(*_UNICODE, legacy))["encoding"])
+    )
+    return encoding or "utf-8", lines
+
+
+def read_block(text: TextIO, size: int, name: str) -> str:
+    """About `size` characters, up to the end of a line."""
+    block = text.read(size)
+    rest = text.readline(limits.MAX_LINE_CHARACTERS + 1)
+    limits.check_limit(f"A line of {name}", len(rest), limits.MAX_LINE_CHARACTERS, "characters")
+    return block + rest

@@ -1,0 +1,1 @@
+"""AutoSVC: a tuned blend of several kinds of kernel machine."""

@@ -1,0 +1,1 @@
+"""Tuning any classifier on out-of-fold scores."""

@@ -1,0 +1,39 @@
+"""Loading any model file as something that scores a table."""
+
+from pathlib import Path
+
+import numpy as np
+
+from skewsvm.errors import InputError
+from skewsvm.io.cells import positional_name
+from skewsvm.io.options import Origin
+from skewsvm.persistence.model_file import load
+from skewsvm.preprocessing.labels import Target
+from skewsvm.preprocessing.one_hot import Preprocessor
+from skewsvm.scoring.decision import Decision
+from skewsvm.table_model.model import TableModel
+
+
+def load_table_model(path: Path) -> TableModel:
+    """An estimator that was saved from Python takes the table's numbers as they are."""
+    model = load(path)
+    if isinstance(model, TableModel):
+        return model
+    if not hasattr(model, "n_features_in_") or not hasattr(model, "decision_function"):
+        raise InputError(f"{path} holds a {type(model).__name__}, which cannot score a table.")
+    named = hasattr(model, "feature_names_in_")
+    names = tuple(
+        model.feature_names_in_ if named else map(positional_name, range(model.n_features_in_))
+    )
+    labels = tuple(model.classes_.tolist())
+    positive = getattr(getattr(model, "best_estimator_", model), "pos_label_", labels[-1])
+    target = Target("the target", labels, np.asarray(positive).item() if len(labels) == 2 else None)
+    return TableModel(
+        Preprocessor.unchanged(names),
+        model,
+        Decision(),
+        labels,
+        target,
+        Origin((*names, target.name), named),
+        method=type(model).__name__,
+    )

@@ -1,0 +1,98 @@
+"""Saving and loading a model."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from skewsvm.errors import InputError
+from skewsvm.persistence.classes import is_state, stored_name
+from skewsvm.persistence.container import read_container, write_container
+from skewsvm.persistence.decode import Decoder, KernelNeeded, UnknownClass
+from skewsvm.persistence.encode import Encoder
+from skewsvm.table_model.model import TableModel
+from skewsvm.version import __version__
+
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to one file of arrays and JSON.
+
+    The file appears whole or not at all, and an earlier file at `path` survives any failure.
+    It holds no code. So a kernel function must be given again to `load`, and a sampler, splitter,
+    scorer or random generator from another library is stored by its name alone: the loaded model
+    predicts without it, but needs it set again before another fit.
+
+    Parameters
+    ----------
+    model : estimator or TableModel
+        Any of skewsvm's, fitted.
+    path : str or path
+        By convention it ends in ``.skew``.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skewsvm import SVC, load, save
+    >>> model = SVC().fit([[0.0], [0.1], [1.0]], ["no", "no", "yes"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, pathlib.Path(folder, "model.skew"))
+    ...     load(pathlib.Path(folder, "model.skew")).predict([[0.0]]).tolist()
+    ['no']
+    """
+    name = type(model).__name__
+    if stored_name(type(model)) is None:
+        raise InputError(
+            f"Cannot save this {name}, which is a {type(model).__module__}.{name}: a model file "
+            "holds only skewsvm's own estimators. Use joblib for a pipeline or a subclass."
+        )
+    if not _is_fitted(model):
+        raise InputError(f"Cannot save this {name}: it is not a fitted model.")
+    encoder = Encoder()
+    document = {"skewsvm": __version__, "model": encoder.encode(model, name)}
+    write_container(Path(path), document, encoder.arrays)
+
+
+def load(path: str | os.PathLike[str], *, kernel: Callable[[Any, Any], Any] | None = None) -> Any:
+    """Read a model that `save` or the command line wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+    kernel : callable, optional
+        The kernel function, for a model that was fitted with one.
+
+    Returns
+    -------
+    estimator or TableModel
+        What was saved; the command line saves a `TableModel`.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, not a model file or from a newer version.
+    """
+    document, arrays = read_container(Path(path))
+    try:
+        model = Decoder(arrays, kernel).decode(document["model"])
+        if not _is_fitted(model):
+            raise ValueError("it holds no fitted model")
+    except KernelNeeded as function:
+        raise InputError(
+            f"{path} was fitted with the kernel function {function}, and a model file holds no "
+            "code. In Python, give it again: load(path, kernel=function)."
+        ) from None
+    except UnknownClass as name:
+        raise InputError(
+            f"{path} holds a {name}, which skewsvm {__version__} does not have. "
+            f"It was saved by version {document.get('skewsvm')}; upgrade if that is newer."
+        ) from None
+    except _MALFORMED as error:
+        raise InputError(f"{path} is not a valid model file: {error}") from None
+    return model
+
+
+def _is_fitted(model: Any) -> bool:
+    is_estimator = hasattr(model, "get_params") and not isinstance(model, type)
+    return isinstance(model, TableModel) or (is_estimator and any(map(is_state, vars(model))))

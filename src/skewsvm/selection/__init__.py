@@ -1,1 +1,0 @@
-"""Choosing settings and models by cross-validation."""

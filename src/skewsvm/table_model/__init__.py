@@ -1,0 +1,1 @@
+"""A classifier of raw rows, and matching later rows to its columns."""

@@ -1,1 +1,0 @@
-"""Reading files, telling the kinds of their columns, and preprocessing."""

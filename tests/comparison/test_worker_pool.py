@@ -1,0 +1,98 @@
+import pytest
+
+from skewsvm.comparison.contenders import line_up
+from skewsvm.comparison.problem import Problem
+from skewsvm.comparison.running import local
+from skewsvm.comparison.running import worker_pool as helpers
+from skewsvm.comparison.running.jobs import Runner
+from skewsvm.comparison.settings import Settings
+from skewsvm.core.threads import budget, memory_budget
+from skewsvm.preprocessing.dataset import dataset_from_arrays
+from tests.data import blobs
+
+X, Y = blobs(200, 24, shift=1.5)
+METHODS = ["plain", "dec", "undersample", "smote"]
+
+
+@pytest.fixture(scope="module")
+def expected(run, timeless):
+    return timeless(run(X, Y, METHODS).results)
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    """Gives the only seat to a helper; lists its process, and the jobs that ran here instead."""
+    seen = {"processes": [], "here": []}
+    start, run = helpers._Helper.__init__, Runner.run
+
+    def note_start(helper):
+        start(helper)
+        seen["processes"].append(helper.process)
+
+    def note_run(runner, job, allowance):
+        seen["here"].append(job)
+        return run(runner, job, allowance)
+
+    monkeypatch.setattr(local, "helper_count", lambda runner, jobs: 1)
+    monkeypatch.setattr(helpers._Helper, "__init__", note_start)
+    monkeypatch.setattr(Runner, "run", note_run)
+    return seen
+
+
+def test_a_helper_gives_the_same_results_and_ends_with_the_run(run, timeless, expected, seen):
+    assert timeless(run(X, Y, METHODS, n_jobs=1).results) == expected
+    assert seen["here"] == []
+    assert [process.poll() is None for process in seen["processes"]] == [False]
+
+
+def test_the_tasks_of_a_helper_that_dies_run_here(run, timeless, expected, seen):
+    def kill_after_a_job(event):
+        if event.done:
+            seen["processes"][0].kill()
+
+    results = run(X, Y, METHODS, n_jobs=1, engine={"listener": kill_after_a_job}).results
+    assert timeless(results) == expected
+    assert 0 < len(seen["here"]) < 12
+
+
+@pytest.mark.parametrize("python", ["/no/such/python", "false"])
+def test_a_helper_that_cannot_start_is_done_without(
+    python, run, timeless, expected, seen, monkeypatch
+):
+    monkeypatch.setattr("sys.executable", python)
+    assert timeless(run(X, Y, METHODS, n_jobs=1).results) == expected
+    assert len(seen["here"]) == 12
+
+
+def test_a_helper_ends_when_its_parent_is_gone():
+    with helpers._Helper().process as process:
+        process.stdin.close()
+        assert process.wait(timeout=120) is not None
+
+
+def runner_for(X, y, **options):
+    settings = Settings(**options)
+    return Runner(Problem(dataset_from_arrays(X, y), settings), line_up(settings))
+
+
+@pytest.mark.parametrize(
+    ("threads", "memory_mb", "jobs", "count"),
+    [(1, 2000, 50, 0), (4, 2000, 50, 3), (4, 2000, 2, 1), (64, 2000, 50, 6), (4, 300, 50, 0)],
+)
+def test_helpers_keep_within_the_threads_and_the_memory(threads, memory_mb, jobs, count):
+    with budget(threads, memory_mb):
+        assert helpers.helper_count(runner_for(X, Y), jobs) == count
+
+
+def test_their_memory_comes_out_of_the_kernel_cache(monkeypatch):
+    monkeypatch.setattr("sys.executable", "false")
+    with budget(4, 2000), helpers.hire(runner_for(X, Y), 3):
+        assert memory_budget() == 1250
+
+
+def test_large_data_and_short_budgets_get_none():
+    with budget(threads=4):
+        assert helpers.helper_count(runner_for(X, Y, time_budget=5), 50) == 0
+        assert (
+            helpers.helper_count(runner_for(X.repeat(50, 0).repeat(100, 1), Y.repeat(50)), 50) == 0
+        )
