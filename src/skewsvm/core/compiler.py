@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 from numba.core import event
+
+from skewsvm.core.code_cache import CodeCache
 
 
 def compiled(function: Callable[..., Any], nogil: bool = True) -> Any:
@@ -13,10 +16,11 @@ def compiled(function: Callable[..., Any], nogil: bool = True) -> Any:
 
     It must not return an array: Numba would turn a pending Ctrl-C into a SystemError.
     """
-    try:
-        return numba.njit(function, nogil=nogil, error_model="numpy", cache=True)
-    except RuntimeError:  # no folder is writable: compile again in each process
-        return numba.njit(function, nogil=nogil, error_model="numpy")
+    dispatcher = numba.njit(function, nogil=nogil, error_model="numpy")
+    # With no folder to write, or no source to check, each process compiles for itself.
+    with suppress(RuntimeError, OSError):
+        dispatcher._cache = CodeCache(function)
+    return dispatcher
 
 
 def brief(function: Callable[..., Any]) -> Any:
