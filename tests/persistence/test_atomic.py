@@ -48,3 +48,19 @@ def test_places_that_cannot_be_written_are_refused(earlier):
         prepare_file(earlier / "below" / "model.skew")
     with pytest.raises(InputError, match="is a folder"):
         prepare_file(earlier.parent)
+
+
+def test_a_folder_is_probed_once_and_left_empty(tmp_path, monkeypatch):
+    prepare_folder(tmp_path)
+    assert not list(tmp_path.iterdir())
+    attempts = []
+
+    def deny(path, *_, **__):
+        attempts.append(path)
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(tmp_path), "open", deny)
+        with pytest.raises(InputError, match="Access is denied"):
+            prepare_folder(tmp_path)
+    assert len(attempts) == 1

@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +19,7 @@ def atomic_writer(path: str | Path) -> Iterator[BinaryIO]:
             yield device
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
+    draft = _draft_of(target)
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -37,6 +36,10 @@ def atomic_writer(path: str | Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def _draft_of(target: Path) -> Path:
+    return target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
+
+
 def write_atomically(path: str | Path, content: str | bytes) -> None:
     """Write a whole file; text is written as UTF-8."""
     with atomic_writer(path) as file:
@@ -47,7 +50,10 @@ def prepare_folder(folder: str | Path) -> None:
     """Make the folder if need be, and refuse it before any work if it cannot take a file."""
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        # Not `tempfile`: on Windows it takes denied access for a name in use, and tries again.
+        probe = _draft_of(Path(folder, "probe"))
+        probe.open("xb").close()
+        probe.unlink()
     except OSError as error:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(f"Cannot write in the folder {folder}: {reason}.") from None
