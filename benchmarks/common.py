@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from skewsvm.io.options import ReadOptions
-from skewsvm.io.read import read_table
+from skewsvm.io.read import read_file
 from skewsvm.preprocessing.dataset import Dataset, make_dataset
 from skewsvm.preprocessing.one_hot import Preprocessor
 
@@ -29,7 +29,7 @@ def load_dataset(folder: Path, name: str, positive: str | None = None) -> Datase
     paths = sorted(Path(folder).glob(f"*/{name}.*"))
     if not paths:
         raise SystemExit(f"There is no data set called {name} under {folder}.")
-    return make_dataset(read_table(paths[0], ReadOptions()), positive=positive)
+    return make_dataset(read_file(paths[0], ReadOptions()), positive=positive)
 
 
 def load_set(folder: Path, name: str, positive: str | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -28,7 +28,7 @@ print("measured", time.process_time() - start, peak() - base, peak())
 """
 _OURS = (
     "from skewsvm.tables import dataset, read",
-    "dataset.make_dataset(read.read_table(sys.argv[1]))",
+    "dataset.make_dataset(read.read_file(sys.argv[1]))",
 )
 _PANDAS = ("import pandas", "pandas.read_csv(sys.argv[1])")
 _COMMAND = ("from skewsvm.cli import main", "assert main(sys.argv[1:]) == 0")

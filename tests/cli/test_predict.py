@@ -15,7 +15,7 @@ from skewsvm import SVC, save
 from skewsvm.cli import main
 from skewsvm.io import rows as row_splitting
 from skewsvm.io.options import ReadOptions
-from skewsvm.io.read import read_table
+from skewsvm.io.read import read_file
 from skewsvm.preprocessing.dataset import make_dataset
 from tests.table_model.trained import customers, train
 
@@ -29,7 +29,7 @@ def folder(tmp_path, monkeypatch):
 
 def fit(frame=FRAME, options=None, roles=None, goal="gmean", **csv_form):
     frame.write_csv("train.csv", **csv_form)
-    model = train(make_dataset(read_table("train.csv", options), **roles or {}), goal=goal)
+    model = train(make_dataset(read_file("train.csv", options), **roles or {}), goal=goal)
     save(model, "m.skew")
     return model
 
@@ -125,7 +125,7 @@ def test_a_failure_keeps_the_earlier_output_and_never_replaces_an_input(run, tmp
 def test_a_libsvm_file_may_be_narrower_or_wider_than_training(run):
     X, y = FRAME["amount", "age"].to_numpy(), FRAME["outcome"].to_numpy() == "fraud"
     dump_svmlight_file(X, y, "train.svm", zero_based=False)
-    model = train(make_dataset(read_table("train.svm")))
+    model = train(make_dataset(read_file("train.svm")))
     save(model, "m.skew")
     for new, same in ((X[:, :1], X * [1, 0]), (np.hstack([X, X]), X)):
         dump_svmlight_file(new, y, "new.csv", zero_based=False)

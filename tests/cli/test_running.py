@@ -28,7 +28,7 @@ def test_failures_and_warnings_are_plain(failure, status, message, monkeypatch, 
             warnings.warn("Take care.", SkewSVMWarning, stacklevel=1)
         raise failure
 
-    monkeypatch.setattr(read, "read_table", fail)
+    monkeypatch.setattr(read, "read_file", fail)
     warnings.simplefilter("always")
     assert main(["inspect", "data.csv"]) == status
     assert capsys.readouterr().err == "Warning: Take care.\n" + message

@@ -10,7 +10,7 @@ import xlsxwriter
 
 from skewsvm.errors import TooLarge
 from skewsvm.io import limits
-from skewsvm.io.read import read_table, scan_table
+from skewsvm.io.read import read_file, scan_table
 
 UNDER_A_CAP = """
 import os, resource, sys
@@ -51,5 +51,5 @@ def test_the_limits_on_length_bind_training_but_not_streaming(limit, write, tmp_
     monkeypatch.setattr(limits, limit, 50)
     getattr(pl.DataFrame({"a": range(60), "b": range(60)}), write)(tmp_path / "t")
     with pytest.raises(TooLarge, match="limit of 50 "):
-        read_table(tmp_path / "t")
+        read_file(tmp_path / "t")
     assert sum(batch.frame.height for batch in scan_table(tmp_path / "t")) == 60

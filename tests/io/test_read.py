@@ -17,7 +17,7 @@ from sklearn.datasets import dump_svmlight_file
 from skewsvm.errors import InputError
 from skewsvm.io import rows as row_splitting
 from skewsvm.io.options import ReadOptions
-from skewsvm.io.read import read_table, scan_table
+from skewsvm.io.read import read_file, scan_table
 from skewsvm.preprocessing.dataset import make_dataset
 
 NAMES = ["size", "count", "town", "class"]
@@ -119,18 +119,18 @@ def assert_is_the_sample(table):
 
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_each_spelling_gives_the_clean_result(name, write):
-    assert_is_the_sample(read_table(write(SPELLINGS[name])))
+    assert_is_the_sample(read_file(write(SPELLINGS[name])))
 
 
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SPELLINGS["gzip"])))
-    assert_is_the_sample(read_table("-"))
+    assert_is_the_sample(read_file("-"))
 
 
 def test_parquet_without_the_index_that_pandas_adds(tmp_path):
     frame = pl.DataFrame(ROWS, NAMES, orient="row").with_columns(__index_level_0__=pl.lit(7))
     frame.write_parquet(tmp_path / "data[1]")
-    assert_is_the_sample(read_table(tmp_path / "data[1]"))
+    assert_is_the_sample(read_file(tmp_path / "data[1]"))
 
 
 def workbook(path, **sheets):
@@ -144,23 +144,23 @@ def workbook(path, **sheets):
 
 def test_workbook_with_a_cover_sheet_and_a_title(tmp_path):
     path = workbook(tmp_path / "a.xlsx", cover=[["Read me"]], data=[["Sales"], [], NAMES, *ROWS])
-    table = read_table(path)
+    table = read_file(path)
     assert table.frame["size"].cast(float).to_list() == pytest.approx([row[0] for row in ROWS])
     assert table.frame.columns == NAMES
     assert table.place(0) == "row 5"
     with pytest.raises(InputError, match="'cover', 'data'"):
-        read_table(path, ReadOptions(sheet="other"))
+        read_file(path, ReadOptions(sheet="other"))
 
 
 @pytest.mark.parametrize("kind", ["xls", "xlsb", "ods"])
 def test_the_other_kinds_of_workbook(kind):
     """The files hold NAMES and ROWS, as xlwt, pyxlsbwriter and odfpy write them."""
-    assert_is_the_sample(read_table(Path(__file__).parent / "workbooks" / f"sample.{kind}"))
+    assert_is_the_sample(read_file(Path(__file__).parent / "workbooks" / f"sample.{kind}"))
 
 
 def test_workbook_numbers_keep_their_digits_beside_numbers_stored_as_text(tmp_path):
     rows = [[1.234, "1.234", "2,5", "a"], [1.5e-12, "7", "3", "b"], [0.0, "8", "4", "a"]]
-    dataset = make_dataset(read_table(workbook(tmp_path / "a.xlsx", data=[NAMES, *rows])))
+    dataset = make_dataset(read_file(workbook(tmp_path / "a.xlsx", data=[NAMES, *rows])))
     assert dataset.features.rows()[:2] == [(1.234, 1234, 2.5), (1.5e-12, 7, 3)]
 
 
@@ -170,7 +170,7 @@ def test_libsvm_equals_the_matrix_that_was_dumped(zero_based, tmp_path):
     X[3] = 0
     y = np.where(np.arange(40) < 5, 1, -1)
     dump_svmlight_file(X, y, str(tmp_path / "x"), zero_based=zero_based, comment="made here")
-    dataset = make_dataset(read_table(tmp_path / "x"))
+    dataset = make_dataset(read_file(tmp_path / "x"))
     assert np.array_equal(dataset.features.toarray(), X)
     assert np.array_equal(dataset.labels, y)
 
@@ -178,23 +178,23 @@ def test_libsvm_equals_the_matrix_that_was_dumped(zero_based, tmp_path):
 @pytest.mark.parametrize("header", ["", "x,y\n"])
 def test_a_name_may_also_be_a_label(header, write):
     for first, cells in (("", "1.5,y\n2.5,n\n"), ("w," if header else "", "a,b,y\nc,d,n\n")):
-        table = read_table(write(first + header + cells * 10))
+        table = read_file(write(first + header + cells * 10))
         assert (table.named, table.frame.height) == (bool(header), 20)
 
 
 def test_a_percent_sign_inside_an_arff_value_starts_no_remark(write):
-    table = read_table(write(DECLARED + "@data\n1,5%,'50 % off',no % checked\n"))
+    table = read_file(write(DECLARED + "@data\n1,5%,'50 % off',no % checked\n"))
     assert table.frame.row(0) == ("1", "5%", "50 % off", "no")
 
 
 def test_clock_times_are_not_libsvm_pairs(write):
-    table = read_table(write("7 12:30 0.5 a\n8 13:45 0.7 b\n"))
+    table = read_file(write("7 12:30 0.5 a\n8 13:45 0.7 b\n"))
     assert table.matrix is None
     assert table.frame.width == 4
 
 
 def test_an_accent_far_down_the_file_decides_the_encoding(write):
-    table = read_table(write(("a,b\n" + "1,x\n" * 40_000 + "2,é\n").encode("cp1252")))
+    table = read_file(write(("a,b\n" + "1,x\n" * 40_000 + "2,é\n").encode("cp1252")))
     assert table.frame["b"][-1] == "é"
 
 
@@ -225,16 +225,16 @@ def test_an_accent_far_down_the_file_decides_the_encoding(write):
 )
 def test_a_bad_or_ambiguous_file_gets_its_cause(content, message, write):
     with pytest.raises(InputError, match=message):
-        make_dataset(read_table(write(content)))
+        make_dataset(read_file(write(content)))
 
 
 def test_flags_settle_what_was_ambiguous(write):
     two_headers = write(after_line(1, "mm,kg,name,label\n"))
-    assert_is_the_sample(read_table(two_headers, ReadOptions(header_line=1)))
-    assert_is_the_sample(read_table(write(text(missing="-999")), ReadOptions(missing=("-999",))))
+    assert_is_the_sample(read_file(two_headers, ReadOptions(header_line=1)))
+    assert_is_the_sample(read_file(write(text(missing="-999")), ReadOptions(missing=("-999",))))
     path = write('a,b\n"1,234",да\n"2,345",нет\n'.encode("cp1251"))
     for decimal, first in ((",", 1.234), (".", 1234)):
-        dataset = make_dataset(read_table(path, ReadOptions(decimal=decimal, encoding="cp1251")))
+        dataset = make_dataset(read_file(path, ReadOptions(decimal=decimal, encoding="cp1251")))
         assert (dataset.features["a"][0], dataset.labels[0]) == (first, "да")
 
 
@@ -250,7 +250,7 @@ def test_flags_settle_what_was_ambiguous(write):
     ids=range(5),
 )
 def test_a_marker_that_is_a_number_matches_with_any_decimals(marker, content, write):
-    assert_is_the_sample(read_table(write(content), ReadOptions(missing=(marker,))))
+    assert_is_the_sample(read_file(write(content), ReadOptions(missing=(marker,))))
 
 
 @pytest.mark.parametrize(
@@ -268,7 +268,7 @@ def test_batches_join_up_with_true_line_numbers(write, monkeypatch):
     batches = list(scan_table(path))
     assert len(batches) > 5
     assert [note for b in batches for note in b.frame["note"]] == [f"a\nb,{i}" for i in range(100)]
-    assert read_table(path).lines.tolist() == list(range(2, 302, 3))
+    assert read_file(path).lines.tolist() == list(range(2, 302, 3))
 
 
 WORDS = st.text('abzéß ,;"\n|', max_size=6).map(lambda middle: f"w{middle}x")
@@ -291,7 +291,7 @@ def test_whatever_the_csv_module_writes_is_read_back(
     path = tmp_path_factory.getbasetemp() / "written.csv"
     with path.open("w", encoding=encoding, newline="") as file:
         csv.writer(file, delimiter=separator, quoting=quoting).writerows([NAMES[:3], *rows])
-    assert read_table(path).frame.rows() == [tuple(map(str, row)) for row in rows]
+    assert read_file(path).frame.rows() == [tuple(map(str, row)) for row in rows]
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
@@ -309,7 +309,7 @@ def test_a_mangled_file_is_read_or_refused_plainly(name, cut, length, junk, tmp_
     path = tmp_path_factory.getbasetemp() / "mangled"
     path.write_bytes(content[:cut] + junk + content[cut + length :])
     try:
-        dataset = make_dataset(read_table(path))
+        dataset = make_dataset(read_file(path))
     except InputError as error:
         assert "mangled" in str(error) or "'" in str(error)
     else:

@@ -14,7 +14,7 @@ from skewsvm.io.example_data import example_path
 from skewsvm.io.frames import take_rows
 from skewsvm.io.numbers import parse_numbers
 from skewsvm.io.options import ReadOptions
-from skewsvm.io.read import read_table
+from skewsvm.io.read import read_file
 from skewsvm.preprocessing.dataset import dataset_from_arrays, make_dataset
 
 N = 100
@@ -28,7 +28,7 @@ def dataset_of(tmp_path):
         columns = {"x": NOISE, name: NOISE[::-1] if column is None else column, "y": labels}
         frame = pl.DataFrame({key: list(map(str, cells)) for key, cells in columns.items()})
         frame.write_csv(tmp_path / "t.csv")
-        return make_dataset(read_table(tmp_path / "t.csv", ReadOptions(**options or {})), **roles)
+        return make_dataset(read_file(tmp_path / "t.csv", ReadOptions(**options or {})), **roles)
 
     return build
 
@@ -249,4 +249,4 @@ def test_an_array_keeps_all_its_columns_and_a_sparse_matrix_stays_sparse():
 def test_examples_are_the_same_from_python_and_from_their_files(name, shape, positives):
     dataset = dataset_from_arrays(*load_example(name))
     assert (dataset.features.shape, dataset.class_counts["positive"]) == (shape, positives)
-    assert dataset.features.equals(make_dataset(read_table(example_path(name))).features)
+    assert dataset.features.equals(make_dataset(read_file(example_path(name))).features)

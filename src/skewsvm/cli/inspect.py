@@ -21,14 +21,14 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
 
     DATA can be either.
     """
-    from skewsvm.io.read import read_table
+    from skewsvm.io.read import read_file
     from skewsvm.persistence.container import is_model_file
 
     source = data.source
     if Path(source).suffix == ".skew" or is_model_file(Path(source)):
         _show_model(Path(source))
         return
-    table = read_table(source, reading.options)
+    table = read_file(source, reading.options)
     try:
         dataset = roles.apply(table)
     except InputError:

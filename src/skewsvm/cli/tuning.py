@@ -42,9 +42,9 @@ class Tuning:
 
 def read_dataset(data: Data, roles: Roles, reading: TrainingFileFlags) -> "Dataset":
     """Read the data, and say what was taken as the target and the positive class."""
-    from skewsvm.io.read import read_table
+    from skewsvm.io.read import read_file
 
-    dataset = roles.apply(read_table(data.source, reading.options))
+    dataset = roles.apply(read_file(data.source, reading.options))
     rows, positive = len(dataset.labels), dataset.positive_label
     other = "; --target names another" * (roles.target is None and len(dataset.origin.names) > 1)
     say(f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}{other}.")

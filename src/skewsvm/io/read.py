@@ -21,7 +21,7 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FORMATS = "CSV, TSV, space-aligned text, ARFF, KEEL, LIBSVM (each also gzipped), Excel and Parquet"
 
 
-def read_table(
+def read_file(
     source: str | Path, options: ReadOptions | None = None, origin: Origin | None = None
 ) -> Table:
     """Read a whole file, or standard input for "-". `origin` is that of a trained model."""
