@@ -16,7 +16,10 @@ _BEND_PENALTY = 0.5
 
 
 def fit_curves(
-    actual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+    actual: np.ndarray,
+    scores: np.ndarray,
+    weights: np.ndarray | None = None,
+    most_segments: int = _MOST_SEGMENTS,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit held-out scores of rows at their true prevalence; return knots and log-odds there.
 
@@ -30,7 +33,7 @@ def fit_curves(
     else:
         problems = [(actual == k, column) for k, column in enumerate(scores.T)]
     rarest = min(min(hit.sum(), (~hit).sum()) for hit, _ in problems)
-    segments = int(np.clip(rarest // _POSITIVES_PER_SEGMENT, 1, _MOST_SEGMENTS))
+    segments = int(np.clip(rarest // _POSITIVES_PER_SEGMENT, 1, most_segments))
     curves = [_fit_curve(hit, column, weights, segments) for hit, column in problems]
     knots, log_odds = map(np.array, zip(*curves, strict=True))
     if scores.ndim == 2:
