@@ -16,7 +16,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import skewsvm
 from skewsvm.errors import InputError, TooFewRows
-from skewsvm.model_selection.sweep import sweep
+from skewsvm.model_selection.folds import InnerFolds
+from skewsvm.model_selection.out_of_fold import out_of_fold
+from skewsvm.model_selection.samples import Samples
 from tests.data import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")
@@ -243,16 +245,17 @@ def test_a_gap_is_reported_by_column(name):
         build(name).fit(pd.DataFrame(X, columns=["age", "income"]), y)
 
 
-def test_a_sweep_equals_separate_fits(name):
+def test_shared_fits_equal_separate_fits(name):
     model = build(name, tol=1e-9, **SMALL)
     if "C" not in model.get_params():
         pytest.skip("the method has no C to walk")
     X, y = blobs(80, 20, shift=1.5)
     train, test = np.flatnonzero(np.arange(100) % 4), np.arange(0, 100, 4)
-    result = sweep(model, [{"C": 4.0}, {"C": 1.0}], X, y, [(train, test)])
-    assert result.errors == [None, None]
+    folds = InnerFolds(Samples(X, y), cv=[(train, test)])
+    (large,), (small,) = out_of_fold(model, [{"C": 4.0}, {"C": 1.0}], folds)
+    assert (large.error, small.error) == (None, None)
     alone = model.set_params(C=4.0).fit(X[train], y[train])
-    assert_allclose(result.scores[0][0], alone.decision_function(X[test]), atol=1e-4)
+    assert_allclose(large.scores, alone.decision_function(X[test]), atol=1e-4)
 
 
 def test_search_space_is_valid(name):

@@ -57,6 +57,13 @@ class ApproximateSVC(ClassWeighted):
         return fit.form
 
 
+def approximating(exact: Any, class_weight: Any) -> ApproximateSVC:
+    """An ApproximateSVC with these class weights, and all the settings that it shares."""
+    model, given = ApproximateSVC(), exact.get_params(deep=False)
+    shared = {name: given[name] for name in given.keys() & model.get_params().keys()}
+    return model.set_params(**{**shared, "class_weight": class_weight})
+
+
 def solve_on_landmarks(
     task: Task, cost: Floats, n_landmarks: int = LANDMARKS
 ) -> tuple[Fit, Indices]:

@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABCMeta, abstractmethod
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
@@ -33,6 +34,7 @@ from skewsvm.methods.settings import (
     one_of,
     setting,
 )
+from skewsvm.methods.shared_fits import SharedFits
 from skewsvm.methods.task import Task
 from skewsvm.methods.validation import (
     TrainingData,
@@ -41,6 +43,7 @@ from skewsvm.methods.validation import (
     column_name,
     variance,
 )
+from skewsvm.model_selection.samples import Samples
 
 JOBS = NONE | Rule(lambda n: integer(-(2**31)).allows(n) and n != 0, "an integer other than 0")
 
@@ -115,6 +118,22 @@ class Method(Classifier, metaclass=ABCMeta):
     @property
     def _is_precomputed(self) -> bool:
         return getattr(self, "kernel", None) == "precomputed"
+
+    def _shared_fits(self, candidates: Sequence[dict[str, Any]]) -> SharedFits | None:
+        """The tuner's fast path. It goes round the public methods, so it is not for their heirs."""
+        own = getattr(self, "kernel", None)
+        kernels = [own, *(candidate.get("kernel", own) for candidate in candidates)]
+        same_input = len({(k == "precomputed", callable(k)) for k in kernels}) == 1
+        public = (getattr(type(self), name) for name in ("fit", "predict", "decision_function"))
+        ours = all(method.__module__.startswith("skewsvm.") for method in public)
+        return SharedFits(self, candidates) if same_input and ours else None
+
+    def _stand_in_for(self, shortage: float) -> None:
+        """Prepare to score as a fit on `shortage` times as many rows would."""
+
+    def _approximated(self, samples: Samples) -> "Method | None":
+        """An estimator of the same model in time linear in the rows, if there is one."""
+        return None
 
     def _resolve_kernel(self, X: Rows, weight: Floats) -> Kernel:
         """The kernel of the shared store; a method without one still gets its rows from there."""
@@ -312,6 +331,10 @@ class SVMMethod(SolverMethod):
     """A method built on soft-margin SVMs."""
 
     C: float = setting(1.0, POSITIVE, "float\nThe cost of a margin violation.")
+
+    def _stand_in_for(self, shortage: float) -> None:
+        # Scores grow with C times the rows, most of all at small C.
+        self.C *= shortage
 
     def _solver_settings(self) -> dict[str, Any]:
         return {**super()._solver_settings(), "C": float(self.C)}

@@ -13,18 +13,17 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 
-from skewsvm.core.forms import stack_rows
-from skewsvm.core.threads import budget, map_threads
+from skewsvm.core.threads import budget
 from skewsvm.errors import InputError
-from skewsvm.methods.base import Method
-from skewsvm.methods.validation import check_training_data
-from skewsvm.model_selection.scorers import Scorers, named_scorings
-from skewsvm.model_selection.sweep import Folds, Outcome, visit_fits
+from skewsvm.model_selection import fitting
+from skewsvm.model_selection.folds import InnerFolds
+from skewsvm.model_selection.out_of_fold import Candidate, FoldFit, out_of_fold
+from skewsvm.model_selection.samples import Samples
+from skewsvm.model_selection.scorers import Scorers, is_multimetric, named_scorings
 
-#: By candidate, then fold; a result maps "test" and perhaps "train" to the scores by name.
-Outcomes = list[list[Outcome[dict[str, dict[str, float]]]]]
+_ROW_ARGUMENTS = ("sample_weight", "groups", "times")
 
 
 class KernelSearchCV(GridSearchCV):
@@ -34,7 +33,7 @@ class KernelSearchCV(GridSearchCV):
     :class:`sklearn.model_selection.GridSearchCV`. The fast search covers every skewsvm method,
     alone or as the last step of a scikit-learn ``Pipeline`` whose other steps the grid leaves
     alone. Any other search is handed to ``GridSearchCV``, so the results never differ by more than
-    the solver's tolerance.
+    the solver's tolerance. It is always exhaustive.
 
     Parameters
     ----------
@@ -61,110 +60,119 @@ class KernelSearchCV(GridSearchCV):
     """
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Search the grid. `groups` goes to the splitter and to the method's own inner splits."""
+        """Search the grid.
+
+        `groups` goes to the splitter. It, `times` and `sample_weight` also go to every step of a
+        pipeline that takes them, and so to a method's own inner splits.
+        """
         candidates = list(ParameterGrid(self.param_grid))
-        if y is None or not self._can_share_kernels(candidates, params):
-            super().fit(X, y, **params)
+        if np.ndim(y) != 1 or not self._is_ours(candidates, params):
+            super().fit(X, y, **self._addressed(params))
             return self
         X, y = indexable(X, y)
-        splitter = check_cv(self.cv, y, classifier=True)
-        folds: Any = [
-            tuple(map(np.asarray, fold)) for fold in splitter.split(X, y, params.get("groups"))
-        ]
-        search = self._search_pipeline if type(self.estimator) is Pipeline else self._search
+        given = (params.get(name) for name in _ROW_ARGUMENTS)
+        samples = Samples(X, y, *(v if v is None else np.broadcast_to(v, len(y)) for v in given))
+        splits = self._splits(samples)
         with budget(threads=self.n_jobs):
-            outcomes = search(self.estimator, candidates, X, y, folds, params)
-            self._report_failures(outcomes)
-            self.cv_results_ = _results(candidates, outcomes, self.error_score)
-            self.n_splits_ = len(folds)
-            self._choose_and_refit(X, y, params)
+            table = self._search(candidates, samples, splits)
+            self._report_failures(table)
+            self.cv_results_ = _results(candidates, table, self.error_score)
+            self.n_splits_ = len(splits)
+            self._choose_and_refit(samples)
         return self
 
-    def _can_share_kernels(self, candidates: list[dict[str, Any]], params: dict[str, Any]) -> bool:
-        if not candidates or (params and get_config()["enable_metadata_routing"]):
+    def _is_ours(self, candidates: list[Candidate], params: dict[str, Any]) -> bool:
+        """Whether the search is of one of our methods, after steps that the grid leaves alone."""
+        routing = params and get_config()["enable_metadata_routing"]
+        if not candidates or routing or not set(params) <= set(_ROW_ARGUMENTS):
             return False
-        if isinstance(self.estimator, Method):
-            own = getattr(self.estimator, "kernel", None)
-            kernels = [own, *(candidate.get("kernel", own) for candidate in candidates)]
-            same_input = len({(k == "precomputed", callable(k)) for k in kernels}) == 1
-            return same_input and set(params) <= {"sample_weight", "groups", "times"}
-        if type(self.estimator) is not Pipeline or len(self.estimator) < 2:
+        head, method, settings = _split_pipeline(self.estimator, candidates)
+        if settings is None or not hasattr(method, "_shared_fits"):
             return False
-        name, last = self.estimator.steps[-1]
-        return (
-            isinstance(last, Method)
-            and not last._is_precomputed
-            and set(params) <= {"groups"}
-            and all(key.startswith(f"{name}__") for candidate in candidates for key in candidate)
-            and not any(map(callable, named_scorings(self.scoring).values()))
+        if head is not None and any(map(callable, named_scorings(self.scoring).values())):
+            return False  # a scorer of the user's own must see the whole pipeline
+        kernels = [getattr(method, "kernel", None), *(c.get("kernel") for c in settings)]
+        return "precomputed" not in kernels or (
+            head is None and bool(method._shared_fits(settings))
         )
 
-    def _search(
-        self,
-        method: Method,
-        candidates: list[dict[str, Any]],
-        X: Any,
-        y: Any,
-        folds: Folds,
-        params: dict[str, Any],
-    ) -> Outcomes:
-        checked, weight = clone(method), params.get("sample_weight")
-        data = check_training_data(checked, X, y, weight, params.get("groups"), params.get("times"))
-        scorers = Scorers(checked, self.scoring, X, data, weight is not None)
+    def _addressed(self, params: dict[str, Any]) -> dict[str, Any]:
+        """`GridSearchCV` keeps `groups` for its splitter, unless they are addressed to a step."""
+        if not isinstance(self.estimator, Pipeline) or get_config()["enable_metadata_routing"]:
+            return params
+        routed = fitting.route(self.estimator, {name: params.get(name) for name in _ROW_ARGUMENTS})
+        delivered = {name.rpartition("__")[2] for name in routed} - {"groups"}
+        return routed | {name: value for name, value in params.items() if name not in delivered}
 
-        def score(model: Method, fold: int) -> dict[str, dict[str, float]]:
-            train, test = folds[fold]
-            parts = {"test": test, "train": train} if self.return_train_score else {"test": test}
-            return {part: scorers(model, rows) for part, rows in parts.items()}
+    def _splits(self, samples: Samples) -> list[Any]:
+        splitter, rows = check_cv(self.cv, samples.y, classifier=True), np.arange(len(samples))
+        arguments = samples.X, samples.y, samples.groups
+        splits = [(rows[train], rows[test]) for train, test in splitter.split(*arguments)]
+        if not splits:
+            raise InputError("No fits were performed. Was the CV iterator empty?")
+        if len(splits) != (expected := splitter.get_n_splits(*arguments)):
+            raise InputError(
+                "cv.split and cv.get_n_splits return inconsistent results. "
+                f"Expected {expected} splits, got {len(splits)}"
+            )
+        return splits
 
-        return visit_fits(checked, candidates, data, folds, score)
+    def _search(self, candidates: list[Candidate], samples: Samples, splits: list[Any]) -> Any:
+        """By candidate, then fold, a fit whose result maps "test" and "train" to scores by name."""
+        head, method, settings = _split_pipeline(self.estimator, candidates)
+        folds = InnerFolds(samples, head, splits, refit_encoder=True)
+        scorers = Scorers(method, self.scoring, np.unique(samples.y))
 
-    def _search_pipeline(
-        self,
-        pipeline: Pipeline,
-        candidates: list[dict[str, Any]],
-        X: Any,
-        y: Any,
-        folds: Folds,
-        params: dict[str, Any],
-    ) -> Outcomes:
-        """Fit the earlier steps once per fold, on its training rows, and search the last step."""
-        settings = [{key.split("__", 1)[1]: value for key, value in c.items()} for c in candidates]
+        def score(fit: FoldFit, number: int) -> dict[str, dict[str, float]] | None:
+            fold, started = folds[number], time.perf_counter()
+            try:
+                assert fit.scores is not None and fit.labels is not None
+                scores = {"test": scorers(fit.model, fold.test, fit.scores, fit.labels)}
+                fit.score_seconds += time.perf_counter() - started
+                if self.return_train_score:
+                    train = fold.samples.take(fold.train)
+                    answers = fitting.scores_and_labels(fit.model, train.X)
+                    scores["train"] = scorers(fit.model, train, *answers)
+            except Exception as error:
+                fit.error = error
+                return None
+            return scores
 
-        def search_fold(fold: tuple[Any, Any]) -> Outcomes:
-            train, test = fold
-            head, labels = clone(pipeline[:-1]), np.asarray(y)
-            parts = [
-                head.fit_transform(_safe_indexing(X, train), labels[train]),
-                head.transform(_safe_indexing(X, test)),
-            ]
-            local = (np.arange(len(train)), len(train) + np.arange(len(test)))
-            rows, labels = stack_rows(parts), labels[np.concatenate(fold)]
-            return self._search(pipeline[-1], settings, rows, labels, [local], {})
+        table = out_of_fold(method, settings, folds, visit=score)
+        self.multimetric_ = is_multimetric(self.scoring) or scorers.gave_several
+        return table
 
-        by_fold = map_threads(search_fold, folds)
-        return [[fold[position][0] for fold in by_fold] for position in range(len(candidates))]
-
-    def _report_failures(self, outcomes: Outcomes) -> None:
-        errors = [outcome.error for row in outcomes for outcome in row if outcome.error]
-        total = sum(map(len, outcomes))
+    def _report_failures(self, table: list[list[FoldFit]]) -> None:
+        errors = [fit.error for row in table for fit in row if fit.error]
+        total = sum(map(len, table))
         if errors and (self.error_score == "raise" or len(errors) == total):
             raise errors[0]
         if errors:
             message = f"{len(errors)} of {total} fits failed; the first error was: {errors[0]}"
             warnings.warn(message, FitFailedWarning, stacklevel=3)
 
-    def _choose_and_refit(self, X: Any, y: Any, params: dict[str, Any]) -> None:
-        results, scorings = self.cv_results_, named_scorings(self.scoring)
-        self.multimetric_ = "rank_test_score" not in results or "score" not in scorings
-        scorers = {name: check_scoring(self.estimator, s) for name, s in scorings.items()}
-        self.scorer_ = scorers.get("score", scorers)
+    def _choose_and_refit(self, samples: Samples) -> None:
+        scorings = named_scorings(self.scoring).items()
+        scorers = {name: check_scoring(self.estimator, scoring) for name, scoring in scorings}
+        self.scorer_ = scorers if is_multimetric(self.scoring) else scorers["score"]
         if self.multimetric_ and not self.refit:
             return
+        self._choose(self.cv_results_)
+        if self.refit:
+            started = time.perf_counter()
+            best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
+            self.best_estimator_ = fitting.fit(best, samples)
+            self.refit_time_ = time.perf_counter() - started
+            if hasattr(best, "feature_names_in_"):
+                self.feature_names_in_ = best.feature_names_in_
+
+    def _choose(self, results: dict[str, Any]) -> None:
         if callable(self.refit):
             self.best_index_ = self.refit(results)
             if not isinstance(self.best_index_, Integral):
                 raise TypeError("refit must return an integer: the best candidate's position.")
+            if not 0 <= int(self.best_index_) < len(results["params"]):
+                raise IndexError(f"refit returned {self.best_index_}, an index out of range.")
         else:
             name = self.refit if self.multimetric_ else "score"
             if f"rank_test_{name}" not in results:
@@ -172,42 +180,44 @@ class KernelSearchCV(GridSearchCV):
             self.best_index_ = results[f"rank_test_{name}"].argmin()
             self.best_score_ = results[f"mean_test_{name}"][self.best_index_]
         self.best_params_ = results["params"][self.best_index_]
-        if self.refit:
-            started = time.perf_counter()
-            best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-            self.best_estimator_ = best.fit(X, y, **(params if isinstance(best, Method) else {}))
-            self.refit_time_ = time.perf_counter() - started
-            if hasattr(best, "feature_names_in_"):
-                self.feature_names_in_ = best.feature_names_in_
+
+
+def _split_pipeline(estimator: Any, candidates: list[Candidate]) -> tuple[Any, Any, Any]:
+    """The earlier steps, the last, and its own candidates: None if they touch the earlier steps."""
+    if type(estimator) is not Pipeline or len(estimator) < 2:
+        return None, estimator, candidates
+    prefix = f"{estimator.steps[-1][0]}__"
+    if not all(key.startswith(prefix) for candidate in candidates for key in candidate):
+        return estimator[:-1], estimator[-1], None
+    own = [{key.removeprefix(prefix): value for key, value in c.items()} for c in candidates]
+    return estimator[:-1], estimator[-1], own
 
 
 def _results(
-    candidates: list[dict[str, Any]], outcomes: Outcomes, error_score: Any
+    candidates: list[Candidate], table: list[list[FoldFit]], error_score: Any
 ) -> dict[str, Any]:
     """`cv_results_`, with `GridSearchCV`'s keys."""
     results: dict[str, Any] = {}
 
-    def summarise(key: str, table: Any) -> None:
-        results[f"mean_{key}"], results[f"std_{key}"] = (
-            np.mean(table, axis=1),
-            np.std(table, axis=1),
-        )
+    def summarise(key: str, values: Any) -> None:
+        results[f"mean_{key}"] = np.mean(values, axis=1)
+        results[f"std_{key}"] = np.std(values, axis=1)
 
-    summarise("fit_time", [[outcome.fit_seconds for outcome in row] for row in outcomes])
-    summarise("score_time", [[outcome.visit_seconds for outcome in row] for row in outcomes])
+    summarise("fit_time", [[fit.fit_seconds for fit in row] for row in table])
+    summarise("score_time", [[fit.score_seconds for fit in row] for row in table])
     for key in dict.fromkeys(key for candidate in candidates for key in candidate):
         results[f"param_{key}"] = _parameter_column(candidates, key)
     results["params"] = candidates
-    example = next(outcome.result for row in outcomes for outcome in row if outcome.result)
+    example = next(fit.result for row in table for fit in row if fit.result)
     for part, name in ((part, name) for name in example["test"] for part in example):
-        table = np.array(
-            [[o.result[part][name] if o.result else error_score for o in row] for row in outcomes],
+        scores = np.array(
+            [[f.result[part][name] if f.result else error_score for f in row] for row in table],
             float,
         )
-        results.update({f"split{k}_{part}_{name}": column for k, column in enumerate(table.T)})
-        summarise(f"{part}_{name}", table)
+        results.update({f"split{k}_{part}_{name}": column for k, column in enumerate(scores.T)})
+        summarise(f"{part}_{name}", scores)
         if part == "test":
-            means = np.nan_to_num(table.mean(axis=1), nan=-np.inf)
+            means = np.nan_to_num(scores.mean(axis=1), nan=-np.inf)
             results[f"rank_test_{name}"] = rankdata(-means, method="min").astype(np.int32)
     return results
 

@@ -1,17 +1,16 @@
 """scikit-learn's scorers, with quick twins of the common ones: theirs outlast our fits."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.base import ClassifierMixin
 from sklearn.metrics import check_scoring
-from sklearn.utils import _safe_indexing
 
-from skewsvm.core.arrays import Floats, Indices
-from skewsvm.methods.base import Method
-from skewsvm.methods.validation import TrainingData
-from skewsvm.model_selection.sweep import scores_and_labels
+from skewsvm.core.arrays import Floats
+from skewsvm.model_selection.samples import Samples
 from skewsvm.scoring import metrics
 
 
@@ -37,54 +36,66 @@ _OF_RANKING: dict[Any, Callable[..., float]] = {
 }
 
 
+def is_multimetric(scoring: Any) -> bool:
+    return isinstance(scoring, dict | list | tuple | set)
+
+
 def named_scorings(scoring: Any) -> dict[str, Any]:
     """`scoring` by the name that each gets in `cv_results_`."""
     if isinstance(scoring, dict):
         return scoring
-    if isinstance(scoring, list | tuple | set):
-        return {name: name for name in scoring}
-    return {"score": scoring}
-
-
-def _takes_weights(scorer: Any) -> bool:
-    if hasattr(scorer, "get_metadata_routing"):  # from `make_scorer`: it passes them to its metric
-        return True
-    return "sample_weight" in inspect.signature(scorer).parameters
+    return {name: name for name in scoring} if is_multimetric(scoring) else {"score": scoring}
 
 
 class Scorers:
-    """Scores fitted models on rows of `data`, which is `X` after checking."""
+    """Scores fitted models of these `classes`."""
 
-    def __init__(
-        self, model: Method, scoring: Any, X: Any, data: TrainingData, weighted: bool
-    ) -> None:
-        self._scorings = named_scorings(scoring)
-        self._general = {name: check_scoring(model, s) for name, s in self._scorings.items()}
-        self._X, self._data, self._weighted = X, data, weighted
-        self._one_is_positive = data.classes.tolist()[1:] == [1]
+    def __init__(self, estimator: Any, scoring: Any, classes: np.ndarray) -> None:
+        check_scoring(estimator, scoring)  # refuses repeated names, and an empty list
+        scorings, self._classes = named_scorings(scoring), classes
+        self._general = {name: check_scoring(estimator, s) for name, s in scorings.items()}
+        own = "accuracy" if type(estimator).score is ClassifierMixin.score else None
+        self._twins = {
+            name: own if s is None else s if isinstance(s, str) else None
+            for name, s in scorings.items()
+        }
+        #: Whether a scorer has answered with a dict of several scores.
+        self.gave_several = False
 
-    def __call__(self, model: Method, rows: Indices) -> dict[str, float]:
-        data, results = self._data, {}
-        actual, weight = data.codes[rows], data.weight[rows]
-        scores, labels = scores_and_labels(model, data.X[rows], data)
-        matrix = metrics.confusion_matrix(actual, labels, len(data.classes), weight)
-        binary = self._one_is_positive and matrix.sum(axis=1).all()
-        for name, scoring in self._scorings.items():
-            key = "accuracy" if scoring is None else scoring if isinstance(scoring, str) else None
-            if key in _OF_MATRIX:
-                results[name] = _OF_MATRIX[key](matrix)
-            elif binary and key in _OF_COUNTS:
-                results[name] = _OF_COUNTS[key](metrics.binary_counts(matrix))
-            elif binary and key in _OF_RANKING:
-                results[name] = _OF_RANKING[key](actual == 1, scores, weight)
+    def __call__(
+        self, model: Any, rows: Samples, scores: Floats, labels: np.ndarray
+    ) -> dict[str, float]:
+        """`scores` and `labels` are the model's for these rows."""
+        actual, predicted = (self._classes.searchsorted(np.asarray(y)) for y in (rows.y, labels))
+        matrix = metrics.confusion_matrix(actual, predicted, len(self._classes), rows.weight)
+        binary = self._classes.tolist()[1:] == [1] and matrix.sum(axis=1).all()
+        results = {}
+        for name, twin in self._twins.items():
+            if twin in _OF_MATRIX:
+                results[name] = _OF_MATRIX[twin](matrix)
+            elif binary and twin in _OF_COUNTS:
+                results[name] = _OF_COUNTS[twin](metrics.binary_counts(matrix))
+            elif binary and twin in _OF_RANKING:
+                results[name] = _OF_RANKING[twin](actual == 1, scores, rows.weight)
             else:
-                value = self._call_general(self._general[name], model, rows)
+                value = _call(self._general[name], model, rows)
+                self.gave_several |= isinstance(value, dict)
                 results.update(value if isinstance(value, dict) else {name: value})
         return results
 
-    def _call_general(self, scorer: Any, model: Method, rows: Indices) -> Any:
-        data, extra = self._data, {}
-        if self._weighted and _takes_weights(scorer):
-            extra["sample_weight"] = data.weight[rows]
-        X = _safe_indexing(self._X, rows) if hasattr(self._X, "columns") else data.X[rows]
-        return scorer(model, X, data.classes[data.codes[rows]], **extra)
+
+def _call(scorer: Any, model: Any, rows: Samples) -> Any:
+    """As `GridSearchCV` does, give the weights to a scorer that takes them, and warn of others."""
+    if rows.weight is None:
+        return scorer(model, rows.X, rows.y)
+    if "sample_weight" in inspect.signature(scorer).parameters or hasattr(
+        scorer, "get_metadata_routing"
+    ):
+        try:
+            return scorer(model, rows.X, rows.y, sample_weight=rows.weight)
+        except TypeError as error:  # `make_scorer` does not show what its metric takes
+            if "sample_weight" not in str(error):
+                raise
+    message = f"The scoring {scorer} does not support sample_weight, so it ignores the weights."
+    warnings.warn(message, UserWarning, stacklevel=2)
+    return scorer(model, rows.X, rows.y)

@@ -12,7 +12,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import skewsvm
 from skewsvm import InputError, ResampledSVC, RWOSampler
-from skewsvm.model_selection.sweep import sweep
+from skewsvm.model_selection.folds import InnerFolds
+from skewsvm.model_selection.out_of_fold import out_of_fold
+from skewsvm.model_selection.samples import Samples
 from tests.data import blobs
 from tests.methods.test_contract import EXPECTED_FAILURES
 
@@ -69,11 +71,10 @@ def test_a_search_tunes_the_sampler_too():
     train, test = np.arange(0, 120, 2), np.arange(1, 120, 2)
     model = ResampledSVC(sampler=SMOTE(), random_state=0, **EXACT)
     grid = [{"C": C, "sampler__k_neighbors": k} for k in (1, 4) for C in (1.0, 4.0)]
-    for candidate, folds in zip(
-        grid, sweep(model, grid, X, y, [(train, test)]).scores, strict=True
-    ):
+    table = out_of_fold(model, grid, InnerFolds(Samples(X, y), cv=[(train, test)]))
+    for candidate, (fit,) in zip(grid, table, strict=True):
         alone = clone(model).set_params(**candidate).fit(X[train], y[train])
-        assert_allclose(folds[0], alone.decision_function(X[test]), atol=1e-5)
+        assert_allclose(fit.scores, alone.decision_function(X[test]), atol=1e-5)
 
 
 @pytest.mark.parametrize("sampler", [SMOTE(), RWOSampler()], ids=["theirs", "ours"])

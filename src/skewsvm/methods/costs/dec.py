@@ -1,10 +1,14 @@
 """Different error costs."""
 
+import numpy as np
+
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
+from skewsvm.methods.approximate import ApproximateSVC, approximating
 from skewsvm.methods.base import SVMMethod
 from skewsvm.methods.settings import POSITIVE, estimator, one_of, setting
 from skewsvm.methods.task import Task
+from skewsvm.model_selection.samples import Samples
 
 COST_RATIO = one_of("balanced") | POSITIVE
 
@@ -55,3 +59,10 @@ class CostSensitiveSVC(SVMMethod):
 
     def _fit_binary(self, task: Task) -> Form:
         return task.solve(class_costs(task, self.cost_ratio)).form
+
+    def _approximated(self, samples: Samples) -> ApproximateSVC | None:
+        if samples.n_classes > 2:  # each pair has its own ratio, which class weights cannot give
+            return None
+        majority, minority = np.bincount(samples.y, samples.weight).tolist()
+        ratio = minority / majority if isinstance(self.cost_ratio, str) else self.cost_ratio
+        return approximating(self, {0: ratio, 1: 1.0})

@@ -64,8 +64,10 @@ class ExtremeSVC(SVMMethod):
     n_folds: int = setting(5, integer(2))
     random_state: Any = seed_setting()
 
-    #: C is shared out among the rows, so a search need not raise it for a smaller fold.
     _c_is_total = True
+
+    def _stand_in_for(self, shortage: float) -> None:
+        """C is shared out among the rows, so fewer of them need no larger C."""
 
     def _fit_binary(self, task: Task) -> Form:
         coef, threshold = self._solve(task), self._threshold(task)

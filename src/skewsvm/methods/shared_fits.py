@@ -1,0 +1,155 @@
+"""The tuner's fast path for our methods: shared kernel values, and warm starts along C."""
+
+import copy
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Generator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import clone
+
+from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.core.kernels import Kernel
+from skewsvm.core.store import KernelStore
+from skewsvm.methods.settings import check_settings
+from skewsvm.methods.validation import TrainingData, check_rows, check_training_data
+from skewsvm.model_selection.folds import Fold
+from skewsvm.model_selection.out_of_fold import Candidate, Fits, FoldFit, timed_fit
+from skewsvm.model_selection.samples import Samples
+
+if TYPE_CHECKING:
+    from skewsvm.methods.base import Method
+
+# A few stores of few rows stay with those rows, for the next round or the next method.
+_KEPT_ROWS, _KEPT_STORES = 2_000, 4
+
+
+class SharedFits(Fits):
+    """Candidates that differ only in C form a path, walked upwards from each one's solution.
+
+    All paths with the same rows and kernel share one store. The fits issue no warnings.
+    """
+
+    def __init__(self, estimator: "Method", candidates: Sequence[Candidate]) -> None:
+        super().__init__(clone(estimator), candidates)
+        self._data: dict[Samples, TrainingData] = {}
+        self._columns: dict[Samples, dict[str, Any]] = {}
+        self._test: dict[Fold, Rows] = {}
+        self._kernels: dict[tuple[int, Fold], Kernel] = {}
+        self._errors: dict[int, Exception] = {}
+        self._stores = _Stores()
+
+    def plan(self, folds: Sequence[Fold]) -> list[tuple[list[int], int]]:
+        """Jobs on one kernel come together, so that its store can soon go."""
+        for fold in folds:
+            self._check(fold)
+        self._models = [self._configure(place) for place in range(len(self.candidates))]
+        by_store: dict[Any, list[tuple[list[int], int]]] = defaultdict(list)
+        paths = self._paths()
+        for number, fold in enumerate(folds):
+            data, train = self._data[fold.samples], self._train(fold)
+            X, weight = data.X[train], data.weight[train]
+            for path in paths:
+                kernel = self._models[path[0]]._resolve_kernel(X, weight)
+                self._kernels[path[0], fold] = kernel
+                self._stores.expect(fold.samples, kernel)
+                by_store[fold.samples, kernel].append((path, number))
+        refused = [([place], number) for place in self._errors for number in range(len(folds))]
+        return [job for jobs in by_store.values() for job in jobs] + refused
+
+    def walk(self, path: list[int], fold: Fold, at_full_size: bool) -> Generator[FoldFit]:
+        if path[0] in self._errors:
+            yield FoldFit(error=self._errors[path[0]])
+            return
+        data, train = self._data[fold.samples], self._train(fold)
+        kernel, memory = self._kernels[path[0], fold], dict[Any, Any]()
+
+        def fit(model: "Method") -> None:
+            model._check_size(len(train))
+            store = self._stores.open(fold.samples, kernel, model, data.X)
+            model._fit_rows(store, data, train, memory)
+
+        try:
+            for place in path:
+                model = copy.copy(self._models[place])
+                vars(model).update(self._columns[fold.samples])
+                if at_full_size:
+                    model._stand_in_for(fold.shortage)
+                yield timed_fit(model, fit, self._score, self._test[fold])
+        finally:
+            self._stores.release(fold.samples, kernel)
+
+    def _check(self, fold: Fold) -> None:
+        """Validate a fold's rows, once for all methods that read rows alike."""
+        rows, kernel = fold.samples, getattr(self.estimator, "kernel", None)
+        key = "checked", callable(kernel), kernel == "precomputed"
+        if key not in rows.cache or key not in fold.test.cache:
+            checker = copy.copy(self.estimator)
+            if key not in rows.cache:
+                given = rows.X, rows.y, rows.weight, rows.groups, rows.times
+                data = check_training_data(checker, *given)
+                rows.cache[key] = data, {n: v for n, v in vars(checker).items() if n[-1] == "_"}
+            vars(checker).update(rows.cache[key][1])
+            fold.test.cache[key] = check_rows(checker, fold.test.X, reset=False)
+        self._data[rows], self._columns[rows] = rows.cache[key]
+        self._test[fold] = fold.test.cache[key]
+
+    def _score(self, model: "Method", X: Rows) -> tuple[Floats, np.ndarray]:
+        pair_scores = model._pair_scores(X)
+        return model._decide(pair_scores), model.classes_[model._choose(pair_scores)]
+
+    def _train(self, fold: Fold) -> Indices:
+        return fold.train[self._data[fold.samples].weight[fold.train] > 0]
+
+    def _configure(self, place: int) -> "Method":
+        candidate = self.candidates[place]
+        if any("__" in name or name not in vars(self.estimator) for name in candidate):
+            model = clone(self.estimator).set_params(**candidate)
+        else:  # `clone` inspects the signature, which costs as much as a fit
+            model = copy.copy(self.estimator)
+            vars(model).update(candidate)
+        try:
+            check_settings(model)
+        except ValueError as error:
+            self._errors[place] = error
+        return model
+
+    def _paths(self) -> list[list[int]]:
+        valid = [place for place in range(len(self._models)) if place not in self._errors]
+        paths: dict[Any, list[int]] = defaultdict(list)
+        for place in sorted(valid, key=lambda place: getattr(self._models[place], "C", 0.0)):
+            settings = sorted(item for item in self.candidates[place].items() if item[0] != "C")
+            key = tuple((k, value if np.isscalar(value) else id(value)) for k, value in settings)
+            paths[key].append(place)
+        return list(paths.values())
+
+
+class _Stores:
+    """Opens a store for its first job and, unless it is one of a few small ones, drops it after
+    its last.
+    """
+
+    def __init__(self) -> None:
+        self._remaining: Counter[tuple[Samples, Kernel]] = Counter()
+        self._open: dict[tuple[Samples, Kernel], KernelStore] = {}
+        self._lock = threading.Lock()
+
+    def expect(self, rows: Samples, kernel: Kernel) -> None:
+        self._remaining[rows, kernel] += 1
+
+    def open(self, rows: Samples, kernel: Kernel, model: "Method", X: Rows) -> KernelStore:
+        with self._lock:
+            if (rows, kernel) not in self._open:
+                kept = rows.cache.setdefault("stores", {})
+                key = kernel, getattr(model, "cache_size", None), type(model)._open_store
+                self._open[rows, kernel] = kept.get(key) or model._open_store(X, kernel)
+                if len(rows) <= _KEPT_ROWS and len(kept) < _KEPT_STORES:
+                    kept[key] = self._open[rows, kernel]
+            return self._open[rows, kernel]
+
+    def release(self, rows: Samples, kernel: Kernel) -> None:
+        with self._lock:
+            self._remaining[rows, kernel] -= 1
+            if not self._remaining[rows, kernel]:
+                self._open.pop((rows, kernel), None)

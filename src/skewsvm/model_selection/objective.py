@@ -1,0 +1,96 @@
+"""Judging out-of-fold scores by the user's goal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from skewsvm.core.arrays import Floats
+from skewsvm.model_selection.samples import Samples
+from skewsvm.scoring.decision import Decision
+from skewsvm.scoring.goals import Goal
+from skewsvm.scoring.metrics import confusion_matrix, roc_auc
+from skewsvm.scoring.thresholds import Threshold, best_threshold, multiclass_value, value_at
+
+_BOOTSTRAP_DRAWS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFoldScores:
+    """One candidate's scores and labels for rows that it was not fitted on."""
+
+    actual: np.ndarray
+    scores: Floats
+    labels: np.ndarray
+    weight: Floats | None = None
+
+    @classmethod
+    def join(cls, parts: Sequence["OutOfFoldScores"]) -> "OutOfFoldScores":
+        def joined(name: str) -> np.ndarray:
+            return np.concatenate([getattr(part, name) for part in parts])
+
+        weights = [np.ones(len(p.actual)) if p.weight is None else p.weight for p in parts]
+        weight = np.concatenate(weights) if any(p.weight is not None for p in parts) else None
+        return cls(joined("actual"), joined("scores"), joined("labels"), weight)
+
+    @classmethod
+    def of_self_tuned(cls, scores: Floats, samples: Samples) -> "OutOfFoldScores":
+        """From an estimator's `oof_scores_`, which are NaN for rows that it left out."""
+        scored = np.isfinite(scores.reshape(len(samples), -1)).all(axis=1)
+        tested, scores = replace(samples, X=None).thinned(np.flatnonzero(scored)), scores[scored]
+        labels = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return cls(tested.y, scores, labels, tested.weight)
+
+    def confusion(self, threshold: float) -> np.ndarray:
+        predicted = self.scores > threshold if self.scores.ndim == 1 else self.labels
+        return confusion_matrix(self.actual, predicted, self.actual.max() + 1, self.weight)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The goal, and whether each threshold is placed for it or stays the method's own."""
+
+    goal: Goal
+    tunes_threshold: bool = True
+
+    def threshold(self, held: OutOfFoldScores) -> Threshold:
+        """The threshold, and the goal's figure there."""
+        if held.scores.ndim == 2:
+            classes = held.scores.shape[1]
+            value = multiclass_value(self.goal, held.actual, held.labels, classes, held.weight)
+            return Threshold(0.0, value)
+        if self.tunes_threshold:
+            return best_threshold(self.goal, held.actual, held.scores, held.weight)
+        return Threshold(0.0, value_at(self.goal, held.actual, held.scores, 0.0, held.weight))
+
+    def promise(self, held: OutOfFoldScores) -> float:
+        """For pruning: the goal's figure hangs on a few rows, so ROC AUC steadies it."""
+        return (self.threshold(held).value + roc_auc(held.actual, held.scores, held.weight)) / 2
+
+    def standing(self, held: OutOfFoldScores) -> float:
+        """The goal's figure on a footing that all methods share.
+
+        Smoothing costs scores of some shapes more than others, and votes nothing. So between
+        methods, scores are first replaced by normal quantiles of their ranks.
+        """
+        own = self.threshold(held).value
+        if held.scores.ndim == 2 or own < 0:
+            return own
+        count = len(held.scores)
+        order = np.lexsort((np.random.default_rng(0).random(count), held.scores))
+        ranks = np.argsort(order) + 1
+        boundary = ndtri(((held.scores <= 0).sum() + 0.5) / (count + 1))
+        return self.threshold(replace(held, scores=ndtri(ranks / (count + 1)) - boundary)).value
+
+    def standard_error(self, held: OutOfFoldScores, threshold: float) -> float:
+        """Of the goal's figure, by a bootstrap within each class. No errors stay no errors."""
+        matrix = held.confusion(threshold)
+        totals = matrix.sum(axis=1, keepdims=True)
+        counts = matrix / totals * np.bincount(held.actual)[:, None]
+        drawn = np.random.default_rng(0).gamma(counts, size=(_BOOTSTRAP_DRAWS, *matrix.shape))
+        shares = drawn / np.maximum(drawn.sum(axis=2, keepdims=True), 1e-300)
+        return float(np.std(self.goal.matrix_value(shares * totals)))
+
+    def decision(self, held: OutOfFoldScores, threshold: float) -> Decision:
+        return Decision.fit(self.goal, held.actual, held.scores, held.weight, threshold=threshold)
