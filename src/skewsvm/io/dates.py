@@ -1,9 +1,11 @@
-"""Telling a column of dates, and putting rows in time order."""
+"""Telling a column of dates, reading it, and putting rows in time order."""
+
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, option
 from skewsvm.io.cells import as_text, quoted
 from skewsvm.io.numbers import parse_numbers
 from skewsvm.io.table import Table
@@ -24,6 +26,23 @@ _DAYS = (
 )
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
 _YEAR_1000 = -30_610_224_000.0
+_ISO = _DAYS[0]
+_VERSION = r"^(\d\.\d\d?|\d\d\.\d)\.\d{1,3}$"  # 2.4.10; a date would be 02.04.10 or 2.4.2010
+_FEWEST_READ = 0.9
+
+
+class AmbiguousDates(InputError):
+    """The day and the month could be either way round."""
+
+    def __init__(self, name: str, example: str) -> None:
+        self.reason = (
+            f"{quoted(example)} may have its day or its month first. Give "
+            f"{option('date-format')}, such as '%d/%m/%Y'"
+        )
+        super().__init__(f"In column {quoted(name)}, {self.reason}.")
+
+    def __reduce__(self) -> tuple[type, tuple[str, ...]]:
+        return InputError, self.args
 
 
 def holds_dates(values: pl.Series) -> bool:
@@ -35,6 +54,50 @@ def holds_dates(values: pl.Series) -> bool:
     return sample.str.contains(_DATE).sum() > 0.8 * len(sample)
 
 
+def find_date_format(values: pl.Series, given: str | None = None) -> str | None:
+    """The format for `parse_dates`, or None if the column does not hold dates.
+
+    `given`, the user's format, is taken for any column that it fits.
+    """
+    if values.dtype in (pl.Date, pl.Datetime):
+        return _ISO
+    if not (values.dtype == pl.String or values.dtype.is_integer()):
+        return None
+    cells = values.drop_nulls().cast(pl.String)
+    sample = cells.head(200)
+    if given is not None and _seconds(sample, given).count() >= _FEWEST_READ * len(sample):
+        return given
+    if not holds_dates(sample) or sample.str.contains(_VERSION).any():
+        return None
+    distinct = cells.unique(maintain_order=True)
+    day, seconds = _best_order(distinct, same=pl.Series.equals)
+    return day if _spread(cells, distinct, seconds).count() >= _FEWEST_READ * len(cells) else None
+
+
+def parse_dates(values: pl.Series, date_format: str) -> pl.Series:
+    """Seconds since 1970, with null for what is not a date. Each cell is read on its own.
+
+    Typed dates, and those written with the year first, are read whatever the format.
+    """
+    if values.dtype in (pl.Date, pl.Datetime):
+        return parse_numbers(values)[0]
+    cells = as_text(values).str.strip_suffix(".0" if values.dtype.is_float() else "")
+    distinct = cells.drop_nulls().unique()
+    if date_format in _DAYS:
+        seconds = _with_any_clock(_uniform(distinct), date_format)
+    else:
+        seconds = _seconds(distinct, date_format)
+    if seconds.has_nulls():
+        seconds = seconds.fill_null(_with_any_clock(_uniform(distinct), _ISO))
+    return _spread(cells, distinct, seconds)
+
+
+def _spread(cells: pl.Series, distinct: pl.Series, seconds: pl.Series) -> pl.Series:
+    if distinct.is_empty():
+        return cells.cast(pl.Float64)
+    return cells.replace_strict(distinct, seconds, default=None, return_dtype=pl.Float64)
+
+
 def parse_times(table: Table, name: str) -> np.ndarray:
     """A number for each row that rises with time: the column's own, or seconds since 1970."""
     values, date_format = table.plain(name), table.options.date_format
@@ -43,15 +106,19 @@ def parse_times(table: Table, name: str) -> np.ndarray:
     elif date_format is not None:
         times = _seconds(as_text(values), date_format)
     elif holds_dates(values):
-        times = _read_dates(as_text(values).str.replace_all(_WEEKDAY_OR_UTC, ""))
+        cells = as_text(values)
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        _, seconds = _best_order(distinct, same=lambda a, b: a.rank().equals(b.rank()))
+        times = _spread(cells, distinct, seconds)
     else:
         times = parse_numbers(values, table.options.decimal)[0]
     if times.has_nulls():
         row = times.is_null().arg_true()[0]
         found = "empty" if values[row] is None else quoted(values[row])
-        need = "a number or a date; give an unusual form as --date-format"
+        need = f"a number or a date; give an unusual form as {option('date-format')}"
         if date_format is not None:
-            need = f"a date that fits --date-format {date_format!r}, which is in strftime's codes"
+            given = option("date-format", repr(date_format))
+            need = f"a date that fits {given}, which is in strftime's codes"
         raise InputError(
             f"The time column {quoted(name)} is {found} on {table.place(row)}. Every row needs "
             f"{need}, such as '%d/%m/%Y'."
@@ -63,26 +130,35 @@ def _seconds(cells: pl.Series, form: str) -> pl.Series:
     try:
         stamps = cells.str.to_datetime(form, time_unit="us", strict=False)
     except pl.exceptions.PolarsError:
-        raise InputError(f"--date-format is {form!r}; give one such as '%d/%m/%Y'.") from None
+        given = option("date-format", repr(form))
+        raise InputError(f"{given} is not a format; give one such as '%d/%m/%Y'.") from None
     return stamps.dt.epoch("us") / 1e6
 
 
-def _read_dates(cells: pl.Series) -> pl.Series:
-    """Try each order of day, month and year; two that fit must agree on the rows' order."""
-    distinct = cells.drop_nulls().unique(maintain_order=True)
-    uniform = distinct.str.replace(
-        r"^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)(?:[T ,]+(\d))?", "${1}-${2}-${3} ${4}"
-    ).str.strip_chars()
-    readings = [_with_any_clock(uniform, day) for day in _DAYS]
-    best = min(readings, key=lambda reading: reading.null_count())
-    dotted = distinct.str.contains(r"^\d\d?\.").all()  # always day first
-    for other in readings:
-        if not (dotted or other.has_nulls() or best.rank().equals(other.rank())):
-            raise InputError(
-                f"In column {quoted(cells.name)}, {quoted(distinct.filter(best != other)[0])} may "
-                "have its day or its month first. Give --date-format, such as '%d/%m/%Y'."
-            )
-    return cells.replace_strict(distinct, best, default=None, return_dtype=pl.Float64)
+def _uniform(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace_all(_WEEKDAY_OR_UTC, "")
+    parts = r"^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)(?:[T ,]+(\d))?"
+    return cells.str.replace(parts, "${1}-${2}-${3} ${4}").str.strip_chars()
+
+
+def _best_order(
+    distinct: pl.Series, same: Callable[[pl.Series, pl.Series], bool]
+) -> tuple[str, pl.Series]:
+    """The order of day, month and year that reads most cells, and the seconds that it gives.
+
+    Another order that reads as many must give the `same`.
+    """
+    uniform = _uniform(distinct)
+    sample = uniform.head(200)
+    fitting = [day for day in _DAYS if _with_any_clock(sample, day).count()] or [_ISO]
+    readings = {day: _with_any_clock(uniform, day) for day in fitting}
+    day = max(readings, key=lambda day: readings[day].count())
+    best = readings.pop(day)
+    dotted = distinct.filter(best.is_not_null()).str.contains(r"^\d\d?\.").all()  # day first
+    for other in readings.values():
+        if not dotted and other.count() == best.count() and not same(best, other):
+            raise AmbiguousDates(distinct.name, distinct.filter(best.ne_missing(other))[0])
+    return day, best
 
 
 def _with_any_clock(cells: pl.Series, day: str) -> pl.Series:

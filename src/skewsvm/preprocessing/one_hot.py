@@ -1,4 +1,4 @@
-"""From features to the matrix of floats that an SVM needs."""
+"""The encoding that model files of release 0.1.0 hold."""
 
 from typing import Any, Self
 
@@ -11,12 +11,13 @@ from skewsvm.io import limits
 from skewsvm.io.cells import listed, match_names, quoted, value_keys
 from skewsvm.io.frames import as_features, as_frame, has_names
 from skewsvm.io.numbers import parse_numbers
-from skewsvm.preprocessing.columns import MAX_LEVELS
+from skewsvm.preprocessing.factors import Levels
+from skewsvm.preprocessing.parsed import Columns, parse_values
+from skewsvm.preprocessing.sparse_scaling import FARTHEST, check_width, scale_sparse, sparse_scales
 
 # Level keys hold no spaces, so these two can never be a user's level.
 MISSING_LEVEL, OTHER_LEVEL = "<no value>", "<any other>"
-_SPARSE_DENSITY = 0.1
-_FARTHEST = 1e9  # in standard deviations; its square is still finite in single precision
+MAX_LEVELS = 50
 
 
 class Preprocessor:
@@ -70,6 +71,14 @@ class Preprocessor:
             raise InputError("the preprocessing does not fit its columns")
 
     @property
+    def kinds_(self) -> dict[str, str]:
+        return {name: "category" if name in self.levels_ else "number" for name in self.columns_}
+
+    @property
+    def date_formats_(self) -> dict[str, str]:
+        return {}
+
+    @property
     def is_sparse(self) -> bool:
         return not self.columns_
 
@@ -95,7 +104,7 @@ class Preprocessor:
         if not isinstance(features, pl.DataFrame):
             self.columns_, self.numbers_, self.levels_ = (), (), {}
             self.medians_, self.means_ = np.zeros(0), np.zeros(0)
-            self.scales_ = _sparse_scales(_finite(features))
+            self.scales_ = sparse_scales(features)
             return self
         self.columns_ = tuple(features.columns)
         self.numbers_ = tuple(name for name, kind in features.schema.items() if kind.is_numeric())
@@ -110,14 +119,21 @@ class Preprocessor:
     def transform(self, features: Any) -> Any:
         """A C-ordered float64 array, or a CSR matrix if the training rows were sparse."""
         if self.is_sparse:
-            return self._transform_sparse(features)
+            return scale_sparse(features, self.scales_)
         if self.is_unchanged and sparse.issparse(features):
             return features
         frame = self._select(features)
-        matrix = np.zeros((frame.height, self.n_columns_))
+        columns: dict[str, Any] = {name: parse_values(frame[name], "text") for name in self.levels_}
+        columns.update(zip(self.numbers_, _number_columns(frame, self.numbers_), strict=True))
+        return self.encode(columns)
+
+    def encode(self, columns: Columns) -> np.ndarray:
+        """As `TableEncoder.encode`."""
+        matrix = np.zeros((len(columns[self.columns_[0]]), self.n_columns_))
         offset = len(self.numbers_)
         block = matrix[:, :offset]
-        block[:] = _number_columns(frame, self.numbers_).T
+        for j, name in enumerate(self.numbers_):
+            block[:, j] = columns[name]
         for j in np.flatnonzero(np.isnan(self.medians_)):
             if np.isnan(block[:, j]).any():
                 raise InputError(
@@ -128,11 +144,12 @@ class Preprocessor:
         with np.errstate(over="ignore"):
             block -= self.means_
             block /= self.scales_
-        np.clip(block, -_FARTHEST, _FARTHEST, out=block, where=~np.isnan(self.medians_))
+        np.clip(block, -FARTHEST, FARTHEST, out=block, where=~np.isnan(self.medians_))
         for name, levels in self.levels_.items():
             unseen = levels.index(OTHER_LEVEL) if OTHER_LEVEL in levels else -1
-            keys = value_keys(frame[name]).fill_null(MISSING_LEVEL)
-            codes = keys.replace_strict(levels, range(len(levels)), default=unseen).to_numpy()
+            keys = tuple(None if level == MISSING_LEVEL else level for level in levels)
+            codes = Levels(name, keys).codes(columns)
+            codes[codes == len(levels)] = unseen
             rows = np.flatnonzero(codes >= 0)
             matrix[rows, offset + codes[rows]] = 1.0
             offset += len(levels)
@@ -145,7 +162,7 @@ class Preprocessor:
         """The training columns, by name if the input has names and else by position."""
         frame = as_frame(features)
         if not has_names(features):
-            self._check_width(frame.shape[1], len(self.columns_))
+            check_width(frame.shape[1], len(self.columns_))
             return frame.rename(dict(zip(frame.columns, self.columns_, strict=True)))
         if tuple(frame.columns) == self.columns_:
             return frame
@@ -153,18 +170,6 @@ class Preprocessor:
         if absent := [name for name in self.columns_ if name not in pairs]:
             raise InputError(f"The model needs columns that the data lacks: {listed(absent)}.")
         return pl.DataFrame([frame[pairs[name]].alias(name) for name in self.columns_])
-
-    def _transform_sparse(self, features: Any) -> sparse.csr_matrix:
-        matrix = _finite(sparse.csr_matrix(features, dtype=np.float64, copy=True))
-        self._check_width(matrix.shape[1], self.n_columns_)
-        matrix.data /= self.scales_[matrix.indices]
-        np.clip(matrix.data, -_FARTHEST, _FARTHEST, out=matrix.data)
-        return matrix
-
-    @staticmethod
-    def _check_width(given: int, needed: int) -> None:
-        if given != needed:
-            raise InputError(f"The data has {given:,} columns, but the model needs {needed:,}.")
 
 
 def _number_columns(frame: pl.DataFrame, names: tuple[str, ...]) -> np.ndarray:
@@ -208,30 +213,3 @@ def _find_levels(values: pl.Series) -> list[str]:
         len(levels) < len(ranked)
     )
     return levels.head(MAX_LEVELS).to_list() + extra
-
-
-def _finite(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
-    if len(bad := matrix.indices[~np.isfinite(matrix.data)]):
-        raise InputError(f"Column {bad[0] + 1} of the sparse matrix holds NaN or infinity.")
-    return matrix
-
-
-def _sparse_scales(matrix: sparse.csr_matrix) -> np.ndarray:
-    """Each column's standard deviation, unless the matrix is mostly zeros.
-
-    There, unit variance would make the rarest words count most. So each column is scaled to a
-    largest value of 1, and then all alike to a mean variance of 1, which the search for gamma
-    expects.
-    """
-    rows, width = matrix.shape
-    stored = np.bincount(matrix.indices, minlength=width)
-    means = np.bincount(matrix.indices, matrix.data, width) / rows
-    squares = np.bincount(matrix.indices, (matrix.data - means[matrix.indices]) ** 2, width)
-    deviations = np.sqrt((squares + (rows - stored) * means**2) / rows)
-    varies = deviations > 1e-12 * np.abs(means)
-    if matrix.nnz >= _SPARSE_DENSITY * rows * width or not varies.any():
-        return np.where(varies, deviations, 1.0)
-    peaks = np.zeros(width)
-    np.maximum.at(peaks, matrix.indices, np.abs(matrix.data))
-    peaks[peaks == 0] = peaks.max()
-    return peaks * np.sqrt(np.mean((deviations / peaks) ** 2))

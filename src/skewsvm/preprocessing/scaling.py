@@ -1,0 +1,95 @@
+"""Scales for number columns that a sentinel or a heavy tail cannot flatten."""
+
+import numpy as np
+
+_INTERVALS = 32
+_FENCE = 3.0  # interquartile ranges past a quartile: Tukey's "far out"
+_RANK_SHARE = 0.5
+_WIDEST = 6.0  # the output's range; variance 1 would put a rare flag's rows far from all others
+_FLATTENED = 3.0
+
+
+def fences(distinct: np.ndarray) -> tuple[float, float]:
+    """Where the body of a column ends, given its sorted distinct values.
+
+    Counting each value once keeps a common sentinel outside, and gives a width to a column that
+    is mostly zeros.
+    """
+    last = len(distinct) - 1
+    if last < 2:
+        return float(distinct[0]), float(distinct[-1])
+    if last == 2:  # no quartiles: the nearer two values are the body
+        low, middle, high = distinct.tolist()
+        low, high = (low, middle) if middle - low <= high - middle else (middle, high)
+    else:
+        quarter = max(last // 4, 1)
+        low, high = float(distinct[quarter]), float(distinct[last - quarter])
+    return low - _FENCE * (high - low), high + _FENCE * (high - low)
+
+
+def flattening_cells(values: np.ndarray) -> np.ndarray:
+    """The rows whose values lie so far out that plain standardising would flatten the rest."""
+    present = values[~np.isnan(values)]
+    low, high = fences(np.unique(present))
+    rows = np.flatnonzero((values < low) | (values > high))
+    if not len(rows):
+        return rows
+    unit = np.abs(present).max()
+    flattened = (present / unit).std() > _FLATTENED * (present.clip(low, high) / unit).std()
+    return rows if flattened else rows[:0]
+
+
+def tally(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """A column's sorted distinct values, and each one's share of the rows that have a value."""
+    present = ~np.isnan(values)
+    if not present.any():
+        return np.zeros(1), np.ones(1)
+    if weight is None:
+        distinct, totals = np.unique(values[present], return_counts=True)
+    else:
+        distinct, positions = np.unique(values[present], return_inverse=True)
+        totals = np.bincount(positions, weight[present])
+    return distinct, totals / totals.sum()
+
+
+def quantile_positions(shares: np.ndarray, intervals: int) -> np.ndarray:
+    """The positions of the values that cut a tally into about equal parts."""
+    # The margin keeps rounding from deciding a tie.
+    return np.cumsum(shares).searchsorted(np.arange(1, intervals) / intervals - 1e-9)
+
+
+def fit_curve(distinct: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The knots and heights of a column's curve, and its height at the median.
+
+    The height is part rank and part the value held within the fences, with mean 0.
+    """
+    if len(distinct) == 1:  # two knots, so that interpolation passes NaN on
+        return np.array([0.0, 1.0]), np.zeros(2), 0.0
+    low, high = fences(distinct)
+    held = distinct.clip(low, high)
+    held /= np.abs(held).max()  # keeps the squares finite
+    ranks = np.cumsum(shares) - shares / 2
+    heights = (1 - _RANK_SHARE) * _standard(held, shares) + _RANK_SHARE * _standard(ranks, shares)
+    heights = _standard(heights, shares)
+    heights /= max(1.0, (heights[-1] - heights[0]) / _WIDEST)
+    knots = _knot_positions(distinct, shares, low, high)
+    return distinct[knots], heights[knots], heights[quantile_positions(shares, 2)[0]]
+
+
+def _standard(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    centred = values - shares @ values
+    return centred / (np.sqrt(shares @ centred**2) or 1.0)
+
+
+def _knot_positions(
+    distinct: np.ndarray, shares: np.ndarray, low: float, high: float
+) -> np.ndarray:
+    """Quantiles, and wherever the curve bends: at the fences, and beside a common value."""
+    last = len(distinct) - 1
+    if last <= _INTERVALS:
+        return np.arange(last + 1)
+    common = np.flatnonzero(shares > 1 / _INTERVALS + 1e-9)
+    inside = distinct.searchsorted(low), distinct.searchsorted(high, "right") - 1
+    ends = [0, inside[0] - 1, *inside, inside[1] + 1, last]
+    chosen = np.concatenate([quantile_positions(shares, _INTERVALS), common - 1, common + 1, ends])
+    return np.unique(chosen.clip(0, last))
