@@ -14,6 +14,7 @@ from sklearn.metrics import check_scoring
 from skewsvm.core.forms import require
 from skewsvm.methods.base import Method
 from skewsvm.persistence.classes import find_class, is_record, is_state, record_fields
+from skewsvm.preprocessing.encoder import TableEncoder
 from skewsvm.preprocessing.one_hot import Preprocessor
 
 
@@ -93,7 +94,7 @@ def _restore(estimator: Any, state: dict[str, Any]) -> Any:
     vars(estimator).update(state)
     if "scorer_" in state and isinstance(estimator.scoring, str | None):
         estimator.scorer_ = check_scoring(estimator.estimator, estimator.scoring)
-    if isinstance(estimator, Preprocessor):
+    if isinstance(estimator, Preprocessor) or (isinstance(estimator, TableEncoder) and state):
         estimator.check()
     elif "_machines" in state or (isinstance(estimator, Method) and state):
         classes = estimator.classes_

@@ -63,6 +63,15 @@ _FITTED_FORMS = {
 }
 _TABLE_PARTS = {
     "TableModel": "table_model.model:TableModel",
+    "TableEncoder": "preprocessing.encoder:TableEncoder",
+    "Numbers": "preprocessing.encodings:Numbers",
+    "MissingFlags": "preprocessing.encodings:MissingFlags",
+    "Lookup": "preprocessing.encodings:Lookup",
+    "Crossing": "preprocessing.encodings:Crossing",
+    "Words": "preprocessing.encodings:Words",
+    "Levels": "preprocessing.factors:Levels",
+    "Bins": "preprocessing.factors:Bins",
+    "DatePart": "preprocessing.factors:DatePart",
     "Preprocessor": "preprocessing.one_hot:Preprocessor",
     "Decision": "scoring.decision:Decision",
     "Goal": "scoring.goals:Goal",

@@ -68,7 +68,7 @@ class Bins:
         return len(self.edges) + 2
 
     def codes(self, columns: Columns) -> np.ndarray:
-        values = np.asarray(columns[self.source])
+        values = columns[self.source]
         return self.edges.searchsorted(values) + np.isnan(values)  # NaN sorts after every edge
 
 
@@ -91,7 +91,7 @@ class DatePart:
         return DATE_PARTS[self.part][0] + 1
 
     def codes(self, columns: Columns) -> np.ndarray:
-        values = np.asarray(columns[self.source])
+        values = columns[self.source]
         missing = np.isnan(values)
         seconds = np.floor(np.where(missing, 0.0, values)).astype(np.int64)
         return np.where(missing, self.size - 1, self._part(seconds))

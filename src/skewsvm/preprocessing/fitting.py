@@ -89,7 +89,7 @@ class Fitting:
     def _numbers(self, names: Sequence[str]) -> list[Block]:
         curves, gaps = [], []
         for name in names:
-            values = np.asarray(self._columns[name])
+            values = self._columns[name]
             distinct, shares = tally(values, self._weight)
             curves.append(fit_curve(distinct, shares))
             gaps += [name] * bool(np.isnan(values).any())
@@ -113,7 +113,6 @@ class Fitting:
 
     def _category(self, name: str) -> list[Block]:
         values = self._columns[name]
-        assert isinstance(values, Coded)
         used, codes = values.compact()
         factor = Levels(name, tuple(values.distinct.values[used]))
         self._singles.append(single(factor, codes))
@@ -142,7 +141,7 @@ class Fitting:
         return _COUNT_SCALE * (logs - np.sum(counts * logs, axis=1, keepdims=True) / totals)
 
     def _date(self, name: str) -> list[Block]:
-        seconds = np.asarray(self._columns[name])
+        seconds = self._columns[name]
         missing = np.isnan(seconds)
         days = 0 if missing.all() else np.ptp(seconds[~missing]) / DAY
         blocks = []
@@ -161,7 +160,6 @@ class Fitting:
 
     def _free_text(self, name: str) -> list[Block]:
         texts = self._columns[name]
-        assert isinstance(texts, Coded)
         if not self._outcomes:
             _, terms = common_terms(texts, _UNLABELLED_FLAGS)
             names = tuple(f"{name} has {term}" for term in terms) or (f"{name} words",)

@@ -132,8 +132,8 @@ class Preprocessor:
         matrix = np.zeros((len(columns[self.columns_[0]]), self.n_columns_))
         offset = len(self.numbers_)
         block = matrix[:, :offset]
-        for j, name in enumerate(self.numbers_):
-            block[:, j] = columns[name]
+        for position, name in enumerate(self.numbers_):
+            block[:, position] = columns[name]
         for j in np.flatnonzero(np.isnan(self.medians_)):
             if np.isnan(block[:, j]).any():
                 raise InputError(

@@ -45,7 +45,7 @@ class Coded:
 
 
 Values: TypeAlias = np.ndarray | Coded
-Columns: TypeAlias = Mapping[str, Values]
+Columns: TypeAlias = Mapping[str, Any]  # `Values`, as each column's kind has them
 
 
 @dataclass(frozen=True, eq=False)
