@@ -63,7 +63,7 @@ def cycle(*values):
 def test_each_kind_of_column_is_told_and_reported(name, column, kind, dataset_of):
     dataset = dataset_of(column, name)
     assert dataset.columns[1].kind == kind
-    is_used = kind in ("number", "text")
+    is_used = kind in ("number", "text", "date")
     assert (name in dataset.features.columns) == is_used
     assert is_used or any(f"'{name}' was left out" in note for note in dataset.notes)
 
@@ -89,7 +89,7 @@ def test_numbers_that_may_be_codes_get_a_note(column, doubted, dataset_of):
 
 def test_many_words_among_numbers_need_the_users_choice(dataset_of):
     column = ["<0.1"] * 20 + NOISE[20:]
-    with pytest.raises(InputError, match=r"20 cells.*--number 'c'.*--text 'c'"):
+    with pytest.raises(InputError, match=r"20 cells.*numbers='c'.*categories='c'"):
         dataset_of(column)
     assert dataset_of(column, options={"number": ("c",)}).features["c"].null_count() == 20
     assert dataset_of(column, options={"text": ("2",)}).features["c"].dtype == pl.String
@@ -159,8 +159,8 @@ def test_of_two_equal_classes_spelling_does_not_pick_the_positive(dataset_of):
         ({"drop": ["x,c"]}, "no column to learn from"),
         ({"column": cycle("a", ""), "group": "c"}, "empty on line 3"),
         ({"column": cycle("1", "soon"), "time": "c"}, "'soon' on line 3"),
-        ({"column": cycle("01/02/2024", "02/01/2024"), "time": "c"}, "--date-format"),
-        ({"time": "c", "options": {"date_format": "DD/MM"}}, "fits --date-format 'DD/MM'"),
+        ({"column": cycle("01/02/2024", "02/01/2024"), "time": "c"}, "date_format="),
+        ({"time": "c", "options": {"date_format": "DD/MM"}}, "fits date_format='DD/MM'"),
     ],
 )
 def test_a_wrong_role_gets_its_cause(settings, message, dataset_of):
@@ -224,7 +224,7 @@ def test_a_pandas_frame_with_every_type():
     )
     y = pd.Series(cycle(0, 0, 1), dtype="category", name="y")
     dataset = dataset_from_arrays(frame, y, times=frame["when"])
-    assert dataset.features.rows()[1:3] == [
+    assert dataset.features.drop("when").rows()[1:3] == [
         (5, "20", "false", 2.5, 120),
         (None, None, "true", None, 60),
     ]
