@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -42,12 +43,37 @@ def test_values_equal_scipys(name, shape, gamma, as_sparse):
     assert_allclose(kernel.sums(A, B, coef, max_error=1e-4), expected @ coef, atol=1e-4 * size)
 
 
-def test_a_row_scores_the_same_in_any_batch():
+@pytest.mark.parametrize("name", ["rbf", "laplacian"])
+@pytest.mark.parametrize("width", [3, 40])
+@pytest.mark.parametrize("outlier", [1.0, 30.0])
+def test_float32_values_keep_their_promise_between_close_rows(name, width, outlier):
     rng = np.random.default_rng(0)
-    X, vectors, coef = rng.standard_normal((99, 7)), rng.standard_normal((50, 7)), rng.random(50)
-    form = Expansion(Centres(Kernel("rbf", 0.2), vectors, np.arange(50)), coef, 1.0, 1e-3)
+    X = rng.standard_normal((150, width))
+    X[::7] *= outlier
+    X = np.vstack([X, X + 1e-3 * rng.standard_normal(X.shape)]) + 1e6
+    kernel = Kernel(name, 1 / width)
+    values, points = kernel.matrix(X, X, max_error=1e-5), kernel.points(X, 1e-5)
+    assert values.dtype == np.float32
+    assert np.abs(values - reference(kernel, X, X)).max() <= 8 * points.close_rounding <= 8e-5
+
+
+@pytest.mark.parametrize("name", ["rbf", "laplacian"])
+def test_a_row_scores_the_same_in_any_batch(name):
+    rng = np.random.default_rng(0)
+    X, vectors, coef = rng.standard_normal((199, 7)), rng.standard_normal((50, 7)), rng.random(50)
+    form = Expansion(Centres(Kernel(name, 0.3), vectors, np.arange(50)), coef, 1.0, 1e-3)
     assert_array_equal(form.score(X), [form.score(row[None])[0] for row in X])
-    assert form.score(np.full((1, 7), 1e300)) == pytest.approx(1.0)
+    far = np.array([[1e300] * 7, [-1e300] * 7, [1e30, -1e30, 0, 0, 0, 0, 0]])
+    assert_allclose(form.score(far), 1.0)
+
+
+def test_scoring_leaves_nothing_in_a_pickle():
+    X = np.random.default_rng(0).standard_normal((20, 3))
+    form = Expansion(Centres(Kernel("rbf"), X, np.arange(20)), np.ones(20), 0.0)
+    before, scores = pickle.dumps(form), form.score(X)
+    form.centres.similarity(X)
+    assert pickle.dumps(form) == before
+    assert_array_equal(pickle.loads(before).score(X), scores)
 
 
 def test_a_weighted_sum_merges_real_rows_only():

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
-from skewsvm.core.kernels import Kernel, batches
+from skewsvm.core.kernels import Kernel, Summer, batches
+from skewsvm.core.points import Points
 from skewsvm.errors import InputError
 
 
@@ -23,6 +26,13 @@ def require_floats(array: object, shape: tuple[int, ...], what: str) -> None:
     require(fits and np.isfinite(array).all(), f"{what} must be finite floats of shape {shape}")  # type: ignore[call-overload]
 
 
+class Record:
+    """A dataclass that may keep what it prepares for scoring. Copies hold its fields only."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
+
 class Form(ABC):
     """A frozen dataclass of arrays, numbers and other such dataclasses, so that it can be saved."""
 
@@ -32,7 +42,7 @@ class Form(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Centres:
+class Centres(Record):
     """Training rows that new rows are compared with.
 
     `sample_indices` holds each one's position in the data given to `fit`, or -1 for a synthetic
@@ -69,17 +79,25 @@ class Centres:
         self._check_width(X)
         if self.vectors is None:
             return np.asarray(X[:, self.sample_indices])
-        if self.kernel.is_named and sp.issparse(X) and not sp.issparse(self.vectors):
-            X = X.toarray()
-        return self.kernel.matrix(X, self.vectors)
+        if not self.kernel.is_named or sp.issparse(self.vectors):
+            return self.kernel.matrix(X, self.vectors)
+        placed = self._points.place(X.toarray() if sp.issparse(X) else X)
+        return self._points.block(np.arange(len(self)), placed, np.arange(len(placed))).T
+
+    @cached_property
+    def _points(self) -> Points:
+        return self.kernel.points(self.vectors)
 
     def combine(self, X: Rows, coef: Floats, max_error: float = 0.0) -> Floats:
         """k(X, centres) @ coef, in bounded memory."""
         self._check_width(X)
-        if self.vectors is not None:
-            return self.kernel.sums(X, self.vectors, coef, max_error)
-        parts = batches(X.shape[0], len(coef))
-        return np.concatenate([np.einsum("ij,j->i", self.similarity(X[p]), coef) for p in parts])
+        return self.summer(coef, max_error)(X)
+
+    def summer(self, coef: Floats, max_error: float = 0.0) -> Summer:
+        """`combine` as a function of X alone, for many calls."""
+        if self.vectors is None:
+            return partial(_combine_columns, self.sample_indices, coef)
+        return self.kernel.summer(self.vectors, coef, max_error)
 
     def _check_width(self, X: Rows) -> None:
         if self.vectors is None:
@@ -91,7 +109,7 @@ class Centres:
 
 
 @dataclass(frozen=True, eq=False)
-class Expansion(Form):
+class Expansion(Record, Form):
     """`sum_i coef_i k(x_i, x) + bias`. Scores may be off by `max_error`, which allows float32."""
 
     centres: Centres
@@ -104,7 +122,18 @@ class Expansion(Form):
         require(np.isfinite(self.bias) and self.max_error >= 0, "the bias must be finite")
 
     def score(self, X: Rows) -> Floats:
-        return self.centres.combine(X, self.coef, self.max_error) + self.bias
+        self.centres._check_width(X)
+        return self._summer(X) + self.bias
+
+    @cached_property
+    def _summer(self) -> Summer:
+        """Made at the first call: preparing the centres takes longer than scoring a row."""
+        return self.centres.summer(self.coef, self.max_error)
+
+
+def _combine_columns(columns: Indices, coef: Floats, X: Floats) -> Floats:
+    parts = batches(X.shape[0], len(coef))
+    return np.concatenate([np.einsum("ij,j->i", X[part][:, columns], coef) for part in parts])
 
 
 def stack_rows(parts: Sequence[Rows]) -> Rows:

@@ -1,19 +1,24 @@
 """Kernel functions, for dense rows, sparse rows and objects."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core import sparse
-from skewsvm.core.arrays import Floats, Rows
+from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.points import Points
 from skewsvm.core.threads import map_threads
 
 NAMED_KERNELS = ("rbf", "laplacian", "linear", "poly", "sigmoid")
 _VALUES_PER_BATCH = 1 << 20
+
+#: Gives a weighted sum of kernel values for each of its rows.
+Summer = Callable[[Rows], Floats]
 
 
 def dense_if_cheap(X: Rows) -> Rows:
@@ -56,15 +61,15 @@ class Kernel:
         """Dense rows prepared for this kernel, in float32 if its error is within `max_rounding`."""
         return Points(X, self.name, self.gamma, self.degree, self.coef0, max_rounding)
 
-    def matrix(self, A: Rows, B: Rows) -> Floats:
-        """k(A, B) in float64."""
+    def matrix(self, A: Rows, B: Rows, max_error: float = 0.0) -> Floats:
+        """k(A, B): in float64, or in float32 if that leaves each value within `max_error`."""
         if self.function is not None:
             return self._call(self.function, A, B)
         if sp.issparse(A) and sp.issparse(B):
             return self._sparse_matrix(A, B)
         if sp.issparse(A) or sp.issparse(B):
             return self._sparse_matrix(sp.csr_matrix(A), sp.csr_matrix(B))
-        points = self.points(B)
+        points = self.points(B, max_error)
         return points.block(np.arange(len(B)), points.place(A), np.arange(len(A))).T
 
     def diagonal(self, X: Rows) -> Floats:
@@ -79,19 +84,23 @@ class Kernel:
 
     def sums(self, X: Rows, vectors: Rows, coef: Floats, max_error: float = 0.0) -> Floats:
         """k(X, vectors) @ coef without holding the matrix; float32 is used within `max_error`."""
-        if len(coef) == 0 or X.shape[0] == 0:
-            return np.zeros(X.shape[0])
+        return self.summer(vectors, coef, max_error)(X)
+
+    def summer(self, vectors: Rows, coef: Floats, max_error: float = 0.0) -> Summer:
+        """`sums` as a function of X alone, with all that does not depend on X done beforehand."""
+        if len(coef) == 0:
+            return lambda X: np.zeros(X.shape[0])
         if self.name == "linear":
-            return _linear_sums(X, vectors, coef)
+            return partial(_linear_sums, linear_weights(vectors, coef))
         if self.function is not None or sp.issparse(vectors):
-            parts = batches(X.shape[0], len(coef))
-            return np.concatenate(map_threads(lambda p: self.matrix(X[p], vectors) @ coef, parts))
-        points = self.points(vectors, max_error / max(float(np.linalg.norm(coef)), 1e-30))
-        rows, sums = np.arange(len(coef)), []
-        for part in batches(X.shape[0], X.shape[1]):
-            placed = points.place(X[part].toarray() if sp.issparse(X) else X[part])
-            sums.append(points.sums(rows, coef, placed, np.arange(len(placed))))
-        return np.concatenate(sums)
+            return partial(self._sums_of_matrix, vectors, coef)
+        points = self.points(vectors, max_error / max(math.sqrt(coef @ coef), 1e-30))
+        return partial(_tiled_sums, points, np.arange(len(coef)), coef)
+
+    def _sums_of_matrix(self, vectors: Rows, coef: Floats, X: Rows) -> Floats:
+        parts = batches(X.shape[0], len(coef))
+        sums = map_threads(lambda part: self.matrix(X[part], vectors) @ coef, parts)
+        return np.concatenate([np.zeros(0), *sums])
 
     def _sparse_matrix(self, A: Rows, B: Rows) -> Floats:
         if self.name in ("rbf", "laplacian"):
@@ -128,7 +137,14 @@ def linear_weights(vectors: Rows, coef: Floats) -> Floats:
     return np.asarray(coef @ vectors)
 
 
-def _linear_sums(X: Rows, vectors: Rows, coef: Floats) -> Floats:
-    weights = linear_weights(vectors, coef)
+def _tiled_sums(points: Points, rows: Indices, coef: Floats, X: Rows) -> Floats:
+    sums = np.empty(X.shape[0])
+    for part in batches(*X.shape):
+        placed = points.place(X[part].toarray() if sp.issparse(X) else X[part])
+        sums[part] = points.sums(rows, coef, placed, np.arange(len(placed)))
+    return sums
+
+
+def _linear_sums(weights: Floats, X: Rows) -> Floats:
     # einsum gives a row the same sum in any batch; BLAS does not.
     return np.asarray(X @ weights if sp.issparse(X) else np.einsum("ij,j->i", X, weights))

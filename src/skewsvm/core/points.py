@@ -25,6 +25,10 @@ _WORK_BETWEEN_STOP_CHECKS = 4e9
 _COORDINATES_PER_JOB = 1 << 17
 # In kernel widths. Further from the centre, float32 blurs the distance between neighbours.
 _FLOAT32_REACH = 300.0
+_FLOAT32_ROUNDING = 2.0**-24
+# Distances by products are for rows at least this wide, and within this distance of the centre.
+_NARROWEST_FOR_PRODUCTS = 6
+_PRODUCT_REACH = 8.0
 
 _buffers = threading.local()
 
@@ -45,7 +49,8 @@ def _padded(count: int) -> int:
 class Points:
     """Rows with gamma folded in. For distance kernels they are centred, and float32 if allowed.
 
-    `rounding` is the typical error of a kernel value, or 0 in float64.
+    `rounding` is the typical error of a kernel value, or 0 in float64. Between close rows, whose
+    products cancel, it can be `close_rounding`. Neither is above `max_rounding`.
     """
 
     def __init__(
@@ -53,21 +58,67 @@ class Points:
     ) -> None:
         if name == "linear":
             gamma, degree, coef0 = 1.0, 1, 0.0
-        self.formula: tiles.Formula = (_KINDS[name], int(degree), float(coef0))
+        self._kind = _KINDS[name]
         by_distance = name in ("rbf", "laplacian")
         gamma = gamma / math.log(2) if by_distance else gamma  # the loops compute powers of 2
         self._scale = gamma if name == "laplacian" else math.sqrt(gamma)
-        self._centre = X.mean(axis=0) if by_distance and len(X) else 0.0
-        exact = (X - self._centre) * self._scale
-        self.rounding = _float32_rounding(exact) if by_distance else math.inf
-        if self.rounding > max_rounding:
-            self.rounding = 0.0
-        self.coordinates = np.ascontiguousarray(exact, np.float32 if self.rounding else np.float64)
+        self._centre = np.zeros(X.shape[1])
+        if by_distance and len(X):
+            self._centre = np.einsum("ij->j", X, dtype=np.float64) / len(X)
+        self.rounding = self.close_rounding = 0.0
+        near = -math.inf
+        if by_distance and X.size and max_rounding >= _FLOAT32_ROUNDING:
+            self.coordinates, largest = self._placed(X, np.float32)
+            rounding = self._float32_rounding(largest)
+            if rounding <= max_rounding:
+                near, cancelled = self._products_within(max_rounding)
+                self.rounding, self.close_rounding = rounding, max(rounding, cancelled)
+        if not self.rounding:
+            self.coordinates = self._placed(X, np.float64)[0]
+        self.formula: tiles.Formula = (self._kind, int(degree), float(coef0), near)
+
+    def _placed(self, X: Floats, dtype: Any) -> tuple[Floats, float]:
+        X = np.ascontiguousarray(X, np.float64).view()
+        X.flags.writeable = False  # so that one compiled loop serves read-only input too
+        points = np.empty((len(X), len(self._centre) + 1), dtype)
+        if X.shape[1] != len(self._centre):
+            raise ValueError(f"rows of {X.shape[1]} columns met rows of {len(self._centre)}")
+        return points, tiles.place(self._kind, X, self._centre, self._scale, points)
+
+    def _float32_rounding(self, largest: float) -> float:
+        """The error that float32 coordinates leave in a kernel value."""
+        if not largest <= _FLOAT32_REACH:
+            return math.inf
+        values = self.coordinates[:, :-1]
+        spread = math.sqrt(np.einsum("ij,ij->", values, values) / values.size) if largest > 1 else 1
+        return _FLOAT32_ROUNDING * max(1.0, spread)
+
+    def _products_within(self, max_rounding: float) -> tuple[float, float]:
+        """The own share below which a point may use products, and the error that this leaves.
+
+        Each column adds a rounding in proportion to the point's distance from the centre.
+        """
+        width = len(self._centre)
+        per_distance = _FLOAT32_ROUNDING * math.sqrt(width) / 2
+        reach = min(_PRODUCT_REACH, max_rounding / per_distance)
+        if width < _NARROWEST_FOR_PRODUCTS:
+            return -math.inf, 0.0
+        if self._kind == tiles.RBF:
+            return reach / 2, per_distance * min(reach, 2.0 * float(self.coordinates[:, -1].max()))
+        # A signed sum does not tell which points are far, so it is all of them or none.
+        farthest = float(np.einsum("ij->i", np.abs(self.coordinates[:, :-1])).max())
+        return (math.inf, per_distance * farthest) if farthest <= reach else (-math.inf, 0.0)
+
+    def doubt(self, coef: Floats) -> float:
+        """A bound on the error of a sum. Those of products are independent, and add as such."""
+        cancelled = self.close_rounding - self.rounding
+        return 2.0 * self.rounding * float(np.abs(coef).sum()) + 4.0 * cancelled * math.sqrt(
+            coef @ coef
+        )
 
     def place(self, X: Floats) -> Floats:
         """Other rows, in the same coordinates."""
-        with np.errstate(over="ignore"):  # infinitely far is still the right answer
-            return np.ascontiguousarray((X - self._centre) * self._scale, self.coordinates.dtype)
+        return self._placed(X, self.coordinates.dtype)[0]
 
     def block(self, rows: Indices, others: Floats, which: Indices) -> Floats:
         """k(self[rows], others[which])."""
@@ -107,6 +158,9 @@ class Points:
         if rows == 0 or columns == 0:
             return
         work = rows * columns * (self.coordinates.shape[1] + 12.0)
+        if work <= _WORK_WORTH_A_THREAD and columns * scratch_per_column <= _COORDINATES_PER_JOB:
+            job(slice(None))
+            return
         parts = max(
             work / _WORK_BETWEEN_STOP_CHECKS, columns * scratch_per_column / _COORDINATES_PER_JOB
         )
@@ -119,11 +173,3 @@ class Points:
         for part in slices:
             check_stop()
             job(part)
-
-
-def _float32_rounding(coordinates: Floats) -> float:
-    """The error that float32 coordinates would leave in a kernel value."""
-    if coordinates.size == 0 or max(coordinates.max(), -coordinates.min()) > _FLOAT32_REACH:
-        return math.inf
-    spread = math.sqrt(np.einsum("ij,ij->", coordinates, coordinates) / coordinates.size)
-    return 2.0**-24 * max(1.0, spread)

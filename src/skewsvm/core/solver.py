@@ -171,7 +171,7 @@ def _refine(descent: _Descent, rows: Indices, state: Floats, linear: Floats, tol
     """
     store = descent.store
     for _ in range(_FLOAT32_ATTEMPTS):
-        doubt = 2.0 * store.rounding * np.abs(state[A]).sum()
+        doubt = store.doubt(state[A])
         if doubt <= tol / 2:
             return
         near = np.flatnonzero(np.abs(state[GRADIENT] - settle(state)) <= doubt + tol)

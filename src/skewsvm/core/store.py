@@ -21,7 +21,7 @@ from skewsvm.core.tiles import STORED, Formula
 #: Up to this many columns, computing a kernel value is faster than fetching it from memory.
 NARROW = 48
 _VALUES_WORTH_A_THREAD = 500_000
-_STORED: Formula = (STORED, 0, 0.0)
+_STORED: Formula = (STORED, 0, 0.0, 0.0)
 
 
 def open_store(X: Rows, kernel: Kernel, cache_mb: float | None = None) -> "KernelStore":
@@ -62,6 +62,10 @@ class KernelStore:
         """The kernel among a few rows, as `blocks.descend` takes it."""
         return _STORED, np.ascontiguousarray(self.block(rows, rows)), np.arange(len(rows))
 
+    def doubt(self, coef: Floats) -> float:
+        """The most that rounding can be expected to move a sum with these coefficients."""
+        return 2.0 * self.rounding * float(np.abs(coef).sum())
+
     def centres(self, rows: Indices, sample_indices: Indices) -> Centres:
         """These rows apart from the store, with their positions in the caller's data."""
         return Centres(self.kernel, self.X[rows], sample_indices)
@@ -89,7 +93,10 @@ class StreamingStore(KernelStore):
     def __init__(self, X: Floats, kernel: Kernel, max_rounding: float = 1.0) -> None:
         super().__init__(X, kernel)
         self._points = kernel.points(X, max_rounding)
-        self.rounding = self._points.rounding
+        self.rounding = self._points.close_rounding
+
+    def doubt(self, coef: Floats) -> float:
+        return self._points.doubt(coef)
 
     def sums(self, rows: Indices, coef: Floats, columns: Indices) -> Floats:
         return self._points.sums(rows, coef, self._points.coordinates, columns)
@@ -175,7 +182,7 @@ class CachingStore(KernelStore):
         count = X.shape[0]
         tiled = kernel.is_named and not sp.issparse(X)
         self._points = kernel.points(X, max_rounding=1.0) if tiled else None
-        self.rounding = self._points.rounding if self._points else 0.0
+        self.rounding = self._points.close_rounding if self._points else 0.0
         dtype = np.dtype(np.float32 if self.rounding else np.float64)
         capacity = min(count, math.floor(cache_mb * 2**20 / (count * dtype.itemsize)))
         self._kept = np.empty((capacity, count), dtype)  # pages are claimed only when written
@@ -186,6 +193,9 @@ class CachingStore(KernelStore):
         if count > MatrixStore.resident_rows:  # each subset's block is then computed afresh
             self.resident_rows //= 2
         self._holds_all = count <= self.resident_rows and capacity == count
+
+    def doubt(self, coef: Floats) -> float:
+        return self._points.doubt(coef) if self._points else 0.0
 
     def _compute(self, rows: Indices, columns: Indices) -> Floats:
         if self._points is None:

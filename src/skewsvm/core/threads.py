@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache
@@ -67,28 +67,31 @@ def memory_budget(wanted_mb: float | None = None) -> float:
     return min(limits, default=DEFAULT_MEMORY_MB)
 
 
-@contextmanager
-def _applied(limits: _Limits) -> Iterator[None]:
-    token = _limits.set(limits)
-    try:
-        yield
-    finally:
-        _limits.reset(token)
+class _applied:
+    """Puts limits in force for a block. It is a class because a generator is slower."""
+
+    def __init__(self, limits: _Limits) -> None:
+        self._limits = limits
+
+    def __enter__(self) -> None:
+        self._token = _limits.set(self._limits)
+
+    def __exit__(self, *error: object) -> None:
+        _limits.reset(self._token)
 
 
-@contextmanager
 def budget(
     threads: int | None = None, memory_mb: float | None = None, deadline: float | None = None
-) -> Iterator[None]:
+) -> AbstractContextManager[None]:
     """Tighten the limits for a block. `deadline` is a `time.monotonic()` value."""
+    if threads is None and memory_mb is None and deadline is None:
+        return nullcontext()
     outer = _limits.get()
     deadlines = [moment for moment in (outer.deadline, deadline) if moment is not None]
     memory = outer.memory_mb if memory_mb is None else memory_budget(memory_mb)
-    inner = _Limits(
-        thread_budget(threads), memory, min(deadlines, default=None), outer.stop_signals
+    return _applied(
+        _Limits(thread_budget(threads), memory, min(deadlines, default=None), outer.stop_signals)
     )
-    with _applied(inner):
-        yield
 
 
 def check_stop() -> None:
@@ -200,23 +203,31 @@ class _SerialBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._libraries: Any = None
-        self._limit: Any = None
+        self._libraries: list[Any] = []
+        self._before: list[tuple[Any, int]] = []
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
+    def __call__(self) -> AbstractContextManager[None]:
+        return self
+
+    def __enter__(self) -> None:
         with self._lock:
             if self._users == 0:
-                self._libraries = self._libraries or ThreadpoolController().select(user_api="blas")
-                self._limit = self._libraries.limit(limits=1)
+                # Asking each library is several times quicker than threadpoolctl's own `limit`.
+                self._libraries = self._libraries or (
+                    ThreadpoolController().select(user_api="blas").lib_controllers
+                )
+                counts = [(library, library.get_num_threads()) for library in self._libraries]
+                self._before = [(library, count) for library, count in counts if (count or 1) > 1]
+                for library, _ in self._before:
+                    library.set_num_threads(1)
             self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if self._users == 0:
-                    self._limit.restore_original_limits()
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                for library, count in self._before:
+                    library.set_num_threads(count)
 
 
 serial_blas = _SerialBlas()
