@@ -14,8 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
 
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, on_command_line
 from skewsvm.io import rows as row_splitting
+from skewsvm.io.cells import value_keys
 from skewsvm.io.options import ReadOptions
 from skewsvm.io.read import read_file, scan_table
 from skewsvm.preprocessing.dataset import make_dataset
@@ -75,6 +76,7 @@ SPELLINGS = {
     "empty rows": after_line(5, "\n   \n,,,\n") + ",,,\n\n",
     "repeated header": after_line(9, ",".join(NAMES) + "\n"),
     "names like patterns": text(header=["^a.*$", "*", "^$", "class"]),
+    "a name like the start of Parquet": text(header=["PAR1", "PAR2", "town", "class"]),
     "repeated names": text(header=["a", "a", "", "class"]),
     "no header": text(header=None),
     "numbered header": text(header=["0", "1", "2", "3"]),
@@ -90,6 +92,12 @@ SPELLINGS = {
     "arff": f"% note\n{DECLARED}@data\n% it's here\n" + text(cell=repr, missing="?", header=None),
     "arff with remarks after rows": f"{DECLARED}@data\n"
     + text(cell=repr, missing="?", header=None).replace("\n", " % it's 5%, or so\n"),
+    "arff with remarks that touch": f"{DECLARED}@data\n"
+    + text(missing="?", header=None).replace("\n", "%a, b\n"),
+    **{
+        f"arff separated by {gap!r}": f"{DECLARED}@data\n" + text(gap, cell, "?", header=None)
+        for gap, cell in ((" ", str), ("  ", repr), ("\t", str))
+    },
     "sparse arff": f"{DECLARED}@data\n"
     + "".join(
         "{"
@@ -213,6 +221,8 @@ def test_an_accent_far_down_the_file_decides_the_encoding(write):
         ('a,b\n"1,234",x\n"2,345",y\n', "'1,234'.*--decimal"),
         (gzip.compress(text().encode())[:-20], "incomplete gzip"),
         (b"PAR1" + bytes(50), "damaged Parquet"),
+        ("1,2 1:0.5 2:1\n0 1:0.2\n0 2:3\n", "Line 1 .* '1,2'. Multi-label"),
+        ("1,2 1:0.5\n0, 3 1:0.2\n0,1 2:3\n", "Multi-label"),
         (b"PK\x03\x04" + bytes(50), "not a workbook"),
         (np.random.default_rng(0).bytes(4000), "formats that can be read"),
         ('[{"a": 1}]', "is JSON"),
@@ -224,7 +234,7 @@ def test_an_accent_far_down_the_file_decides_the_encoding(write):
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
 def test_a_bad_or_ambiguous_file_gets_its_cause(content, message, write):
-    with pytest.raises(InputError, match=message):
+    with on_command_line(), pytest.raises(InputError, match=message):
         make_dataset(read_file(write(content)))
 
 
@@ -257,7 +267,10 @@ def test_a_marker_that_is_a_number_matches_with_any_decimals(marker, content, wr
     "option", [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "hex"}, {"header_line": -1}]
 )
 def test_a_bad_option_is_named(option):
-    with pytest.raises(InputError, match="--" + next(iter(option)).replace("_", "-")):
+    (name,) = option
+    with on_command_line(), pytest.raises(InputError, match="--" + name.replace("_", "-")):
+        ReadOptions(**option)
+    with pytest.raises(InputError, match=f"^{name}="):
         ReadOptions(**option)
 
 
@@ -314,3 +327,42 @@ def test_a_mangled_file_is_read_or_refused_plainly(name, cut, length, junk, tmp_
         assert "mangled" in str(error) or "'" in str(error)
     else:
         assert len(dataset.labels) == dataset.features.shape[0]
+
+
+@pytest.mark.parametrize("word", ["None", "none", "unknown", "n.d.", ">1000"])
+@pytest.mark.parametrize("rest", [["Bern", "no"], ["", ""]])
+def test_a_first_row_without_numbers_is_still_a_row(word, rest, write):
+    table = read_file(write(text(rows=[[word, word, *rest], *ROWS])))
+    assert table.frame.height == len(ROWS) + 1
+
+
+def test_sparse_arff_levels_may_hold_commas_and_quotes(write):
+    table = read_file(
+        write(
+            "@relation r\n@attribute a numeric\n@attribute b {'x, 1','it\\'s'} % why\n@data\n"
+            "{0 1}\n{0 2,1 'it\\'s'}% remark\n{1 'x, 1'}\n3,'x, 1'\n"
+        )
+    )
+    assert table.frame.rows() == [("1", "x, 1"), ("2", "it's"), ("0", "x, 1"), ("3", "x, 1")]
+
+
+def test_keel_leaves_spaces_and_percent_signs_unquoted(write):
+    declared = "@relation r\n@attribute a {New York, Bern}\n@attribute b {5%, 9%}\n@data\n"
+    table = read_file(write(declared + "New York, 5%\nBern, 9%\n"))
+    assert table.frame.rows() == [("New York", "5%"), ("Bern", "9%")]
+
+
+def test_only_a_question_mark_is_missing_among_declared_levels(write):
+    declared = "@relation r\n@attribute a real\n@attribute b {NA,EU,na}\n@attribute c {null,alt}\n"
+    table = read_file(write(f"{declared}@data\n" + "1,NA,null\n2,na,alt\nNA,?,alt\n4,EU,alt\n" * 3))
+    assert table.frame["a"].null_count() == 3
+    keys = value_keys(table.frame["b"])
+    assert (keys.null_count(), keys.drop_nulls().n_unique()) == (3, 3)
+    dataset = make_dataset(table)
+    assert (dataset.class_counts, dataset.positive_label) == ({"alt": 9, "null": 3}, "null")
+
+
+def test_keel_inputs_set_the_other_columns_aside(write):
+    rows = text(missing="?", header=None)
+    table = read_file(write(f"{DECLARED}@inputs size, town\n@outputs class\n@data\n{rows}"))
+    assert table.aside == {"count"}

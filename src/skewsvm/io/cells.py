@@ -1,4 +1,4 @@
-"""Text in cells: what is missing, and when two spellings mean the same."""
+"""Columns of text, and their names. `spelling.py` has the rules for each cell."""
 
 import re
 import unicodedata
@@ -6,18 +6,12 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-# "None" and "Na" are left alone: they are common as a category and as sodium.
-MISSING = frozenset(
-    {"", "?", "NA", "na", "N/A", "n/a", "N/a", "n.a.", "NaN", "nan", "NAN", "NaT", r"\N"}
-    | {"null", "Null", "NULL", "<null>", "<NULL>", "<NA>", "(null)"}
-    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
-)
-_PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+from skewsvm.io.spelling import MISSING, PADDING, value_key
 
 
 def trim(cells: pl.Series) -> pl.Series:
     """Remove the spaces and the single quotes round each cell."""
-    cells = cells.str.strip_chars(_PADDING)
+    cells = cells.str.strip_chars(PADDING)
     if cells.str.starts_with("'").any():
         cells = cells.str.replace(r"^'\s*(.*?)\s*'$", "${1}")
     return cells
@@ -51,19 +45,12 @@ def as_text(values: pl.Series) -> pl.Series:
 
 
 def value_keys(values: pl.Series) -> pl.Series:
-    """Keys that are equal for values that differ only in case, spacing or a final ".0"."""
+    """The `value_key` of each cell. The levels of an Enum are declared ones."""
     text = values.cast(pl.String)
     distinct = text.drop_nulls().unique()
-    keys = as_text(distinct).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", "")
-    exponent = keys.str.contains(r"^-?[0-9]\.[0-9]+e[-+][0-9]+$").fill_null(False)
-    if exponent.any():  # as numpy.savetxt writes labels
-        keys = keys.cast(pl.Float64, strict=False).cast(pl.String).zip_with(exponent, keys)
-    keys = keys.str.replace(r"^\+?(-?\d+)(?:[.,]0{1,2}|\.0+)?$", "${1}")
+    declared = values.dtype == pl.Enum
+    keys = pl.Series([value_key(cell, declared) for cell in distinct.to_list()], dtype=pl.String)
     return text.replace(distinct, keys)
-
-
-def value_key(value: object) -> str | None:
-    return value_keys(pl.Series([str(value)]))[0]
 
 
 def stems(keys: pl.Series) -> pl.Series:
@@ -79,7 +66,8 @@ def punctuation_twins(text: pl.Series, keys: pl.Series) -> list[str]:
 
 
 def name_key(name: str) -> str:
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    key = re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return key[:-2] if key.endswith(".0") and key[:-2].isdecimal() else key
 
 
 def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:

@@ -3,14 +3,19 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from math import isnan
 
-from skewsvm.errors import InputError, counted
-from skewsvm.io.cells import MISSING, distinct_names, listed, name_key, quoted
+from skewsvm.errors import InputError, counted, option
+from skewsvm.io.cells import distinct_names, listed, name_key, quoted
+from skewsvm.io.numerals import NO_NUMBER, read_number
 from skewsvm.io.rows import CellRows
 from skewsvm.io.source import Source
+from skewsvm.io.spelling import MISSING
 
 # Numbers in any notation, and dates: what a column's name rarely looks like.
 _VALUE = re.compile(r"[-+\u2212($€£¥ ]*[.,]?\d[-+\d.,:/'\s%)$€£eETZ]*|[-+]?(?i:inf|infinity)")
+# Words that fill a row of data, where a row of units has mm or kg.
+_NO_VALUE = re.compile(r"(?i)missing|unknown|unk|undefined|nil|n\.?[ad]\.?|not \w+|no data|\?+")
 _SAMPLE_ROWS, _SAMPLE_CELLS = 400, 200_000
 
 
@@ -29,7 +34,7 @@ class _Sample:
         most = min(_SAMPLE_ROWS, max(20, _SAMPLE_CELLS // int(rows.counts.max())))
         self.rows = [rows.row(i) for i in range(min(most, len(rows)))]
         self.lines = rows.lines[:most].tolist()
-        self.blank = MISSING | {"-", ".", *missing}
+        self.blank = MISSING | NO_NUMBER | set(missing)
         half = self.rows[len(self.rows) // 2 :]
         lengths = Counter(map(len, half))
         self.length = max(lengths, key=lambda length: (lengths[length], length))
@@ -55,13 +60,22 @@ class _Sample:
             if not self.numeric[j] and cell not in self.blank
         )
 
+    def has_known_word(self, row: list[str]) -> bool:
+        """Whether the row has a category or a label of the data below it."""
+        return any(
+            other[j] == cell and other != row
+            for j, cell in enumerate(row[: self.width])
+            if not self.numeric[j] and cell not in self.blank
+            for other in self.body
+        )
+
     def is_wordy(self, row: list[str]) -> bool:
         """Whether the row has words where the data has numbers."""
         if len(row) == self.width - 1:
             row = ["", *row]
         cells = [c for c, numeric in zip(row, self.numeric, strict=False) if numeric]
         values = [cell for cell in cells if _VALUE.fullmatch(cell)]
-        words = sum(cell not in self.blank for cell in cells) - len(values)
+        words = sum(not (cell in self.blank or _is_value(cell)) for cell in cells)
         if words == 0:
             return False
         if words > 1 and not values:
@@ -79,6 +93,10 @@ class _Sample:
         has_fractions = any("." in cell for other in self.body for cell in other[: len(counts)])
         rare_end = all(other[self.width - 1] != row[-1] for other in self.body)
         return has_fractions or (len(counts) > 2 and rare_end)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell)) or not all(map(isnan, read_number(cell)))
 
 
 def _filled(row: list[str]) -> int:
@@ -119,8 +137,8 @@ def find_header(rows: CellRows, source: Source) -> Header:
 def _is_units(row: list[str], sample: _Sample) -> bool:
     if all(re.fullmatch(r":?-{2,}:?|=+|", cell) for cell in row):
         return True
-    has_value = any(_VALUE.fullmatch(cell) for cell in row)
-    return not has_value and sample.is_wordy(row)
+    has_value = any(_VALUE.fullmatch(cell) or _NO_VALUE.fullmatch(cell) for cell in row)
+    return not has_value and sample.is_wordy(row) and not sample.has_known_word(row)
 
 
 def _header_position(sample: _Sample, source: Source) -> int | None:
@@ -130,8 +148,8 @@ def _header_position(sample: _Sample, source: Source) -> int | None:
     if line is not None:
         if line not in sample.lines:
             raise InputError(
-                f"--header-line is {line}, but that line of {source.name} is empty or is not "
-                f"among its first {len(sample.lines)}."
+                f"{option('header-line', line)} names a line of {source.name} that is empty or "
+                f"is not among its first {len(sample.lines)}."
             )
         return sample.lines.index(line)
     if source.origin.named and (known := _known_header(sample, source.origin.names)) is not None:
@@ -179,7 +197,7 @@ def _header_over_numbers(sample: _Sample, name: str) -> int | None:
         raise InputError(
             f"Line {sample.lines[one]} ({listed(sample.rows[one], 3)}) and line "
             f"{sample.lines[other]} ({listed(sample.rows[other], 3)}) of {name} could each be "
-            "the header. Give --header-line with the one that names the columns."
+            f"the header. Give {option('header-line')} with the one that names the columns."
         )
     return best[0] if best else None
 
@@ -198,7 +216,7 @@ def _skip_titles(sample: _Sample, source: Source) -> int:
             f"Line {sample.lines[position - 1]} of {source.name} has {len(above)} cells, but the "
             f"rows below it have {sample.width}. Numbers with a decimal comma need quotes or "
             "another separator. If that line is a title and there is no header, give "
-            "--header-line 0."
+            f"{option('header-line', 0)}."
         )
     return position
 

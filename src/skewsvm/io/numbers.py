@@ -1,70 +1,68 @@
-"""Numbers as people write them: decimal commas, digit groups, currency signs, brackets."""
+"""Columns of numbers. `numerals.py` has the rules for each cell."""
 
+from collections.abc import Callable
+
+import numpy as np
 import polars as pl
 
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, counted, option
 from skewsvm.io.cells import as_text, quoted
+from skewsvm.io.numerals import (
+    NO_NUMBER,
+    Readings,
+    read_bound,
+    read_duration,
+    read_number,
+    read_numeral,
+)
 
-# These stand for "no value" among numbers, but can be categories among words.
-_NO_NUMBER = ["-", "--", "\u2013", "\u2014", ".", "None", "none"]
+Reader = Callable[[str], Readings]
 
-_WITH_POINT = r"^-?([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d{2})+,\d{3}|\d*)(\.\d*)?([eE][-+]?\d+)?$"
-_WITH_COMMA = r"^-?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$"
-AMBIGUOUS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
-_CURRENCY = r"[$€£¥₹]|USD|EUR|GBP|CHF"
-
-
-def _bare(cells: pl.Series) -> pl.Series:
-    """Reduce each number to a sign, digits, points and commas."""
-    return (
-        cells.str.normalize("NFKC")
-        .str.replace_all("[\u2212\u2013]", "-")
-        .str.replace(rf"^([-+(]?)\s*(?:{_CURRENCY})\s*", "${1}")
-        .str.replace(rf"\s*(?:{_CURRENCY})(\)?)$", "${1}")
-        .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
-        .str.replace_all("[ '\u2019](\\d{3})\\b", "${1}")
-        .str.strip_prefix("+")
-    )
+_SAMPLE_CELLS = 20_000
+_FEW_NUMBERS, _FEW_BOUNDS = 20, 0.02
 
 
-def _marks(bare: pl.Series) -> set[str]:
-    """The decimal marks that some cell proves."""
-    point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
-    digits = bare.str.contains(r"\d")
-    proofs = {".": point & ~comma & digits, ",": comma & ~point & digits}
+def _read_cells(cells: pl.Series, read: Reader) -> np.ndarray:
+    """A row of readings with a decimal point, and one with a decimal comma."""
+    return np.array([read(cell) for cell in cells.to_list()]).reshape(-1, 2).T
+
+
+def proved_marks(point: np.ndarray, comma: np.ndarray) -> set[str]:
+    """The decimal marks without which some cell could not be read."""
+    proofs = {".": np.isnan(comma) > np.isnan(point), ",": np.isnan(point) > np.isnan(comma)}
     return {mark for mark, proof in proofs.items() if proof.any()}
 
 
 def decimal_marks(cells: pl.Series) -> set[str]:
     """The decimal marks that a sample of the cells proves: none, one or both."""
-    return _marks(_bare(cells.filter(cells.str.contains("[.,]")).head(20_000)))
+    marked = cells.filter(cells.str.contains("[.,]")).head(_SAMPLE_CELLS)
+    return proved_marks(*_read_cells(marked.unique(), read_numeral))
 
 
-def _parse_written(cells: pl.Series, decimal: str | None) -> pl.Series:
-    percent = cells.str.ends_with("%")
-    bare = _bare(cells.str.strip_suffix("%").str.strip_chars())
-    either = bare.str.contains(AMBIGUOUS)
+def _parse_written(cells: pl.Series, decimal: str | None, read: Reader) -> pl.Series:
+    point, comma = _read_cells(cells, read)
+    either = np.abs(point - comma) > 0
     if decimal is None and either.any():
-        marks = _marks(bare)
-        doubtful = either if len(marks) == 2 else either & bare.str.contains(",")
+        marks = proved_marks(point, comma)
+        doubtful = either if len(marks) == 2 else np.abs(point) > np.abs(comma)
         if len(marks) != 1 and doubtful.any():
             raise InputError(
                 f"Column {quoted(cells.name)} holds {quoted(cells.filter(doubtful)[0])}, whose "
-                "mark may start the decimals or set off thousands. Give the decimal mark: "
-                "--decimal , or --decimal ."
+                f"mark may start the decimals or set off thousands. {ask_for_decimal()}"
             )
         decimal = marks.pop() if len(marks) == 1 else "."
-    text = pl.lit(bare)
-    point = pl.when(text.str.contains(_WITH_POINT)).then(text.str.replace_all(",", ""))
-    comma = pl.when(text.str.contains(_WITH_COMMA)).then(
-        text.str.replace_all(".", "", literal=True).str.replace(",", ".")
-    )
-    plain = pl.coalesce(comma, point) if decimal == "," else pl.coalesce(point, comma)
-    number = plain.cast(pl.Float64, strict=False)
-    return pl.select(pl.when(percent).then(number / 100).otherwise(number)).to_series()
+    first, second = (comma, point) if decimal == "," else (point, comma)
+    return pl.Series(np.where(np.isnan(first), second, first), nan_to_null=True)
 
 
-def parse_numbers(values: pl.Series, decimal: str | None = None) -> tuple[pl.Series, pl.Series]:
+def ask_for_decimal() -> str:
+    comma, point = (option("decimal", repr(mark)) for mark in ",.")
+    return f"Read the file with its decimal mark: {comma} or {point}."
+
+
+def parse_numbers(
+    values: pl.Series, decimal: str | None = None, read: Reader = read_number
+) -> tuple[pl.Series, pl.Series]:
     """The column as finite floats or nulls, and a mask of the cells that hold anything else.
 
     `decimal` matters only for cells such as 1,234; the others can be read in one way alone.
@@ -73,7 +71,9 @@ def parse_numbers(values: pl.Series, decimal: str | None = None) -> tuple[pl.Ser
     if values.dtype in (pl.Date, pl.Datetime):
         values = values.cast(pl.Datetime("us")).dt.epoch("us") / 1e6
     elif values.dtype in (pl.Time, pl.Duration):
-        values = values.cast(pl.Duration("us")).to_physical() / 1e6
+        values = pl.Series(
+            values.name, values.cast(pl.Duration("us")).to_physical().to_numpy() / 1e6
+        )
     if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
         numbers = values.cast(pl.Float64).fill_nan(None)
         present = numbers.is_not_null()
@@ -81,7 +81,7 @@ def parse_numbers(values: pl.Series, decimal: str | None = None) -> tuple[pl.Ser
         cells = values.cast(pl.String)
         numbers, present = cells.cast(pl.Float64, strict=False), cells.is_not_null()
         if decimal == "," or numbers.is_finite().sum() < present.sum():
-            numbers, present = _parse_slowly(cells, numbers, decimal)
+            numbers, present = _parse_slowly(cells, numbers, decimal, read)
     infinite = ~numbers.is_finite().fill_null(True)
     if infinite.any():
         numbers = numbers.set(infinite, None)
@@ -89,15 +89,46 @@ def parse_numbers(values: pl.Series, decimal: str | None = None) -> tuple[pl.Ser
 
 
 def _parse_slowly(
-    cells: pl.Series, numbers: pl.Series, decimal: str | None
+    cells: pl.Series, numbers: pl.Series, decimal: str | None, read: Reader
 ) -> tuple[pl.Series, pl.Series]:
     cells = as_text(cells)
-    present = ~cells.is_in(_NO_NUMBER).fill_null(True)
+    present = ~cells.is_in(list(NO_NUMBER)).fill_null(True)
     # A known decimal point means that the plain parser was right wherever it succeeded.
     unsettled = present & numbers.is_null() if decimal == "." else present
-    distinct = cells.filter(unsettled & cells.str.contains(r"\d")).unique(maintain_order=True)
+    distinct = cells.filter(unsettled).unique(maintain_order=True)
     if distinct.is_empty():
         return numbers, present
-    parsed = _parse_written(distinct, decimal)
+    parsed = _parse_written(distinct, decimal, read)
     written = cells.replace_strict(distinct, parsed, default=None, return_dtype=pl.Float64)
     return written.fill_null(numbers), present
+
+
+def guess_numbers(
+    values: pl.Series, decimal: str | None = None
+) -> tuple[pl.Series, pl.Series, tuple[str, ...]]:
+    """As `parse_numbers`, with notes, for a column that may as well hold categories.
+
+    True is no number here. Durations count only if the column is made of them, and bounds only
+    among measurements: the levels <=50 and >50 must not become one number.
+    """
+    numbers, strays = parse_numbers(values, decimal, read_numeral)
+    if not strays.any() or values.dtype.is_numeric():
+        return numbers, strays, ()
+    words = values.cast(pl.String).set(~strays, None)
+    if strays.sum() > numbers.count() and words.str.contains(r"\d:\d|days?$|^-?P").any():
+        seconds, others = parse_numbers(values, decimal, read_duration)
+        if seconds.filter(strays).count() > others.sum():
+            return seconds, others, ()
+    if not numbers.count():
+        return numbers, strays, ()
+    bounded = parse_numbers(words, decimal or ".", read_bound)[0].is_not_null()
+    count = int(bounded.sum())
+    is_measured = numbers.drop_nulls().n_unique() > _FEW_NUMBERS
+    if not count or not (is_measured or count <= max(_FEW_BOUNDS * numbers.count(), 1)):
+        return numbers, strays, ()
+    note = (
+        f"Column {quoted(values.name)} has {counted(count, 'reading')} past a limit, such as "
+        f"{quoted(words.filter(bounded)[0])}; each counts as its limit."
+    )
+    limits = parse_numbers(values, decimal)[0]
+    return limits.zip_with(bounded, numbers), strays & ~bounded, (note,)

@@ -3,7 +3,7 @@
 import codecs
 from dataclasses import dataclass
 
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, option
 
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
@@ -26,26 +26,36 @@ class ReadOptions:
     date_format: str | None = None
 
     def __post_init__(self) -> None:
+        for name in ("missing", "number", "text"):  # Python callers may give one, or numbers.
+            given = getattr(self, name)
+            values = (given,) if isinstance(given, str | int | float) else given or ()
+            object.__setattr__(self, name, tuple(map(str, values)))
+        if self.sheet is not None:
+            object.__setattr__(self, "sheet", str(self.sheet))
         if self.separator is not None:
             mark = SEPARATOR_NAMES.get(self.separator.lower(), self.separator.replace(r"\t", "\t"))
             if len(mark) != 1 or mark in "\"'\r\n":
                 raise InputError(
-                    f"--separator is {self.separator!r}; give one character, "
+                    f"{_given('separator', self.separator)} give one character, "
                     f"or one of: {', '.join(SEPARATOR_NAMES)}."
                 )
             object.__setattr__(self, "separator", mark)
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is {self.decimal!r}; give '.' or ','.")
+            raise InputError(f"{_given('decimal', self.decimal)} give '.' or ','.")
         if self.header_line is not None and self.header_line < 0:
-            raise InputError(f"--header-line is {self.header_line}; give a line number, or 0.")
+            raise InputError(f"{_given('header-line', self.header_line)} give a line number, or 0.")
         if self.encoding is not None:
             try:
                 codecs.lookup(self.encoding)
                 "a".encode(self.encoding)
             except LookupError:
                 raise InputError(
-                    f"--encoding is {self.encoding!r}; give a name such as utf-8 or cp1251."
+                    f"{_given('encoding', self.encoding)} give a name such as utf-8 or cp1251."
                 ) from None
+
+
+def _given(flag: str, value: object) -> str:
+    return f"{option(flag, repr(value))} cannot be used;"
 
 
 @dataclass(frozen=True)

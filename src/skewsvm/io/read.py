@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, option
 from skewsvm.io.formats.arff import is_arff, read_arff
 from skewsvm.io.formats.delimited import read_delimited
 from skewsvm.io.formats.excel import read_excel
@@ -18,6 +18,7 @@ from skewsvm.io.table import Table, join_batches
 
 _HEAD_CHARACTERS = 2**18
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET_START = re.compile(rb"(?s)PAR1.*[\x00-\x08\x15]")  # A column may be named PAR1.
 _FORMATS = "CSV, TSV, space-aligned text, ARFF, KEEL, LIBSVM (each also gzipped), Excel and Parquet"
 
 
@@ -46,11 +47,11 @@ def _scan(
     with locate(given) as (path, name):
         source = Source(path, name, options, origin, whole)
         with path.open("rb") as file:
-            start = file.read(4)
-        read = read_excel if start in _WORKBOOK_STARTS else _read_text
+            start = file.read(64)
+        read = read_excel if start.startswith(_WORKBOOK_STARTS) else _read_text
         batch = None
         try:
-            for batch in (read_parquet if start == b"PAR1" else read)(source):
+            for batch in (read_parquet if _PARQUET_START.match(start) else read)(source):
                 yield batch
         except DAMAGED_GZIP as error:
             raise InputError(f"{name} is a damaged or incomplete gzip file: {error}") from None
@@ -62,7 +63,7 @@ def _read_text(source: Source) -> Iterator[Table]:
     encoding, lines = survey(source)
     codec = codecs.lookup(encoding).name
     guessed = source.options.encoding is None and not codec.startswith(("utf", "ascii"))
-    notes = (f"The text was taken to be {encoding}; --encoding names another.",) * guessed
+    notes = (f"The text was taken to be {encoding}; {option('encoding')} names another.",) * guessed
     try:
         with source.open_text(encoding) as text:
             head = read_block(text, _HEAD_CHARACTERS, source.name).removeprefix("\ufeff")
@@ -74,15 +75,17 @@ def _read_text(source: Source) -> Iterator[Table]:
     except UnicodeError:
         raise InputError(
             f"{source.name} is in another format, or is not {encoding} text throughout. If it is "
-            "text, give --encoding, such as --encoding cp1252; if it is compressed, unpack it. "
-            f"The formats that can be read are {_FORMATS}."
+            f"text, give its encoding, such as {option('encoding', repr('cp1252'))}; if it is "
+            f"compressed, unpack it. The formats that can be read are {_FORMATS}."
         ) from None
 
 
 def _refuse_other_formats(head: str, name: str) -> None:
     start = head[:2000]
     if len(re.findall(r"[\x00-\x08\x0e-\x19]", start)) > 0.2 * len(start):
-        problem = "is not text, or needs --encoding (such as utf-16-le)"
+        problem = (
+            f"is not text, or needs an encoding such as {option('encoding', repr('utf-16-le'))}"
+        )
     elif re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[', start):
         problem = "is JSON"
     elif re.match(r"(?i)\s*<(!doctype|\?xml|html|table)", start):

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any, TextIO
 import numpy as np
 import polars as pl
 
-from skewsvm.errors import InputError, counted
+from skewsvm.errors import InputError, counted, option
 from skewsvm.io import limits
 from skewsvm.io.cells import quoted, trim
 from skewsvm.io.source import read_block
@@ -25,9 +24,7 @@ _CHARACTERS_PER_COLUMN = 1000
 class Dialect:
     separator: str  # a space stands for any run of white space
     quote: str = '"'
-    escape: str | None = None
     comments: tuple[str, ...] = ("```",)
-    last_remark: re.Pattern[str] | None = None  # a line with a remark at its end; group 1 stays
 
 
 @dataclass(frozen=True)
@@ -70,12 +67,10 @@ def split_text(text: TextIO, dialect: Dialect, name: str, line: int = 1) -> Iter
     """The rest of `text`, whose next line is number `line`, in batches without blank rows."""
     size = BLOCK_CHARACTERS
     while block := read_block(text, size, name):
-        if dialect.last_remark and any(mark in block for mark in dialect.comments):
-            block = dialect.last_remark.sub(r"\1", block)
         if dialect.quote in block:
             rows, used = _split_quoted(block, text, dialect, name, line)
         else:
-            rows, used = _split_plain(block, dialect, line)
+            rows, used = split_plain(block, dialect, line)
         line += used
         rows = rows.without_blanks()
         if len(rows):
@@ -85,7 +80,7 @@ def split_text(text: TextIO, dialect: Dialect, name: str, line: int = 1) -> Iter
             yield rows
 
 
-def _split_plain(block: str, dialect: Dialect, line: int) -> tuple[CellRows, int]:
+def split_plain(block: str, dialect: Dialect, line: int) -> tuple[CellRows, int]:
     lines = pl.Series([block.removesuffix("\n")]).str.split("\n")[0]
     keep = np.ones(len(lines), dtype=bool)
     for mark in dialect.comments:
@@ -108,7 +103,6 @@ def _split_quoted(
     form: dict[str, Any] = {
         "delimiter": dialect.separator,
         "quotechar": dialect.quote,
-        "escapechar": dialect.escape,
         "skipinitialspace": True,
     }
 
@@ -162,7 +156,7 @@ def by_column(rows: CellRows, width: int, name: str, spaced: bool = False) -> pl
         raise InputError(
             f"Line {rows.lines[ragged[0]]} of {name}, which starts with {quoted(row[0])}, has "
             f"{counted(len(row), 'cell')}, but the table has {counted(width, 'column')}. {cause} "
-            "If the columns are wrong, give --separator or --header-line."
+            f"If the columns are wrong, give {option('separator')} or {option('header-line')}."
         )
     return rows.cells.gather((np.arange(width)[:, None] + rows.starts).ravel())
 

@@ -29,6 +29,7 @@ class Table:
     options: ReadOptions = field(default_factory=ReadOptions)
     notes: tuple[str, ...] = ()
     nominal: frozenset[str] = frozenset()  # columns that the file declares to be categories
+    aside: frozenset[str] = frozenset()  # columns that the file says are not features
     default_target: str | None = None
     matrix: sparse.csr_matrix | None = None
     # In a batch: the cells before markers for missing were blanked. An identifier may be "NA".
@@ -87,11 +88,22 @@ def join_batches(batches: Sequence[Table]) -> Table:
     width = max((block.shape[1] for block in blocks), default=0)
     for block in blocks:
         block.resize(block.shape[0], width)
+    levels: dict[str, dict[str, None]] = {}
+    for batch in batches:
+        for name, kind in batch.frame.schema.items():
+            if isinstance(kind, pl.Enum):
+                levels.setdefault(name, {}).update(dict.fromkeys(kind.categories))
     return replace(
         batches[0],
-        frame=pl.concat([batch.frame for batch in batches]),
+        frame=pl.concat([_with_levels(batch.frame, levels) for batch in batches]),
         written=None,
         lines=np.concatenate([batch.lines for batch in batches]),
         notes=tuple(dict.fromkeys(note for batch in batches for note in batch.notes)),
         matrix=sparse.vstack(blocks, format="csr") if blocks else None,
     )
+
+
+def _with_levels(frame: pl.DataFrame, levels: dict[str, dict[str, None]]) -> pl.DataFrame:
+    """Batches can be joined only if their Enum columns have the same levels."""
+    columns = [frame[name].cast(pl.String).cast(pl.Enum(list(levels[name]))) for name in levels]
+    return frame.with_columns(columns) if columns else frame

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewsvm.errors import InputError, TooLarge, counted
+from skewsvm.errors import InputError, TooLarge, counted, option
 from skewsvm.io import limits
-from skewsvm.io.cells import listed, punctuation_twins, quoted, stems, value_key, value_keys
+from skewsvm.io.cells import listed, punctuation_twins, quoted, stems, value_keys
+from skewsvm.io.spelling import cell_text, spelling_key, value_key
 
 
 @dataclass(frozen=True)
@@ -27,20 +28,32 @@ class Target:
     def encode(self, values: pl.Series) -> np.ndarray:
         """The label of each row, as the model spells it. No value may be missing."""
         keys = value_keys(values)
-        known = value_keys(pl.Series([str(label) for label in self.classes]))
-        positions = keys.replace_strict(known, range(len(known)), default=None)
+        known = pl.Series([value_key(label, declared=True) for label in self.classes])
+        text = values.cast(pl.String)
+        spellings = text.unique()
+        found = pl.Series(self._positions(spellings.to_list()), dtype=pl.Int64)
+        positions = text.replace_strict(spellings, found)
         # With one class against the rest, a class not seen before is simply one more of the rest.
         unknown = positions.is_null()
         is_rest = self.rest is not None and not unknown.all()
         if unknown.any() and (not is_rest or _look_misspelled(keys.filter(unknown), known)):
-            found = values.cast(pl.String).unique().sort()
             raise InputError(
                 f"The labels in column {quoted(values.name)} differ from the model's. The file "
-                f"has {listed(found)}; the model has {listed(self.classes)}."
+                f"has {listed(spellings.sort())}; the model has {listed(self.classes)}."
             )
         if self.rest is None:
             return np.array(self.classes)[positions.to_numpy()]
-        return np.where((keys == value_key(self.positive)).to_numpy(), self.positive, self.rest)
+        is_positive = keys == value_key(self.positive, declared=True)
+        return np.where(is_positive.to_numpy(), self.positive, self.rest)
+
+    def _positions(self, spellings: list[str]) -> list[int | None]:
+        """The closer match comes first: an older model may have both the classes 1 and 01."""
+        close = {spelling_key(cell_text(label)): j for j, label in enumerate(self.classes)}
+        loose = {value_key(label, declared=True): j for j, label in enumerate(self.classes)}
+        return [
+            close.get(spelling_key(cell_text(text)), loose.get(value_key(text, declared=True)))
+            for text in spellings
+        ]
 
 
 def _look_misspelled(unknown: pl.Series, known: pl.Series) -> bool:
@@ -54,21 +67,21 @@ def find_target(values: pl.Series, positive: Any, *, typed: bool) -> tuple[Targe
     """
     name = values.name
     classes, keys, counts = _count_classes(values, typed)
-    _check_classes(name, classes, keys, many_allowed=positive is not None)
+    _check_classes(name, classes, keys, typed, many_allowed=positive is not None)
     if positive is None and len(classes) > 2:
         note = (
-            f"The target {quoted(name)} has {len(classes)} classes; --positive LABEL would set "
+            f"The target {quoted(name)} has {len(classes)} classes; {option('positive')} would set "
             "one against the rest."
         )
         return Target(name, classes), [note]
     if positive is None:
         # Of two equal classes, the one that appears later: spelling must not decide.
         return Target(name, classes, classes[int(counts[1] <= counts[0])]), []
-    key = value_key(positive)
+    key = value_key(positive, declared=True)
     if key is None or key not in keys:
         raise InputError(
-            f"--positive is {quoted(positive)}, but the target {quoted(name)} holds "
-            f"{listed(classes, 20)}."
+            f"{option('positive', quoted(positive))} is not in the target {quoted(name)}, which "
+            f"holds {listed(classes, 20)}."
         )
     chosen = classes[keys.index(key)]
     if len(classes) == 2:
@@ -88,8 +101,9 @@ def _count_classes(values: pl.Series, typed: bool) -> tuple[tuple[Any, ...], lis
         .agg(pl.col("label").get(pl.col("len").arg_max()), pl.col("len").sum())
     )
     labels = found["label"]
-    if not typed and found["key"].str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all():
-        labels = found["key"].cast(pl.Int64)
+    spelled = pl.Series([spelling_key(cell_text(label)) for label in labels], dtype=pl.String)
+    if not typed and spelled.str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all():
+        labels = spelled.cast(pl.Int64)
     elif not (typed and labels.dtype.to_python() in (int, float, bool)):
         labels = labels.cast(pl.String)
     if labels.dtype.is_float() and (labels != labels.round()).any():
@@ -98,18 +112,18 @@ def _count_classes(values: pl.Series, typed: bool) -> tuple[tuple[Any, ...], lis
 
 
 def _check_classes(
-    name: str, classes: tuple[Any, ...], keys: list[str], many_allowed: bool
+    name: str, classes: tuple[Any, ...], keys: list[str], typed: bool, many_allowed: bool
 ) -> None:
-    advice = "If it is not the column to predict, give --target."
+    advice = "" if typed else f" If it is not the column to predict, give {option('target')}."
     if len(classes) < 2:
         raise InputError(
             f"The target {quoted(name)} holds only {listed(classes)}; at least two classes are "
-            f"needed. {advice}"
+            f"needed.{advice}"
         )
     if len(classes) > limits.MAX_CLASSES and not many_allowed:
         raise TooLarge(
             f"The target {quoted(name)} has {counted(len(classes), 'distinct value')}, such as "
-            f"{listed(classes[:3])}; the limit is {limits.MAX_CLASSES} classes. {advice}"
+            f"{listed(classes[:3])}; the limit is {limits.MAX_CLASSES} classes.{advice}"
         )
     if twins := punctuation_twins(pl.Series(list(map(str, classes))), pl.Series(keys)):
         raise InputError(

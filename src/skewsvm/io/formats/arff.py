@@ -1,4 +1,4 @@
-"""Weka's ARFF and KEEL's variant of it: declared columns, then comma-separated rows."""
+"""Weka's ARFF and KEEL's variant of it: declared columns, then rows."""
 
 import re
 from collections.abc import Iterator
@@ -9,26 +9,33 @@ import polars as pl
 
 from skewsvm.errors import InputError
 from skewsvm.io import limits
-from skewsvm.io.cells import distinct_names, match_name, quoted
+from skewsvm.io.cells import distinct_names, match_name, match_names, quoted
 from skewsvm.io.formats.grid import grid_tables
 from skewsvm.io.header import Header
-from skewsvm.io.rows import CellRows, Dialect, split_text
+from skewsvm.io.rows import BLOCK_CHARACTERS, CellRows, Dialect, split_plain
 from skewsvm.io.source import Source, read_block
+from skewsvm.io.spelling import MISSING
 from skewsvm.io.table import Table
 
-_ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'\\])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.I)
-_SPARSE_CELL = re.compile(r"""\s*(\d{1,9})\s+('[^']*'|"[^"]*"|[^,]+)\s*(?:,|$)""")
-_LAST_REMARK = re.compile(
-    r"""(?m)^((?:[^'"%\n]|(?<=\S)%|'(?:\\.|[^'\\\n])*+'|"[^"\n]*+")*+)(?<=[ \t])%.*"""
-)
-_WEIGHT = re.compile(r"(?m),\s*\{[\d.]+\}\s*$")
-_SPARSE_BATCH_CELLS = 2**20
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.I)
+# For Weka, spaces separate values as commas do, and % starts a remark wherever it stands.
+_WEKA_VALUE = re.compile(rf"{_QUOTED}|%.*|[^\s,%]+")
+# KEEL and many writers of ARFF leave spaces and % unquoted, so commas alone are tried first.
+_COMMA_VALUE = re.compile(rf"\s*(?:({_QUOTED})\s*|([^,]*)),")
+_SPACED_REMARK = re.compile(rf"({_QUOTED})|(?<![^\s}}])%.*")
+_SPARSE_CELL = re.compile(rf"\s*(\d{{1,9}})\s+({_QUOTED}|[^,]+)\s*(?:,|$)")
+_NOT_PLAIN = re.compile(r"""['"%{]|[^\s,][ \t]+[^\s,]""")
+_WEIGHT = re.compile(r"[,\s]\s*\{[\d.]+\}$")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_BATCH_CELLS = 2**20
 
 
 @dataclass
 class _Declarations:
     names: list[str] = field(default_factory=list)
-    kinds: list[str] = field(default_factory=list)
+    levels: list[list[str]] = field(default_factory=list)  # none for a column that is not nominal
+    inputs: list[str] = field(default_factory=list)
     output: str = ""
     lines: int = 0
 
@@ -41,28 +48,21 @@ def is_arff(head: str) -> bool:
 def read_arff(text: TextIO, head: str, source: Source, lines: int) -> Iterator[Table]:
     declared = _read_declarations(text, source.name)
     names = distinct_names(declared.names)
-    data = re.sub(r"(?m)^\s*%.*", "", head.split("\n", declared.lines)[-1])
-    if weight := _WEIGHT.search(data):
-        raise InputError(
-            f"{source.name} ends rows with weights, such as {quoted(weight[0].strip())}, which "
-            "skewsvm does not read; remove them."
-        )
-    if data.lstrip().startswith("{"):
-        batches = _split_sparse(text, declared, source.name)
-    else:
-        quote = '"' if data.count('"') > data.count("'") else "'"
-        separator = source.options.separator or ("\t" if "\t" in data and "," not in data else ",")
-        dialect = Dialect(separator, quote, "\\", ("%", "```"), _LAST_REMARK)
-        batches = split_text(text, dialect, source.name, declared.lines + 1)
-    kinds = zip(names, declared.kinds, strict=True)
+    nominal = {name: levels for name, levels in zip(names, declared.levels, strict=True) if levels}
+    target = match_name(declared.output, names)
+    inputs = match_names(declared.inputs, names)
+    # A list that names other columns than those declared is a slip, and is not followed.
+    listed = declared.inputs and len(inputs) == len(declared.inputs)
     yield from grid_tables(
-        batches,
+        _split_rows(text, declared, source),
         source,
         ["Read as ARFF or KEEL."],
         lines=lines,
         header=Header(names, names, 0, []),
-        nominal=frozenset(name for name, kind in kinds if kind.startswith("{")),
-        default_target=match_name(declared.output, names),
+        levels={name: levels for name, levels in nominal.items() if MISSING.intersection(levels)},
+        nominal=frozenset(nominal),
+        aside=frozenset(names if listed else ()) - {*inputs.values(), target or names[-1]},
+        default_target=target,
     )
 
 
@@ -75,12 +75,14 @@ def _read_declarations(text: TextIO, name: str) -> _Declarations:
         if keyword.startswith("@data") and declared.names:
             return declared
         if keyword.startswith("@output"):
-            declared.output = line.split(maxsplit=1)[-1]
+            declared.output = _unquote(line.split(maxsplit=1)[-1])
+        elif keyword.startswith("@input"):
+            declared.inputs += filter(None, _split_at_commas("".join(line.split(maxsplit=1)[1:])))
         elif attribute := _ATTRIBUTE.match(line):
-            declared.names.append(attribute[1].strip("'\""))
-            declared.kinds.append(attribute[2])
+            declared.names.append(_unquote(attribute[1]))
+            declared.levels.append(_read_levels(attribute[2]))
             limits.check_width(name, len(declared.names))
-        elif line and not keyword.startswith(("%", "`", "@relation", "@input")):
+        elif line and not keyword.startswith(("%", "`", "@relation")):
             raise InputError(
                 f"Line {declared.lines} of {name} is {quoted(line)}, where an ARFF or KEEL file "
                 "has @attribute lines and then @data."
@@ -88,29 +90,97 @@ def _read_declarations(text: TextIO, name: str) -> _Declarations:
     raise InputError(f"{name} starts as an ARFF or KEEL file, but has no @data line.")
 
 
-def _split_sparse(text: TextIO, declared: _Declarations, name: str) -> Iterator[CellRows]:
-    """Rows such as {1 0.5, 4 yes}, where a cell left out is 0 or its column's first category."""
-    defaults = [
-        kind.strip("{}").split(",")[0].strip(' "') if kind.startswith("{") else "0"
-        for kind in declared.kinds
-    ]
+def _read_levels(kind: str) -> list[str]:
+    if not kind.startswith("{"):
+        return []
+    inside = _without_remark(kind)[1:].removesuffix("}")
+    levels = _split_at_commas(inside)
+    levels = levels if len(levels) > 1 else _split_as_weka(inside)
+    return [level for level in levels if level not in ("", "?")]
+
+
+def _split_rows(text: TextIO, declared: _Declarations, source: Source) -> Iterator[CellRows]:
+    line = declared.lines + 1
+    separator = source.options.separator
+    while block := read_block(text, BLOCK_CHARACTERS, source.name):
+        if separator not in (None, ",", " ", "\t") or not _NOT_PLAIN.search(block):
+            batches = iter([split_plain(block, Dialect(separator or ","), line)[0]])
+        else:
+            batches = _split_each_line(block, line, declared, source.name)
+        yield from filter(len, (rows.without_blanks() for rows in batches))
+        line += block.count("\n")
+
+
+def _split_each_line(
+    block: str, first_line: int, declared: _Declarations, name: str
+) -> Iterator[CellRows]:
+    # A cell that a sparse row leaves out is 0, or its column's first level.
+    defaults = [levels[0] if levels else "0" for levels in declared.levels]
     cells: list[str] = []
-    lines: list[int] = []
-    for number, line in enumerate(iter(lambda: read_block(text, 0, name), ""), declared.lines + 1):
-        line = _LAST_REMARK.sub(r"\1", line).strip()
-        if not line or line.startswith("%"):
+    counts: list[int] = []
+    numbers: list[int] = []
+    for number, written in enumerate(block.split("\n"), first_line):
+        line = _without_remark(written)
+        if not line or line.startswith("```"):
             continue
-        given = {int(j): cell.strip('"') for j, cell in _SPARSE_CELL.findall(line[1:-1])}
-        malformed = line[0] + line[-1] != "{}" or _SPARSE_CELL.sub("", line[1:-1]).strip()
-        if malformed or max(given, default=0) >= len(defaults):
+        if line.endswith("}") and (weight := _WEIGHT.search(line)):
+            raise InputError(
+                f"Line {number} of {name} ends with {quoted(weight[0].strip())}. Such weights are "
+                "not read: remove them, or make them a column."
+            )
+        row = _split_sparse(line, defaults) if line[0] == "{" else _split_dense(line, declared)
+        if row is None:
             raise InputError(
                 f"Line {number} of {name} is {quoted(line)}; a sparse ARFF row is written as "
                 f"{{0 1.5, 3 yes}}, with positions below {len(defaults)}."
             )
-        cells += (given.get(j, default) for j, default in enumerate(defaults))
-        lines.append(number)
-        if len(cells) >= _SPARSE_BATCH_CELLS:
-            yield CellRows.of(pl.Series(cells), [len(defaults)] * len(lines), lines)
-            cells, lines = [], []
-    if lines:
-        yield CellRows.of(pl.Series(cells), [len(defaults)] * len(lines), lines)
+        cells += row
+        counts.append(len(row))
+        numbers.append(number)
+        if len(cells) >= _BATCH_CELLS:
+            yield CellRows.of(pl.Series(cells), counts, numbers)
+            cells, counts, numbers = [], [], []
+    yield CellRows.of(pl.Series(cells, dtype=pl.String), counts, numbers)
+
+
+def _split_dense(line: str, declared: _Declarations) -> list[str]:
+    row, width = _split_at_commas(line), len(declared.names)
+    if len(row) == width and ("%" not in row[-1] or row[-1] in declared.levels[-1]):
+        return row
+    if len(row) != width and len(tabbed := line.split("\t")) == width and "%" not in tabbed[-1]:
+        return list(map(_unquote, tabbed))
+    as_weka = _split_as_weka(line)
+    return as_weka if len(as_weka) == width else row
+
+
+def _split_sparse(line: str, defaults: list[str]) -> list[str] | None:
+    """A row such as {1 0.5, 4 yes}; None if it is malformed."""
+    given = {int(j): _unquote(cell) for j, cell in _SPARSE_CELL.findall(line[1:-1])}
+    malformed = line[-1] != "}" or _SPARSE_CELL.sub("", line[1:-1]).strip()
+    if malformed or max(given, default=0) >= len(defaults):
+        return None
+    return [given.get(j, default) for j, default in enumerate(defaults)]
+
+
+def _split_at_commas(line: str) -> list[str]:
+    return [
+        _unquote(text) if text else bare.strip() for text, bare in _COMMA_VALUE.findall(line + ",")
+    ]
+
+
+def _split_as_weka(line: str) -> list[str]:
+    return [_unquote(value) for value in _WEKA_VALUE.findall(line) if value[0] != "%"]
+
+
+def _without_remark(line: str) -> str:
+    return (_SPACED_REMARK.sub(r"\1", line) if "%" in line else line).strip()
+
+
+def _unquote(value: str) -> str:
+    value = value.strip()
+    if len(value) < 2 or value[0] != value[-1] or value[0] not in "'\"":
+        return value
+    inside = value[1:-1]
+    return (
+        re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[1]), inside) if "\\" in inside else inside
+    )

@@ -1,38 +1,40 @@
 """Workbooks (.xlsx, .xlsb, .xls, .ods). A sheet goes through the same steps as a CSV file."""
 
-import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import fastexcel
 import numpy as np
 import polars as pl
 
-from skewsvm.errors import InputError
-from skewsvm.io import limits
+from skewsvm.errors import InputError, counted, option
 from skewsvm.io.cells import listed, match_name, quoted
 from skewsvm.io.formats.grid import grid_tables
-from skewsvm.io.numbers import AMBIGUOUS, decimal_marks
+from skewsvm.io.formats.sheet_markup import Markup, check_unpacked_size, read_markup
+from skewsvm.io.numbers import decimal_marks
+from skewsvm.io.numerals import AMBIGUOUS
 from skewsvm.io.rows import CellRows
 from skewsvm.io.source import Source
 from skewsvm.io.table import Table
 
-_DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+# A sheet keeps a duration or a time of day as a date just after its calendar starts.
+_EARLY_DATE, _DATE = r"^(1899|190[0-4])-\d\d-\d\d ", r"^\d{4}-\d\d-\d\d "
 
 
 class _Sheet(NamedTuple):
     rows: CellRows
     decimal: str | None = None  # the mark of the numbers that are stored as text
+    notes: tuple[str, ...] = ()
 
 
 def read_excel(source: Source) -> Iterator[Table]:
     try:
         if zipfile.is_zipfile(source.path):
-            _check_unpacked_size(source)
+            check_unpacked_size(source)
         book = fastexcel.read_excel(source.path.read_bytes())
-        sheet, (rows, decimal) = _choose_sheet(book, source)
+        sheet, (rows, decimal, notes) = _choose_sheet(book, source)
     except (fastexcel.FastExcelError, zipfile.BadZipFile):
         raise InputError(
             f"{source.name} is not a workbook that can be read: it is damaged, protected by a "
@@ -41,50 +43,42 @@ def read_excel(source: Source) -> Iterator[Table]:
     note = f"Read sheet {quoted(sheet)} of a workbook."
     if source.options.sheet is None and len(book.sheet_names) > 1:
         others = [name for name in book.sheet_names if name != sheet]
-        note += f" It also has {listed(others)}; --sheet chooses."
+        note += f" It also has {listed(others)}; {option('sheet')} chooses."
     options = replace(source.options, sheet=sheet, decimal=source.options.decimal or decimal)
     batches = iter([rows] if len(rows) else [])
-    yield from grid_tables(batches, replace(source, options=options), [note], lines=0, unit="row")
-
-
-def _check_unpacked_size(source: Source) -> None:
-    """A sheet is loaded as a full rectangle, so even one stray far cell can exhaust memory."""
-    advice = "Delete stray cells far from the table, or save it as CSV."
-    with zipfile.ZipFile(source.path) as archive:
-        size = sum(part.file_size for part in archive.infolist())
-        limits.check_limit(source.name, size, limits.MAX_WORKBOOK_BYTES, "bytes unpacked", advice)
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as part:
-                    corner = _DIMENSION.search(part.read(4096))
-                if corner:
-                    width = sum((c - 64) * 26**k for k, c in enumerate(reversed(corner[1])))
-                    cells = width * int(corner[2])
-                    limits.check_limit(source.name, cells, limits.MAX_SHEET_CELLS, "cells", advice)
+    yield from grid_tables(
+        batches, replace(source, options=options), [note, *notes], lines=0, unit="row"
+    )
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, _Sheet]:
-    """The sheet asked for, else the one that the model was trained on, else the first table."""
+    """The sheet asked for, else the one of training, else the first visible table."""
     names, asked = book.sheet_names, source.options.sheet
     name = match_name(asked or source.origin.sheet or "", names)
     if asked is not None and name is None:
         if not (asked.isdecimal() and 1 <= int(asked) <= len(names)):
-            raise InputError(f"--sheet is {asked!r}, but {source.name} has {listed(names)}.")
+            raise InputError(
+                f"{option('sheet', repr(asked))} is not in {source.name}, which has "
+                f"{listed(names)}."
+            )
         name = names[int(asked) - 1]
     if name is not None:
-        return name, _load(book, name)
-    for name in names:
-        sheet = _load(book, name)
+        return name, _load(book, name, source)
+    visible = [name for name in names if book.load_sheet(name, n_rows=0).visible == "visible"]
+    for name in visible:
+        sheet = _load(book, name, source)
         if (sheet.rows.filled() > 1).sum() > 1:
             return name, sheet
-    return names[0], _load(book, names[0])
+    name = (visible or names)[0]
+    return name, _load(book, name, source)
 
 
-def _load(book: fastexcel.ExcelReader, name: str) -> _Sheet:
-    frames = [
-        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-        for kind in ("string", "float", "boolean")
-    ]
+def _load(book: fastexcel.ExcelReader, name: str, source: Source) -> _Sheet:
+    def load(kind: Any) -> fastexcel.ExcelSheet:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind)
+
+    sheet = load("string")
+    frames = [sheet.to_polars(), load("float").to_polars(), load("boolean").to_polars()]
     height, width = frames[0].shape
     if not height * width:
         return _Sheet(CellRows.of(pl.Series([], dtype=pl.String), [], []))
@@ -96,6 +90,56 @@ def _load(book: fastexcel.ExcelReader, name: str) -> _Sheet:
     cells = exact.cast(pl.String).zip_with(rounded, cells).fill_null("")
     # A fourth decimal keeps a true 1.234 from being read as thousands.
     cells = (cells + "0").zip_with(~is_text & cells.str.contains(AMBIGUOUS), cells)
-    by_row = np.arange(height * width).reshape(width, height).T.ravel()
-    rows = CellRows.of(cells.gather(by_row), [width] * height, 1 + np.arange(height))
-    return _Sheet(rows.without_blanks(), marks.pop() if len(marks) == 1 else None)
+    if (are_durations := _find_durations(cells, height)).any():
+        spans = pl.concat(load("duration").to_polars().get_columns()).dt.total_milliseconds()
+        cells = _as_clock(spans).zip_with(are_durations & spans.is_not_null(), cells)
+    shown = np.arange(height * width).reshape(width, height).T
+    notes: tuple[str, ...] = ()
+    if markup := read_markup(source, name):
+        left = sheet.selected_columns[0].absolute_index
+        cells, notes = _as_shown(cells, shown, markup, left)
+    rows = CellRows.of(cells.gather(shown.ravel()), [width] * height, 1 + np.arange(height))
+    return _Sheet(rows.without_blanks(), marks.pop() if len(marks) == 1 else None, notes)
+
+
+def _find_durations(cells: pl.Series, height: int) -> pl.Series:
+    """A mask of the dates in each column where most dates are early ones."""
+    early, dates = (
+        cells.str.contains(p).to_numpy().reshape(-1, height) for p in (_EARLY_DATE, _DATE)
+    )
+    return pl.Series((dates & (2 * early.sum(1) > dates.sum(1))[:, None]).ravel())
+
+
+def _as_clock(milliseconds: pl.Series) -> pl.Series:
+    """As the sheet shows durations, and as its CSV file has them: 27:30:00."""
+
+    def clock(span: int) -> str:
+        minutes, rest = divmod(abs(span), 60_000)
+        text = f"{'-' * (span < 0)}{minutes // 60}:{minutes % 60:02}:{rest / 1000:06.3f}"
+        return text.removesuffix(".000")
+
+    spans = milliseconds.drop_nulls().unique()
+    return milliseconds.replace_strict(spans, [clock(span) for span in spans], default=None)
+
+
+def _as_shown(
+    cells: pl.Series, shown: np.ndarray, markup: Markup, left: int
+) -> tuple[pl.Series, tuple[str, ...]]:
+    """Blank the formulas that have no result, and point `shown` at the top of each merged range.
+
+    A range that spans columns is a title or a remark, so only its first column gets the value.
+    """
+    height, width = shown.shape
+    inside = [(i, j - left) for i, j in markup.uncalculated if i < height and 0 <= j - left < width]
+    if inside:
+        cells = cells.scatter(np.sort(shown[tuple(np.transpose(inside))]), "")
+    for top, bottom, column in markup.merged:
+        if top < height and 0 <= column - left < width:
+            shown[top : bottom + 1, column - left] = shown[top, column - left]
+    if not markup.uncalculated:
+        return cells, ()
+    return cells, (
+        f"The sheet has {counted(len(markup.uncalculated), 'formula')} that no spreadsheet has "
+        f"calculated, the first in cell {markup.first_uncalculated}; they were read as missing. "
+        "Open the workbook in a spreadsheet and save it.",
+    )

@@ -6,13 +6,16 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from skewsvm.errors import option
 from skewsvm.io import limits
 from skewsvm.io.cells import blank_missing, marker_spellings
 from skewsvm.io.header import Header, find_header
 from skewsvm.io.numbers import decimal_marks
 from skewsvm.io.rows import CellRows, by_column, to_frame
 from skewsvm.io.source import Source
+from skewsvm.io.spelling import MISSING
 from skewsvm.io.table import Table
 
 
@@ -23,9 +26,13 @@ def grid_tables(
     *,
     lines: int,
     header: Header | None = None,
+    levels: dict[str, list[str]] | None = None,
     **facts: Any,
 ) -> Iterator[Table]:
-    """A table for each batch of a file of about `lines` lines; `facts` are fields of Table."""
+    """A table for each batch of a file of about `lines` lines; `facts` are fields of Table.
+
+    `levels` has the declared levels of the columns in which some read like a marker for missing.
+    """
     first = next(batches, None)
     if first is None:
         return
@@ -42,9 +49,13 @@ def grid_tables(
             rows = rows[~repeats]
             notes = [*dict.fromkeys([*notes, "Rows that repeat the header were skipped."])]
         cells = by_column(rows, len(header.names), source.name, source.options.separator == " ")
+        frame = to_frame(blank_missing(cells, markers), header.names)
+        if levels:
+            written = to_frame(cells, header.names)
+            frame = frame.with_columns(_declared(written[n], levels[n], markers) for n in levels)
         yield Table(
             name=source.name,
-            frame=to_frame(blank_missing(cells, markers), header.names),
+            frame=frame,
             written=None if source.whole else to_frame(cells, header.names),
             lines=rows.lines,
             named=header.cells is not None,
@@ -52,6 +63,12 @@ def grid_tables(
             notes=tuple(notes),
             **facts,
         )
+
+
+def _declared(cells: pl.Series, levels: list[str], markers: list[str]) -> pl.Series:
+    missing = cells.is_in([*MISSING.difference(levels), *markers])
+    cells = cells.set(missing, None)
+    return cells.cast(pl.Enum(list(dict.fromkeys([*levels, *cells.drop_nulls().unique()]))))
 
 
 def _find_decimal(rows: CellRows, source: Source) -> tuple[str | None, list[str]]:
@@ -62,7 +79,8 @@ def _find_decimal(rows: CellRows, source: Source) -> tuple[str | None, list[str]
         if len(marks) == 2:
             return None, [
                 "Numbers have both decimal points and decimal commas, so each column is judged "
-                "alone, and 1.234 has a point unless its column shows otherwise; --decimal decides."
+                "alone, and 1.234 has a point unless its column shows otherwise; "
+                f"{option('decimal')} decides."
             ]
         same_export = source.origin.separator == source.options.separator
         decimal = marks.pop() if marks else source.origin.decimal if same_export else None

@@ -17,7 +17,10 @@ from skewsvm.io.source import Source, read_block
 from skewsvm.io.table import Table
 
 LABEL = "label"
-_ROW = re.compile(r"(?:[^\s:,;]+\s+)?(?:qid:\d+\s+)?\d+:[^\s:]+(?:\s+\d+:[^\s:]+)*")
+_ROW = re.compile(
+    r"(?:[^\s:,;]+\s+|\d+(?:, ?\d+)+\s+)?(?:qid:\d+\s+)?\d+:[^\s:]+(?:\s+\d+:[^\s:]+)*"
+)
+_SEVERAL_LABELS = re.compile(r"[^\s:,]+(?:, ?[^\s:,]+)+(?=\s|$)")
 
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:
@@ -37,6 +40,11 @@ def read_libsvm(text: TextIO, head: str, source: Source, lines: int) -> Iterator
     while block := read_block(text, BLOCK_CHARACTERS, source.name):
         numbers, labels, pairs = [], [], []
         for offset, statement in _statements(block):
+            if several := _SEVERAL_LABELS.match(statement):
+                raise InputError(
+                    f"Line {line + offset} of {source.name} has the labels {quoted(several[0])}. "
+                    "Multi-label data cannot be used: give each row one label."
+                )
             first, *rest = statement.split(maxsplit=1)
             numbers.append(line + offset)
             labels.append(None if ":" in first else first)

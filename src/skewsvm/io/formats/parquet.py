@@ -1,5 +1,7 @@
 """Parquet, whose columns keep their types."""
 
+import json
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,7 +9,7 @@ import polars as pl
 
 from skewsvm.errors import InputError
 from skewsvm.io import limits
-from skewsvm.io.frames import tidy_frame
+from skewsvm.io.frames import any_time_zone, plain_types, tidy_frame
 from skewsvm.io.source import Source
 from skewsvm.io.table import Table
 
@@ -16,16 +18,19 @@ _BATCH_CELLS = 2**22
 
 def read_parquet(source: Source) -> Iterator[Table]:
     try:
-        scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
-        # pandas stores its index as a last column, which would pass for the target.
-        scan = scan.select(pl.exclude(r"^__index_level_\d+__$"))
-        rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+        with any_time_zone():
+            scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
+            rows, stored = scan.select(pl.len()).collect().item(), scan.collect_schema().names()
+        names, index = _arrange(stored, source)
+        width = len(names)
         limits.check_width(source.name, width)
         if source.whole:
             limits.check_size(source.name, rows, cells=rows * width)
         step = max(rows if source.whole else _BATCH_CELLS // max(width, 1), 1)
         for start in range(0, max(rows, 1), step):
-            written = scan.slice(start, step).collect()
+            with any_time_zone():
+                batch = plain_types(scan.slice(start, step).collect())
+            written = pl.DataFrame([batch[name] for name in names])
             frame = tidy_frame(written, source.options.missing)
             written.columns = frame.columns
             yield Table(
@@ -36,6 +41,21 @@ def read_parquet(source: Source) -> Iterator[Table]:
                 unit="row",
                 options=source.options,
                 notes=("Read as Parquet.",),
+                aside=frozenset(frame.columns[:index]),
             )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{source.name} is a damaged Parquet file: {error}") from None
+
+
+def _arrange(stored: list[str], source: Source) -> tuple[list[str], int]:
+    """The columns as pandas shows them, and how many of them, at the start, are its index.
+
+    pandas stores the index last, where it would pass for the target.
+    """
+    try:
+        listed = json.loads(pl.read_parquet_metadata(source.path)["pandas"])["index_columns"]
+    except (KeyError, ValueError):
+        listed = []
+    names = [name for name in stored if not re.fullmatch(r"__index_level_\d+__", name)]
+    index = [name for name in names if name in listed]
+    return [*index, *(name for name in names if name not in index)], len(index)

@@ -1,0 +1,76 @@
+"""One cell at a time, in plain Python: what is missing, and when two spellings are one value.
+
+Whole columns apply these rules to their distinct values, so training and scoring cannot disagree.
+"""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+# "None" and "Na" are left alone: they are common as a category and as sodium.
+MISSING = frozenset(
+    {"", "?", "NA", "na", "N/A", "n/a", "N/a", "n.a.", "NaN", "nan", "NAN", "NaT", r"\N"}
+    | {"null", "Null", "NULL", "<null>", "<NULL>", "<NA>", "(null)"}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+)
+PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+
+_EXPONENT = re.compile(r"-?[0-9]\.[0-9]+e[-+][0-9]+")
+_WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2}|\.0+)?")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)t?(\d\d:\d\d:\d\d)(?:\.0+)?")
+_TRUTHS = {"true": "1", "false": "0"}
+
+
+def cell_text(value: Any) -> str:
+    """Any value as a file would hold it, without the spaces and single quotes round it."""
+    if value is None:
+        return ""
+    text = str(value)
+    if "e" in text and isinstance(value, float | np.floating):
+        text = _float_text(float(text))
+    text = text.strip(PADDING)
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == "'" else text
+
+
+def _float_text(number: float) -> str:
+    """As Polars writes it, which is how the levels in model files are spelled."""
+    if 1e-5 <= abs(number) < 1e-4:
+        return np.format_float_positional(number)
+    return repr(number).replace("e-0", "e-")
+
+
+def spelling_key(text: str) -> str:
+    """Equal for texts that differ only in case, spacing or a final ".0"."""
+    key = "".join(unicodedata.normalize("NFKC", text).lower().split())
+    if not key[-1:].isdigit() or key.isdigit():
+        return key
+    if _EXPONENT.fullmatch(key):  # as numpy.savetxt writes labels
+        key = _float_text(float(key))
+    whole = _WHOLE.fullmatch(key)
+    return whole[1] if whole else key
+
+
+def merged_key(key: str) -> str:
+    """From a `spelling_key`, one that also ignores what a change of type does to a value.
+
+    That turns True into 1 and the code 07301 into 7301, and gives a date the time 00:00:00.
+    """
+    if key.isdecimal():
+        return key.lstrip("0") or "0"
+    if ":" in key and (moment := _MOMENT.fullmatch(key)):
+        return (moment[1] + moment[2]).removesuffix("00:00:00")
+    return _TRUTHS.get(key, key)
+
+
+def value_key(value: Any, declared: bool = False) -> str | None:
+    """The key of a label, level or group; None if it is missing.
+
+    A `declared` level counts even if it reads like a marker for missing, as the region NA does.
+    Its key is in quotes, which no other key keeps.
+    """
+    text = cell_text(value)
+    if text in MISSING:
+        return f"'{text}'" if declared and text else None
+    return merged_key(spelling_key(text))
