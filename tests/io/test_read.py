@@ -74,6 +74,7 @@ SPELLINGS = {
     "separator line": "sep=;\n" + text(";"),
     "units": after_line(1, "mm,mm,,\n"),
     "empty rows": after_line(5, "\n   \n,,,\n") + ",,,\n\n",
+    "totals": text() + f"Total,{sum(row[1] for row in ROWS)},,no\n",
     "repeated header": after_line(9, ",".join(NAMES) + "\n"),
     "names like patterns": text(header=["^a.*$", "*", "^$", "class"]),
     "a name like the start of Parquet": text(header=["PAR1", "PAR2", "town", "class"]),
@@ -356,13 +357,13 @@ def test_only_a_question_mark_is_missing_among_declared_levels(write):
     declared = "@relation r\n@attribute a real\n@attribute b {NA,EU,na}\n@attribute c {null,alt}\n"
     table = read_file(write(f"{declared}@data\n" + "1,NA,null\n2,na,alt\nNA,?,alt\n4,EU,alt\n" * 3))
     assert table.frame["a"].null_count() == 3
-    keys = value_keys(table.frame["b"])
-    assert (keys.null_count(), keys.drop_nulls().n_unique()) == (3, 3)
     dataset = make_dataset(table)
+    keys = value_keys(dataset.features["b"])
+    assert (keys.null_count(), keys.drop_nulls().n_unique()) == (3, 3)
     assert (dataset.class_counts, dataset.positive_label) == ({"alt": 9, "null": 3}, "null")
 
 
 def test_keel_inputs_set_the_other_columns_aside(write):
     rows = text(missing="?", header=None)
     table = read_file(write(f"{DECLARED}@inputs size, town\n@outputs class\n@data\n{rows}"))
-    assert table.aside == {"count"}
+    assert make_dataset(table).features.columns == ["size", "town"]

@@ -88,7 +88,7 @@ def test_numbers_that_may_be_codes_get_a_note(column, doubted, dataset_of):
 
 
 def test_many_words_among_numbers_need_the_users_choice(dataset_of):
-    column = ["<0.1"] * 20 + NOISE[20:]
+    column = ["trace"] * 20 + NOISE[20:]
     with pytest.raises(InputError, match=r"20 cells.*numbers='c'.*categories='c'"):
         dataset_of(column)
     assert dataset_of(column, options={"number": ("c",)}).features["c"].null_count() == 20
@@ -117,7 +117,7 @@ def test_numbers_as_people_write_them(written, value):
 def test_labels_that_differ_in_case_or_spacing_are_one_class(dataset_of):
     dataset = dataset_of(labels=["FRAUD", " Ok", "O k", *LABELS[3:]], target=" Y ")
     assert dataset.labels.tolist() == LABELS
-    assert any("case or spacing" in note for note in dataset.notes)
+    assert any("only in spelling" in note for note in dataset.notes)
 
 
 def test_whole_number_labels_are_integers_however_written(dataset_of):

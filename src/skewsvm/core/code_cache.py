@@ -97,6 +97,6 @@ def _read_module(stem: Path) -> tuple[bytes, tuple[str, ...]]:
     for statement in _IMPORT.findall(source):
         with suppress(SyntaxError):  # a sentence that starts with "import"
             node: Any = ast.parse(statement).body[0]
-            parent = [node.module] if isinstance(node, ast.ImportFrom) else []
+            parent: list[Any] = [node.module] if isinstance(node, ast.ImportFrom) else []
             imported += [*parent, *(".".join([*parent, alias.name]) for alias in node.names)]
     return hashlib.sha256(source.encode()).digest(), tuple(imported)

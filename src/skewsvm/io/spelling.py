@@ -5,6 +5,7 @@ Whole columns apply these rules to their distinct values, so training and scorin
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -74,3 +75,27 @@ def value_key(value: Any, declared: bool = False) -> str | None:
     if text in MISSING:
         return f"'{text}'" if declared and text else None
     return merged_key(spelling_key(text))
+
+
+class KnownLevels:
+    """The level of a trained column that a later cell means. None among the levels is missing.
+
+    The levels of a model from release 0.1.0 are spelling keys, so an exact one comes first.
+    """
+
+    def __init__(self, levels: Iterable[str | None]) -> None:
+        self.levels = dict.fromkeys(levels)
+        self._merged = {merged_key(level): level for level in reversed(self.levels) if level}
+        # pandas reads the word None as missing, and Python writes missing as that word.
+        self._missing = "none" if "none" in self.levels and None not in self.levels else None
+
+    def key(self, text: str) -> str | None:
+        """For a trimmed cell. If it is no known level, its own key."""
+        if text in MISSING:
+            declared = value_key(text, declared=True)
+            return declared if declared and declared in self.levels else self._missing
+        key = spelling_key(text)
+        if key in self.levels:
+            return key
+        key = merged_key(key)
+        return None if key == "none" else self._merged.get(key, key)

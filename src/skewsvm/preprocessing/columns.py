@@ -1,7 +1,7 @@
 """The rules that give each column its kind, and say what is done with it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from skewsvm.errors import InputError, counted, option
 from skewsvm.io.cells import is_nested, listed, punctuation_twins, quoted, value_keys
 from skewsvm.io.dates import AmbiguousDates, find_date_format, parse_dates
-from skewsvm.io.numbers import parse_numbers
+from skewsvm.io.numbers import guess_numbers, parse_numbers
 from skewsvm.io.table import Table
 from skewsvm.preprocessing.scaling import flattening_cells
 from skewsvm.preprocessing.words import words_of
@@ -67,9 +67,12 @@ def read_column(table: Table, name: str, kind: str | None = None) -> Reading:
     declared = name in table.nominal or values.dtype in (pl.Categorical, pl.Enum, pl.Boolean)
     if kind == "text" or (kind is None and declared):
         return _read_text(values, forced=kind is not None)
-    numbers, strays = parse_numbers(values, table.options.decimal)
+    numbers, strays, notes = guess_numbers(values, table.options.decimal)
+    if kind == "number" and strays.any():
+        numbers, strays = parse_numbers(values, table.options.decimal)
     if kind == "number" or _only_strays(numbers, strays):
-        return _read_numbers(table, numbers, strays, forced=kind is not None)
+        reading = _read_numbers(table, numbers, strays, forced=kind is not None)
+        return replace(reading, notes=notes + reading.notes)
     if _is_free_text(values):
         return _read_free_text(values)
     return _read_text(values, forced=False, notes=_check_mixture(table, numbers, strays))
@@ -211,7 +214,7 @@ def _read_text(values: pl.Series, forced: bool, notes: tuple[str, ...] = ()) -> 
     action = f"{how} its {counted(levels, 'level')}" + " and missing" * bool(missing)
     summary = listed(text.filter(keys.is_first_distinct() & keys.is_not_null()).head(3))
     column = Column(name, "text", missing, action, summary + ", ..." * (levels > 3))
-    return Reading(column, text, notes)
+    return Reading(column, values if values.dtype == pl.Enum else text, notes)
 
 
 def _nearly_all_differ(distinct: int, cells: int) -> bool:
@@ -242,4 +245,4 @@ def other_spellings(text: pl.Series, keys: pl.Series) -> str:
     if repeated.is_empty():
         return ""
     example = repeated.filter(pl.col("key") == repeated["key"][0])["text"]
-    return f"values that differ only in case or spacing count as one, such as {listed(example, 3)}."
+    return f"values that differ only in spelling count as one, such as {listed(example, 3)}."

@@ -10,11 +10,13 @@ from scipy import sparse
 
 from skewsvm.errors import InputError, counted
 from skewsvm.io import limits
+from skewsvm.io.axes import check_indexes
 from skewsvm.io.cells import distinct_names, listed, quoted, value_keys
 from skewsvm.io.dates import parse_times
 from skewsvm.io.frames import Features, as_features, as_series, has_names, tidy_frame
 from skewsvm.io.options import Origin
 from skewsvm.io.table import Table
+from skewsvm.io.totals import without_totals
 from skewsvm.preprocessing.columns import Column, other_spellings, read_column
 from skewsvm.preprocessing.labels import Target, find_target
 
@@ -23,6 +25,7 @@ _ROLE_ACTIONS = {
     "group": "keeps its rows together in every split; not a feature",
     "time": "orders the rows in every split; not a feature",
     "dropped": "left out, as asked",
+    "aside": "left out: the file has it as its index, or not among its inputs",
 }
 
 
@@ -81,6 +84,7 @@ def make_dataset(
     for name in _find_columns(table, table.options.text, "--text"):
         if kinds.setdefault(name, "text") != "text":
             raise InputError(f"Column {quoted(name)} is both --number and --text.")
+    roles = dict.fromkeys(table.aside - kinds.keys(), "aside") | roles
     return _build(table, roles, kinds, positive, typed=False)
 
 
@@ -88,6 +92,7 @@ def dataset_from_arrays(
     X: Any, y: Any, *, positive: Any = None, groups: Any = None, times: Any = None
 ) -> Dataset:
     """The same from Python, for an array, a pandas or Polars frame, or a sparse matrix."""
+    check_indexes(X=X, y=y, groups=groups, times=times)
     features = as_features(X)
     rows = features.shape[0]
     limits.check_size("X", rows)
@@ -136,7 +141,10 @@ def labelled_rows(table: Table, name: str) -> tuple[Table, list[str]]:
     """The rows that have a label in column `name`, and a note if any have none."""
     present = value_keys(table.plain(name)).is_not_null().to_numpy()
     if not present.any():
-        raise InputError(f"The target {quoted(name)} of {table.name} is empty; give --target.")
+        causes = "".join(f" {note}" for note in table.notes[1:])
+        raise InputError(
+            f"The target {quoted(name)} of {table.name} is empty; give --target.{causes}"
+        )
     lost = np.flatnonzero(~present)
     notes = [
         f"Left out {counted(len(lost), 'row')} without a label, the first on {table.place(row)}."
@@ -154,8 +162,10 @@ def _build(
     origin: Origin | None = None,
 ) -> Dataset:
     column_of = {role: name for name, role in roles.items()}
+    table, totals = without_totals(table)
     unlabelled = table.frame.height
     table, notes = labelled_rows(table, column_of["target"])
+    notes += totals
     unlabelled -= table.frame.height
     values = table.frame[column_of["target"]]
     if unlabelled and value_keys(values).n_unique() == 1:

@@ -11,8 +11,9 @@ from skewsvm.io import limits
 from skewsvm.io.cells import listed, match_names, quoted, value_keys
 from skewsvm.io.frames import as_features, as_frame, has_names
 from skewsvm.io.numbers import parse_numbers
+from skewsvm.io.spelling import KnownLevels, cell_text
 from skewsvm.preprocessing.factors import Levels
-from skewsvm.preprocessing.parsed import Columns, parse_values
+from skewsvm.preprocessing.parsed import Columns
 from skewsvm.preprocessing.sparse_scaling import FARTHEST, check_width, scale_sparse, sparse_scales
 
 # Level keys hold no spaces, so these two can never be a user's level.
@@ -123,7 +124,12 @@ class Preprocessor:
         if self.is_unchanged and sparse.issparse(features):
             return features
         frame = self._select(features)
-        columns: dict[str, Any] = {name: parse_values(frame[name], "text") for name in self.levels_}
+        columns: dict[str, Any] = {}
+        for name, levels in self.levels_.items():
+            cells = map(cell_text, frame[name].cast(pl.String))
+            columns[name] = np.array(
+                list(map(KnownLevels(_as_keys(levels)).key, cells)), dtype=object
+            )
         columns.update(zip(self.numbers_, _number_columns(frame, self.numbers_), strict=True))
         return self.encode(columns)
 
@@ -147,8 +153,7 @@ class Preprocessor:
         np.clip(block, -FARTHEST, FARTHEST, out=block, where=~np.isnan(self.medians_))
         for name, levels in self.levels_.items():
             unseen = levels.index(OTHER_LEVEL) if OTHER_LEVEL in levels else -1
-            keys = tuple(None if level == MISSING_LEVEL else level for level in levels)
-            codes = Levels(name, keys).codes(columns)
+            codes = Levels(name, _as_keys(levels)).codes(columns)
             codes[codes == len(levels)] = unseen
             rows = np.flatnonzero(codes >= 0)
             matrix[rows, offset + codes[rows]] = 1.0
@@ -170,6 +175,10 @@ class Preprocessor:
         if absent := [name for name in self.columns_ if name not in pairs]:
             raise InputError(f"The model needs columns that the data lacks: {listed(absent)}.")
         return pl.DataFrame([frame[pairs[name]].alias(name) for name in self.columns_])
+
+
+def _as_keys(levels: list[str]) -> tuple[str | None, ...]:
+    return tuple(None if level == MISSING_LEVEL else level for level in levels)
 
 
 def _number_columns(frame: pl.DataFrame, names: tuple[str, ...]) -> np.ndarray:

@@ -100,8 +100,10 @@ def _checked(X: Any, fewest_rows: int) -> Any:
     """A frame as it is, and anything else as a two-dimensional array."""
     if sparse.issparse(X):
         return X.toarray()
-    if hasattr(X, "columns"):
+    if hasattr(X, "iloc") and X.ndim == 2:
         return X
+    if has_names(X):
+        return as_frame(X)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, dtype=object)  # NumPy would turn its numbers into strings
     return check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows)
