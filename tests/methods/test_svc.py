@@ -22,8 +22,8 @@ def classes(count):
 
 def test_parameters_and_defaults_are_scikit_learns():
     theirs = svm.SVC().get_params()
-    del theirs["probability"]
-    assert SVC().get_params() == theirs | {"n_jobs": None, "pos_label": None}
+    assert SVC().get_params() == theirs | {"n_jobs": None, "pos_label": None, "probability": False}
+    assert not hasattr(SVC(**theirs).fit(*blobs(shift=3.0)), "predict_proba")
 
 
 @pytest.mark.parametrize("count", [2, 4])
@@ -130,3 +130,27 @@ def test_a_refit_that_fails_leaves_no_model():
 def test_overflow_is_an_error():
     with pytest.raises(ValueError, match="overflow"):
         SVC(kernel="poly", degree=200, gamma=1e3).fit(*blobs())
+
+
+def test_break_ties_with_ovo_is_refused_by_predict_alone():
+    X, y = classes(3)
+    model = SVC(break_ties=True, decision_function_shape="ovo").fit(X, y)
+    assert model.decision_function(X).shape == (len(y), 3)
+    with pytest.raises(ValueError, match="break_ties must be False"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_matrix])
+def test_a_write_to_the_weights_is_refused(container):
+    X, y = classes(2)
+    coef = SVC(kernel="linear").fit(container(X), y).coef_
+    with pytest.raises(ValueError, match=r"read-only|WRITEBACKIFCOPY"):
+        coef[0, 0] = 0.0
+
+
+@pytest.mark.parametrize("settings", [{}, {"gamma": 1.0}, {"kernel": "linear"}])
+@pytest.mark.parametrize("size", [1e160, np.finfo(float).max / 5])
+def test_values_near_the_largest_float_are_refused(settings, size):
+    X, y = blobs(20, 10)
+    with pytest.raises(InputError, match="column 1, too large"):
+        SVC(**settings).fit(X * [1, size], y)

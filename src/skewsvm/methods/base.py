@@ -21,6 +21,7 @@ from skewsvm.errors import SkewSVMWarning, TooFewRows, TooLarge
 from skewsvm.estimators import Classifier
 from skewsvm.methods import pairs
 from skewsvm.methods.fit_state import FitState
+from skewsvm.methods.frame_kernel import function_kernel
 from skewsvm.methods.settings import (
     ANYTHING,
     FUNCTION,
@@ -277,7 +278,8 @@ class KernelMethod(Method):
         "rbf",
         one_of(*NAMED_KERNELS, "precomputed") | FUNCTION,
         "{'rbf', 'laplacian', 'linear', 'poly', 'sigmoid', 'precomputed'} or callable\n"
-        "A callable takes two sets of rows, which need not be numbers, and returns their matrix.",
+        "A callable takes two sets of rows, which need not be numbers, and returns their matrix. "
+        "They are data frames if ``fit`` was given one.",
     )
     gamma: float | str = setting(
         "scale",
@@ -295,7 +297,7 @@ class KernelMethod(Method):
 
     def _resolve_kernel(self, X: Rows, weight: Floats) -> Kernel:
         if callable(self.kernel):
-            return Kernel("callable", function=self.kernel)
+            return function_kernel(self.kernel, vars(self).get("_frame_layout_"), X)
         if self.kernel in ("precomputed", "linear"):
             return Kernel(self.kernel)
         if isinstance(self.gamma, str):

@@ -51,6 +51,7 @@ class SharedFits(Fits):
             data, train = self._data[fold.samples], self._train(fold)
             X, weight = data.X[train], data.weight[train]
             for path in paths:
+                vars(self._models[path[0]]).update(self._columns[fold.samples])
                 kernel = self._models[path[0]]._resolve_kernel(X, weight)
                 self._kernels[path[0], fold] = kernel
                 self._stores.expect(fold.samples, kernel)

@@ -46,6 +46,7 @@ _ESTIMATORS = {
 }
 _FITTED_FORMS = {
     "Kernel": "core.kernels:Kernel",
+    "FrameKernel": "methods.frame_kernel:FrameKernel",
     "Centres": "core.forms:Centres",
     "Expansion": "core.forms:Expansion",
     "Machine": "methods.pairs:Machine",
