@@ -166,7 +166,7 @@ def test_under_boost_favours_the_majority_rows_that_were_wrong(fits):
 @pytest.mark.parametrize("rate", [0.3, 1.0])
 def test_cost_boost_is_damped_adaboost_cut_at_the_best_g_mean(rate):
     rows, labels = blobs(200, 50, seed=3)
-    model = CostBoostSVC(n_estimators=8, learning_rate=rate, random_state=0, **EXACT)
+    model = CostBoostSVC(n_estimators=8, learning_rate=rate, refit=False, random_state=0, **EXACT)
     held = np.isin(np.arange(250), model.fit(rows, labels).validation_indices_)
     assert (held.sum(), labels[held].sum()) == (50, 10)
     member = RescaledSVC(class_weight={0: 0.25}, **EXACT)
@@ -180,6 +180,16 @@ def test_cost_boost_is_damped_adaboost_cut_at_the_best_g_mean(rate):
     assert_allclose(model.validation_gmeans_, gmeans)
     assert model.n_estimators_ == np.argmax(gmeans) + 1
     assert_array_equal(model.predict(NEW), list(reference.staged_predict(NEW))[np.argmax(gmeans)])
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_cost_boost_is_refitted_on_all_rows_at_the_chosen_length(seed):
+    rows, labels = blobs(200, 50, seed=seed)
+    model = CostBoostSVC(n_estimators=8, random_state=0, **EXACT).fit(rows, labels)
+    length = np.argmax(model.validation_gmeans_) + 1
+    member = RescaledSVC(class_weight={0: 0.25}, **EXACT)
+    reference = AdaBoostClassifier(member, n_estimators=length, learning_rate=0.5)
+    assert_array_equal(model.predict(NEW), reference.fit(rows, labels).predict(NEW))
 
 
 def test_cost_boost_can_count_costs_in_the_error():

@@ -21,6 +21,7 @@ from skewsvm.methods.ensembles.boosting import (
 )
 from skewsvm.methods.ensembles.vote import ballot
 from skewsvm.methods.settings import (
+    FLAG,
     FRACTION,
     NONE,
     estimator,
@@ -41,7 +42,7 @@ class CostBoostSVC(SVMMethod):
     """Damped AdaBoost of SVMs with different error costs; keeps the best number of rounds.
 
     The damping and the choice of length by G-mean are recalled from the paper. Reweighting rather
-    than resampling, the validation split and the defaults are our choice.
+    than resampling, the validation split, the refit and the defaults are our choice.
 
     Parameters
     ----------
@@ -54,8 +55,11 @@ class CostBoostSVC(SVMMethod):
     error : {'plain', 'cost'}, default='plain'
         Whether a member's error also counts the class costs.
     validation_fraction : float or None, default=0.2
-        The share of rows that choose the length and are not fitted on. With None, the training
+        The share of rows that are set aside to choose the length. With None, the training
         rows choose; they do so too, with a warning, if under five minority rows would be set aside.
+    refit : bool, default=True
+        Once the length is chosen, boost again on all the rows. False keeps the members that were
+        validated, which have not seen the rows set aside.
     {shared}
 
     Attributes
@@ -89,22 +93,28 @@ class CostBoostSVC(SVMMethod):
     cost_ratio: float | str = setting("balanced", COST_RATIO)
     error: str = setting("plain", one_of("plain", "cost"))
     validation_fraction: float | None = setting(0.2, NONE | number(0, 0.5, above=True))
+    refit: bool = setting(True, FLAG)
     random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         train, validation = self._split(task)
-        part = task.subset(train)
-        costs = class_costs(part, self.cost_ratio)
-
-        def rule(part: Task, shares: Floats, scores: Floats) -> Step | None:
-            if self.error == "cost":
-                shares = shares * costs / (shares @ costs)
-            return adaboost(part, shares, scores, rate=self.learning_rate)
-
-        rounds = boost(part, reweighted_svm(part, costs), self.n_estimators, rule)
+        rounds = self._boost(task.subset(train), self.n_estimators)
         gmeans = _gmeans_by_length(task, rounds, train, validation)
         task.report(validation_gmeans_=gmeans, validation_indices_=task.sample_indices[validation])
-        return conclude(task, rounds[: np.argmax(gmeans) + 1])
+        length = int(np.argmax(gmeans)) + 1
+        if self.refit and len(train) < len(task):
+            return conclude(task, self._boost(task, length))
+        return conclude(task, rounds[:length])
+
+    def _boost(self, task: Task, length: int) -> list[Round]:
+        costs = class_costs(task, self.cost_ratio)
+
+        def rule(task: Task, shares: Floats, scores: Floats) -> Step | None:
+            if self.error == "cost":
+                shares = shares * costs / (shares @ costs)
+            return adaboost(task, shares, scores, rate=self.learning_rate)
+
+        return boost(task, reweighted_svm(task, costs), length, rule)
 
     def _split(self, task: Task) -> tuple[Indices, Indices]:
         if self.validation_fraction is not None:
