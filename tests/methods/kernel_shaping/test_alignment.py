@@ -113,3 +113,31 @@ def test_a_refit_leaves_no_attribute_of_the_earlier_settings():
     assert (model.gamma_, model.cost_ratio_) == (None, None)
     assert model.n_components_ > 0
     assert model.set_params(adapt="gamma").fit(X, y).n_components_ == 0
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_transductive_form_follows_its_definition(target):
+    t, count = TARGETS[target], len(y)
+    values, vectors = np.linalg.eigh(rbf_kernel(np.vstack([X, NEW]), gamma=0.5))
+    vectors = vectors[:, values > 0.03 * values.max()]
+    G = vectors * ((vectors[:count].T @ t) / (vectors[:count] ** 2).sum(axis=0)) ** 2 @ vectors.T
+    G /= G.diagonal()[:count].mean()
+    svm = SVC(kernel="precomputed", class_weight={0: 20 / 160}, tol=1e-6).fit(G[:count, :count], y)
+    model = AlignmentSVC(target=target, eigenvalue_cutoff=0.03, gamma=0.5, tol=1e-9)
+    scores = model.fit(X, y, unlabeled=NEW).decision_function(NEW)
+    assert_allclose(scores, svm.decision_function(G[count:, :count]), atol=1e-4)
+    assert model.alignment_ == pytest.approx(agreement(G[:count, :count], t))
+    assert np.abs(model.fit(X, y).decision_function(NEW) - scores).max() > 0.1
+
+
+@pytest.mark.parametrize(
+    ("settings", "rows", "message"),
+    [
+        ({"adapt": "gamma"}, (X, NEW), "adapt='spectrum'"),
+        ({"kernel": "precomputed"}, (K, K), "precomputed"),
+        ({}, (X, NEW[:, :2]), "2 features"),
+    ],
+)
+def test_unlabelled_rows_that_cannot_be_used_are_refused(settings, rows, message):
+    with pytest.raises(ValueError, match=message):
+        AlignmentSVC(**settings).fit(rows[0], y, unlabeled=rows[1])

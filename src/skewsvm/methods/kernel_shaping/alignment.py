@@ -1,7 +1,7 @@
 """Kernel target alignment, with even and uneven targets."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,16 +16,22 @@ from skewsvm.methods.costs.dec import COST_RATIO, class_costs
 from skewsvm.methods.kernel_shaping.spectrum import leading_eigenpairs
 from skewsvm.methods.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.task import Task
+from skewsvm.methods.validation import check_rows
 
 _GAMMA_FACTORS = 2.0 ** np.arange(-4, 5)
+# An eigenvector with less than this of its fair share on the labelled rows cannot be weighed.
+_LEAST_SHARE = 0.01
 
 
 class _Aligned(NamedTuple):
-    """The rows under the new kernel; if that is linear in features, they are `K @ projection`."""
+    """The rows under the new kernel; if that is linear in features, they are `K @ projection`,
+    where K has a column for each row of `centres`.
+    """
 
     task: Task
     alignment: float
     projection: Floats | None = None
+    centres: Task | None = None
 
 
 @estimator
@@ -36,9 +42,14 @@ class AlignmentSVC(SVMMethod):
     is largest for the weights ``a_k = (v_k't)^2`` in place of the eigenvalues. A new row is
     projected on the same eigenvectors, so the model is an ordinary kernel expansion.
 
+    With ``fit(X, y, unlabeled=rows)`` it is transductive: the eigenvectors are those of the
+    labelled and unlabelled rows together. With u_k the labelled part of v_k, the weights are
+    ``a_k = (u_k't)^2 / (u_k'u_k)^2``; that formula is recalled from the first paper, not confirmed.
+
     Our choices: the cutoff and the cap on components, weights scaled to a mean diagonal of 1,
-    class costs, and ``adapt="gamma"``. Each step of the eigenvalue search is a pass over the
-    whole kernel matrix, so the limit is 30,000 rows.
+    class costs, and ``adapt="gamma"``. In the transductive form, later rows are projected too, and
+    an eigenvector that all but vanishes on the labelled rows is dropped. Each step of the
+    eigenvalue search is a pass over the whole kernel matrix, so the limit is 30,000 rows.
 
     Parameters
     ----------
@@ -93,12 +104,37 @@ class AlignmentSVC(SVMMethod):
 
     _max_rows = 30_000
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        *,
+        unlabeled: Any = None,
+    ) -> Self:
+        """Fit the model, as every method does.
+
+        `unlabeled` holds rows like those of X whose labels are unknown, usually the ones to be
+        scored. They help to shape the kernel. They need vectors, and ``adapt="spectrum"``.
+        """
+        if unlabeled is not None and self.adapt != "spectrum":
+            raise InputError("Unlabeled rows shape the spectrum, so they need adapt='spectrum'.")
+        self._unlabeled = unlabeled
+        try:
+            return super().fit(X, y, sample_weight, groups, times)
+        finally:
+            del self._unlabeled
+
     def _fit_binary(self, task: Task) -> Form:
         task.refuse_overflow()
         minority, majority = task.totals
         target = task.y if self.target == "even" else task.by_class(1 / minority, -1 / majority)
         adapt = self._reweight_spectrum if self.adapt == "spectrum" else _best_gamma
-        aligned, agreement, projection = task.once("alignment", lambda _: adapt(task, target))
+        aligned, agreement, projection, centres = task.once(
+            "alignment", lambda _: adapt(task, target)
+        )
         aligned = task.adopt(aligned)
         if self.classifier == "parzen":
             coef, bias = task.weight * target, 0.0
@@ -111,25 +147,41 @@ class AlignmentSVC(SVMMethod):
             gamma_=aligned.store.kernel.gamma if self.adapt == "gamma" else None,
             n_components_=0 if projection is None else projection.shape[1],
         )
-        if projection is None:
+        if projection is None or centres is None:
             return aligned.expansion(coef, bias)
-        return task.expansion(projection @ (coef @ aligned.X), bias)
+        return centres.expansion(projection @ (coef @ aligned.X), bias)
 
     def _reweight_spectrum(self, task: Task, target: Floats) -> _Aligned:
+        joint, count = self._with_unlabeled(task), len(task)
+        start = np.pad(target, (0, len(joint) - count))
         values, vectors, images = leading_eigenpairs(
-            task, target, self.eigenvalue_cutoff, self.max_components
+            joint, start, self.eigenvalue_cutoff, self.max_components
         )
-        weights, size = (vectors @ (task.weight * target)) ** 2, task.weight @ target**2
-        if weights.sum() <= 1e-12 * size:
+        labelled, total = vectors[:, :count], task.weight.sum()
+        shares, size = labelled**2 @ task.weight, task.weight @ target**2
+        shares[shares < _LEAST_SHARE * total / joint.weight.sum()] = np.inf
+        fits = (labelled @ (task.weight * target)) ** 2 / shares  # each a_k times u_k'u_k
+        if fits.sum() <= 1e-12 * size:
             task.note("No leading eigenvector agrees with the labels, so the kernel is unchanged.")
             return _Aligned(task, alignment(task, target))
-        lengths = np.sqrt(weights * task.weight.sum() / weights.sum()) / values
-        store = open_store(np.ascontiguousarray(images.T * lengths), Kernel("linear"))
+        lengths = np.sqrt(fits / shares * total / fits.sum()) / values
+        features = np.ascontiguousarray(images[:, :count].T * lengths)
+        agreement = np.sum(((task.weight * target) @ features) ** 2) / size
         return _Aligned(
-            replace(task, store=store, rows=np.arange(len(task))),
-            float(np.linalg.norm(weights) / size),
-            (task.weight * vectors).T * lengths,
+            replace(task, store=open_store(features, Kernel("linear")), rows=np.arange(count)),
+            float(agreement / np.linalg.norm(task.weight * features.T @ features)),
+            (joint.weight * vectors).T * lengths,
+            joint,
         )
+
+    def _with_unlabeled(self, task: Task) -> Task:
+        """The task's rows, then the unlabelled ones, which count as an average row does."""
+        given = vars(self).get("_unlabeled")
+        if given is None:
+            return task
+        rows = check_rows(self, given, reset=False)
+        self._check_size(len(task) + rows.shape[0])
+        return task.with_synthetic(rows, task.weight.mean())
 
 
 def alignment(task: Task, target: Floats) -> float:
