@@ -20,7 +20,9 @@ from sklearn.svm import SVC as LibSVM
 
 from benchmarks.common import data_folder_parser, load_set, print_table
 from skewsvm import GeneticSVC, SkewSVMWarning, make
+from skewsvm.methods.sampling.genetic.batch import TOL_FACTOR
 from skewsvm.methods.sampling.genetic.fitness import Fitness, gmeans
+from skewsvm.methods.sampling.genetic.sketch import Additions
 from skewsvm.model_selection.sweep import sweep
 from skewsvm.scoring.splits import make_folds
 
@@ -146,16 +148,14 @@ def against(table: np.ndarray, baseline: np.ndarray) -> tuple[str, str]:
 
 
 class LibSVMFitness(Fitness):
-    def _sketch_scores(
-        self, position: int, rows: np.ndarray, weight: np.ndarray, starts: np.ndarray
-    ) -> np.ndarray:
+    def _sketch_scores(self, position: int, added: Additions) -> np.ndarray:
         task, sketch = self._task, self._sketches[position]
         support, judges, scores = self._X[sketch.support], self._X[sketch.judges], []
-        for own in map(slice, starts[:-1], starts[1:]):
-            model = LibSVM(C=task.C, gamma=task.store.kernel.gamma, tol=task.tol).fit(
-                np.concatenate([support, rows[own]]),
-                np.concatenate([task.y[sketch.support], np.ones(len(weight[own]))]),
-                np.concatenate([sketch.weight, weight[own]]),
+        for own in map(slice, added.starts[:-1], added.starts[1:]):
+            model = LibSVM(C=task.C, gamma=task.store.kernel.gamma, tol=TOL_FACTOR * task.tol).fit(
+                np.concatenate([support, added.rows[own]]),
+                np.concatenate([task.y[sketch.support], np.ones(len(added.weight[own]))]),
+                np.concatenate([sketch.weight, added.weight[own]]),
             )
             scores.append(model.decision_function(judges))
         return np.array(scores)

@@ -55,6 +55,13 @@ def _grid(
     return space
 
 
+def _fuzzy_cil_space(columns: int) -> Grid:
+    """The paper's six settings. A distance from a centre grows as the root of the columns."""
+    betas = {"hyp": 0.5, "cen": columns**-0.5, "sph": columns**-0.5}
+    grid: Any = _grid((1.0, 16.0), (1 / 16, 1 / 4, 1.0), decay=["exp", "lin"])(columns)
+    return [{**grid, "distance": [distance], "beta": [beta]} for distance, beta in betas.items()]
+
+
 _COSTS, _SAMPLING, _ENSEMBLES = "Costs and margins", "Sampling", "Ensembles"
 _ONE_CLASS, _SHAPING, _HYBRIDS = "One class", "Kernel shaping", "Hybrids"
 _OTHER = "Other kernel models"
@@ -93,7 +100,7 @@ _ENTRIES = (
         _COSTS,
         "costs.fuzzy_cil:FuzzyCILSVC",
         "Different costs, and rows far from the boundary count less",
-        _grid((0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), beta=[0.3, 1.0]),
+        _fuzzy_cil_space,
     ),
     MethodSpec(
         "undersample",
@@ -149,7 +156,7 @@ _ENTRIES = (
         _SAMPLING,
         "sampling.genetic.classifier:GeneticSVC",
         "Evolves artificial rows beside the support vectors",
-        _grid(C=(1.0, 16.0), widths=(1 / 16, 1 / 4, 1.0), final_fit=["balanced", "support"]),
+        _grid(C=(1.0, 16.0), widths=(1 / 16, 1 / 4, 1.0), population_size=[8], patience=[2]),
     ),
     MethodSpec(
         "ensemble",

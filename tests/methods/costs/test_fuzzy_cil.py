@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
+from sklearn.model_selection import ParameterGrid
 from sklearn.svm import SVC
 
-from skewsvm import FuzzyCILSVC, SkewSVMWarning
+from skewsvm import METHODS, FuzzyCILSVC, SkewSVMWarning
 from tests.data import blobs
 
 X, y = blobs(75, 15, shift=1.5)
@@ -73,3 +74,8 @@ def test_a_class_left_without_membership_is_reported(decay, data):
         model = FuzzyCILSVC(distance="cen", decay=decay).fit(*data)
     assert model.memberships_.min() > 0
     assert np.isfinite(model.decision_function(data[0])).all()
+
+
+def test_a_comparison_searches_all_six_settings():
+    candidates = ParameterGrid(METHODS["fuzzy-cil"].space(8))
+    assert len({(candidate["distance"], candidate["decay"]) for candidate in candidates}) == 6

@@ -6,10 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC as LibSVM
 
-from skewsvm import GeneticSampler, GeneticSVC, InputError
+from skewsvm import GeneticSampler, GeneticSVC, InputError, SkewSVMWarning
 from skewsvm.methods.sampling.genetic import batch, sketch
 from skewsvm.methods.sampling.genetic.fitness import Fitness, gmeans
 from tests.data import blobs
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*kept no artificial row")
 
 EXACT = {"gamma": 0.5, "tol": 1e-9, "random_state": 0}
 LITERAL = {"keep_bits": False, "fitness": "gmean", "final_fit": "equal"}
@@ -20,19 +22,21 @@ def fitness_fits(monkeypatch):
     """Every fitness fit: its sketch, its artificial rows and their weights, and its scores."""
     fits, original = [], Fitness._sketch_scores
 
-    def spy(self, position, rows, weight, starts):
-        scores = original(self, position, rows, weight, starts)
-        for i, own in enumerate(map(slice, starts[:-1], starts[1:])):
-            fits.append((self._sketches[position], rows[own], weight[own], scores[i]))
+    def spy(self, position, added):
+        scores = original(self, position, added)
+        for i, own in enumerate(map(slice, added.starts[:-1], added.starts[1:])):
+            fits.append((self._sketches[position], added.rows[own], added.weight[own], scores[i]))
         return scores
 
     monkeypatch.setattr(Fitness, "_sketch_scores", spy)
     return fits
 
 
-def assert_fits_equal_libsvm(fits, X, y, atol=1e-4, **settings):
+def assert_fits_equal_libsvm(fits, X, y, atol=1e-4, rebalance=False, **settings):
     assert len(fits) >= 4
     for first, rows, weight, scores in fits:
+        real = first.weight @ y[first.support]
+        settings["class_weight"] = {1: real / (real + weight.sum()) if rebalance else 1.0}
         # LIBSVM keeps its kernel in float32, and at a finer tolerance can run for minutes.
         reference = LibSVM(gamma=0.5, degree=2, tol=1e-6, max_iter=10**6, **settings).fit(
             np.vstack([X[first.support], sp.csr_matrix(rows).toarray()]),
@@ -44,7 +48,7 @@ def assert_fits_equal_libsvm(fits, X, y, atol=1e-4, **settings):
 
 @pytest.mark.parametrize(
     ("kernel", "tol", "atol"),
-    [("rbf", 1e-9, 1e-4), ("rbf", 1e-3, 1e-2), ("linear", 1e-9, 1e-4), ("poly", 1e-9, 1e-4)],
+    [("rbf", 1e-9, 1e-4), ("rbf", 1e-4, 1e-2), ("linear", 1e-9, 1e-4), ("poly", 1e-9, 1e-4)],
 )
 def test_every_fitness_svm_equals_libsvm(kernel, tol, atol, fitness_fits):
     X, y = blobs(120, 30, columns=3)
@@ -184,3 +188,24 @@ def test_the_sampler_appends_the_evolved_rows_then_copies(fill, size):
     assert (cdist(rows[150:][: len(evolved)], evolved).min(axis=1) == 0).all()
     assert np.isin(rows[150 + len(evolved) :], X[120:]).all()
     assert sampler.fitness_history_.shape[1] == 2
+
+
+@pytest.mark.parametrize("most_work", [0, 5e8])
+def test_rebalanced_rows_add_nothing_to_the_minoritys_cost(
+    most_work, monkeypatch, fitness_fits, equals_libsvm
+):
+    monkeypatch.setattr(batch, "_MAX_WORK", most_work)
+    X, y = blobs(120, 30)
+    far = {"n_moves": None, "max_step": 0.5, "selection": "tournament", "keep_bits": False}
+    model = GeneticSVC(rebalance=True, population_size=4, **far, **EXACT).fit(X, y)
+    assert_fits_equal_libsvm(fitness_fits, X, y, rebalance=True)
+    X, y = np.vstack([X, model.synthetic_rows_]), np.r_[y, np.ones(len(model.synthetic_rows_))]
+    equals_libsvm(model, X, y, np.where(y == 1, 30 / y.sum(), 0.25))
+
+
+def test_a_fit_that_keeps_nothing_says_so(equals_libsvm):
+    X, y = blobs(120, 30, shift=8.0)
+    with pytest.warns(SkewSVMWarning, match="kept no artificial row of class 1"):
+        model = GeneticSVC(**EXACT).fit(X, y)
+    assert len(model.synthetic_rows_) == 0
+    equals_libsvm(model, X, y, np.where(y == 1, 1.0, 0.25))

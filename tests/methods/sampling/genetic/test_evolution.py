@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skewsvm.methods.sampling.genetic.evolution import BitString, evolve, roulette
+from skewsvm.methods.sampling.genetic.evolution import BitString, evolve, roulette, tournament
 
 WIDTHS = np.array([0, 1, 16, 5, 0, 12, 1])
 SETTINGS = {
@@ -100,3 +100,8 @@ def test_equal_chromosomes_are_measured_once():
 
     run(measure, crossover_probability=0, mutation_probability=0)
     assert_array_equal(measured, [random_population(20)])
+
+
+def test_a_tournament_goes_by_rank_however_close_the_values():
+    drawn = tournament(np.array([0.801, 0.800, 0.802]), 27_000, np.random.default_rng(0))
+    assert np.bincount(drawn) / 1000 == pytest.approx([7, 1, 19], abs=0.3)

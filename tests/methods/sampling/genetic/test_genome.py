@@ -54,3 +54,13 @@ def test_any_chromosome_decodes_within_the_range_alike_dense_and_sparse():
     assert (decoded[0] <= X.max(axis=0)).all()
     assert (np.ptp(decoded[0], axis=0) > 0.9 * np.ptp(X, axis=0)).all()
     assert_allclose(decoded[1].toarray(), decoded[0])
+
+
+@pytest.mark.parametrize(("n_moves", "moved"), [(2, 2), (3, 3), (9, 4), (None, 4)])
+def test_several_entries_move_by_one_share_of_the_way(n_moves, moved):
+    genome = Genome(PARENTS, NEIGHBOURS, X, 16, keep_bits=False)
+    population = genome.first_population(20, (0.3, 0.6), -1.0, np.random.default_rng(0), n_moves)
+    shares = (genome.decode(population)[0].reshape(20, 10, 4) - PARENTS) / (NEIGHBOURS - PARENTS)
+    assert ((shares != 0).sum(axis=2) == moved).all()
+    assert (shares != 0).mean(axis=(0, 1)) == pytest.approx(moved / 4, abs=0.1)
+    assert_allclose(shares.sum(axis=2) / moved, shares.max(axis=2), atol=0.01)

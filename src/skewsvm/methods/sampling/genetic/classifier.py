@@ -12,7 +12,7 @@ class GeneticSVC(SVMMethod, GeneticSearch):
     """SVM with artificial minority rows that a genetic algorithm has chosen and placed.
 
     An undersampled SVM gives support vectors. Each minority one yields `k_neighbors` artificial
-    rows, each moved a little along one column. An individual is one whole set of such rows as a
+    rows, each moved a little along `n_moves` columns. An individual is a set of such rows as a
     Gray-coded bit string, and its fitness is the G-mean, on real rows set aside, of the SVM on the
     support vectors and that set. Roulette selection, two-point crossover and bit flips evolve the
     population, and the best individual joins the data for the final SVM. Scale the columns first.
@@ -34,7 +34,8 @@ class GeneticSVC(SVMMethod, GeneticSearch):
     Attributes
     ----------
     synthetic_rows_ : ndarray or sparse matrix
-        The best individual's rows. There are none if the search found that none help.
+        The best individual's rows. If the search found that none help, there are none, and `fit`
+        warns.
     fitness_history_ : ndarray of shape (n_generations + 1, 2)
         The best and the mean fitness of each generation; row 0 is the first population.
     best_fitness_ : float
@@ -66,4 +67,5 @@ class GeneticSVC(SVMMethod, GeneticSearch):
             return evolved.fitness.model(evolved.chromosome)
         enlarged = task.with_synthetic(evolved.rows, evolved.weight)
         ratio = task.ratio if self.final_fit == "balanced" else 1.0
-        return enlarged.solve(enlarged.by_class(1.0, ratio)).form
+        minority = task.totals[0] / enlarged.totals[0] if self.rebalance else 1.0
+        return enlarged.solve(enlarged.by_class(minority, ratio)).form

@@ -47,6 +47,12 @@ def roulette(fitness: Floats, count: int, rng: np.random.Generator) -> Indices:
     return np.searchsorted(wheel, rng.random(count) * wheel[-1], side="right")
 
 
+def tournament(fitness: Floats, count: int, rng: np.random.Generator) -> Indices:
+    """Draw the fittest of three, which tells close values apart where a roulette does not."""
+    entrants = rng.integers(len(fitness), size=(count, 3))
+    return entrants[np.arange(count), fitness[entrants].argmax(axis=1)]
+
+
 def evolve(
     population: Indices,
     widths: Indices,
@@ -58,6 +64,7 @@ def evolve(
     n_elites: int,
     crossover_probability: float,
     mutation_probability: float | None,
+    select: Callable[[Floats, int, np.random.Generator], Indices] = roulette,
 ) -> tuple[Indices, Floats]:
     """Return the best chromosome seen, and each generation's best and mean fitness.
 
@@ -70,7 +77,7 @@ def evolve(
     history = [(record, fitness.mean())]
     while string.length and record < 1 and stalled < patience and len(history) <= max_generations:
         check_stop()
-        first, second = population[roulette(fitness, count + count % 2, rng).reshape(2, -1)]
+        first, second = population[select(fitness, count + count % 2, rng).reshape(2, -1)]
         crossing = rng.random((len(first), 1)) < crossover_probability
         string.cross(first, second, rng.integers(string.length, size=(len(first), 2)) * crossing)
         children = np.concatenate([first, second])[:count]

@@ -1,5 +1,6 @@
 """An individual's fitness: the G-mean of its SVM on rows that the SVM has not seen."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,7 @@ from skewsvm.core.forms import Expansion, weighted_sum
 from skewsvm.core.kernels import batches
 from skewsvm.methods.sampling.genetic.batch import Batch
 from skewsvm.methods.sampling.genetic.genome import Genome
-from skewsvm.methods.sampling.genetic.sketch import Sketch
+from skewsvm.methods.sampling.genetic.sketch import Additions, Sketch
 from skewsvm.methods.task import Task
 
 # Smaller differences are the solver's noise, and must not count as progress.
@@ -53,9 +54,11 @@ class Fitness:
         pairs: tuple[Indices, Indices],
         genome: Genome,
         smooth: bool,
+        rebalance: bool,
     ) -> None:
         self._task, self._X, self._sketches = task, X, sketches
-        self._genome, self._smooth = genome, smooth
+        self._genome, self._smooth, self._rebalance = genome, smooth, rebalance
+        self._parents = pairs[0]
         self.weight = task.weight[pairs[0]]
         self.judges = np.concatenate([sketch.judges for sketch in sketches])
         self._usable = [
@@ -78,39 +81,39 @@ class Fitness:
 
     def scores(self, population: Indices) -> Floats:
         """Each individual's decision values on the judges."""
-        rows, kept = self._genome.decode(population)
-        owners, instances = np.nonzero(kept)
-        scores = []
-        for position, usable in enumerate(self._usable):
-            taken = np.flatnonzero(usable[instances])
-            starts = np.searchsorted(owners[taken], np.arange(len(population) + 1))
-            scores.append(
-                self._sketch_scores(position, rows[taken], self.weight[instances[taken]], starts)
-            )
-        return np.concatenate(scores, axis=1)
-
-    def _sketch_scores(self, position: int, rows: Rows, weight: Floats, starts: Indices) -> Floats:
-        """Individual i adds `rows[starts[i] : starts[i + 1]]` to the sketch."""
-        sketch = self._sketches[position]
-        if self._batches is None:
-            scores = np.empty((len(starts) - 1, len(sketch.judges)))
-            left = np.arange(len(scores))
-        else:
-            scores, left = self._batches[position].scores(rows, weight, starts)
-        for i in left:
-            own = slice(starts[i], starts[i + 1])
-            form = sketch.refit(self._task, rows[own], weight[own]).form
-            scores[i] = form.score(self._X[sketch.judges])
-        return scores
+        each = enumerate(self._additions(population))
+        return np.concatenate([self._sketch_scores(*pair) for pair in each], axis=1)
 
     def model(self, chromosome: Indices) -> Expansion:
         """The SVM behind a chromosome's fitness; with several sketches, the mean of theirs."""
-        rows, kept = self._genome.decode(chromosome[None])
-        forms = [
-            sketch.refit(self._task, rows[usable[kept[0]]], self.weight[usable & kept[0]]).form
-            for sketch, usable in zip(self._sketches, self._usable, strict=True)
-        ]
+        each = zip(self._sketches, self._additions(chromosome[None]), strict=True)
+        forms = [sketch.refit(self._task, added, 0).form for sketch, added in each]
         return weighted_sum(forms, np.full(len(forms), 1 / len(forms)))
+
+    def _additions(self, population: Indices) -> Iterator[Additions]:
+        """What the individuals add to each sketch."""
+        rows, kept = self._genome.decode(population)
+        owners, instances = np.nonzero(kept)
+        for sketch, usable in zip(self._sketches, self._usable, strict=True):
+            taken = np.flatnonzero(usable[instances])
+            weight, parents = self.weight[instances[taken]], self._parents[instances[taken]]
+            starts = np.searchsorted(owners[taken], np.arange(len(population) + 1))
+            costs = np.ones(len(population))
+            if self._rebalance:
+                real = sketch.weight[self._task.y[sketch.support] > 0].sum()
+                costs = real / (real + np.bincount(owners[taken], weight, len(population)))
+            yield Additions(rows[taken], weight, parents, starts, costs)
+
+    def _sketch_scores(self, position: int, added: Additions) -> Floats:
+        sketch = self._sketches[position]
+        if self._batches is None:
+            scores = np.empty((len(added.starts) - 1, len(sketch.judges)))
+            left = np.arange(len(scores))
+        else:
+            scores, left = self._batches[position].scores(added)
+        for i in left:
+            scores[i] = sketch.refit(self._task, added, i).form.score(self._X[sketch.judges])
+        return scores
 
 
 def _among(items: Indices, members: Indices, count: int) -> Indices:

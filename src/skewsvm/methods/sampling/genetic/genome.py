@@ -50,23 +50,43 @@ class Genome:
         self._untouched[self._value_genes] = to_gray(self._level)
 
     def first_population(
-        self, size: int, steps: tuple[float, float], sign: float, rng: np.random.Generator
+        self,
+        size: int,
+        steps: tuple[float, float],
+        sign: float,
+        rng: np.random.Generator,
+        n_moves: int | None = 1,
     ) -> Indices:
-        """Each instance is its parent with one random coordinate i moved by `sign * eps * v_i`.
+        """Each instance is its parent with `n_moves` random coordinates i, or all if None, moved by
+        `sign * eps * v_i`, for one random eps.
 
         With keep bits, the individuals range from none kept to all.
         """
         population = np.tile(self._untouched, (size, 1))
-        counts = np.diff(self._first, append=len(self._instance))
-        first, counts = self._first[counts > 0], counts[counts > 0]
-        moved = first + (rng.random((size, len(first))) * counts).astype(np.intp)
-        shift = sign * rng.uniform(*steps, moved.shape) * self._gap[moved] / self._step[moved]
+        moved = self._draw_coordinates(size, n_moves, rng)
+        eps = rng.uniform(*steps, (size, len(self._first)))
+        eps = np.take_along_axis(eps, self._instance[moved], axis=1)
+        shift = sign * eps * self._gap[moved] / self._step[moved]
         levels = np.clip(self._level[moved] + np.rint(shift).astype(np.intp), 0, self._top)
         population[np.arange(size)[:, None], self._value_genes[moved]] = to_gray(levels)
         if self._keep_bits:
             shares = np.linspace(0, 1, size)[:, None]
             population[:, self._keep_genes] = rng.random((size, len(self._first))) < shares
         return population
+
+    def _draw_coordinates(
+        self, size: int, n_moves: int | None, rng: np.random.Generator
+    ) -> Indices:
+        """For each individual, `n_moves` different coordinates of each instance, or all it has."""
+        places = np.arange(len(self._instance))
+        if n_moves is None:
+            return np.broadcast_to(places, (size, len(places)))
+        if n_moves == 1:  # the usual case needs no shuffle
+            counts = np.diff(self._first, append=len(places))
+            first, counts = self._first[counts > 0], counts[counts > 0]
+            return first + (rng.random((size, len(first))) * counts).astype(np.intp)
+        shuffled = np.argsort(self._instance + rng.random((size, len(places))) / 2, axis=1)
+        return shuffled[:, places - self._first[self._instance] < n_moves]
 
     def decode(self, population: Indices) -> tuple[Rows, Indices]:
         """The kept rows of one individual after another, and the mask of who keeps which."""

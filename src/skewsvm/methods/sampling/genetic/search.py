@@ -8,7 +8,7 @@ import numpy as np
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.kernels import dense_if_cheap
 from skewsvm.errors import InputError
-from skewsvm.methods.sampling.genetic.evolution import evolve
+from skewsvm.methods.sampling.genetic.evolution import evolve, roulette, tournament
 from skewsvm.methods.sampling.genetic.fitness import Fitness
 from skewsvm.methods.sampling.genetic.genome import MAX_BITS, Genome
 from skewsvm.methods.sampling.genetic.sketch import draw_sketch, opposing_pairs
@@ -54,6 +54,12 @@ class GeneticSearch:
     n_elites: int = setting(
         1, integer(0), "int\nThe best individuals, which pass to the next generation unchanged."
     )
+    selection: str = setting(
+        "roulette",
+        one_of("roulette", "tournament"),
+        "{'roulette', 'tournament'}\nHow parents are drawn: in proportion to fitness, as in the "
+        "paper, or as the fittest of three.",
+    )
     crossover_probability: float = setting(
         0.9, number(0, 1), "float\nThe chance that two parents swap the bits between two cuts."
     )
@@ -65,6 +71,12 @@ class GeneticSearch:
         integer(1),
         "int\nArtificial rows for each minority support vector: one for each of its nearest "
         "majority support vectors.",
+    )
+    n_moves: int | None = setting(
+        1,
+        NONE | integer(1),
+        "int or None\nThe entries of an artificial row that are moved at first; None moves all. "
+        "The paper allows one or more, and uses one.",
     )
     min_step: float = setting(
         0.001, number(0, 1), "float\nThe least share of the way to the neighbour that a row moves."
@@ -83,6 +95,12 @@ class GeneticSearch:
         True,
         FLAG,
         "bool\nGive each artificial row a bit that can switch it off. The paper has none.",
+    )
+    rebalance: bool = setting(
+        False,
+        FLAG,
+        "bool\nLower the minority's costs so that the artificial rows add nothing to their total. "
+        "The rows then shape the boundary without shifting it. The paper does not.",
     )
     fitness: str = setting(
         "smoothed",
@@ -112,10 +130,11 @@ class GeneticSearch:
         parents, neighbours = pairs = opposing_pairs(task, X, sketches, self.k_neighbors)
         training = X[np.unique(np.concatenate([train for train, _ in splits]))]
         genome = Genome(X[parents], X[neighbours], training, self.n_bits, bool(self.keep_bits))
-        fitness = self._fitness_type(task, X, sketches, pairs, genome, self.fitness == "smoothed")
+        smooth, rebalance = self.fitness == "smoothed", bool(self.rebalance)
+        fitness = self._fitness_type(task, X, sketches, pairs, genome, smooth, rebalance)
         steps, sign = (self.min_step, self.max_step), 1.0 if self.direction == "away" else -1.0
         best, history = evolve(
-            genome.first_population(self.population_size, steps, sign, task.rng),
+            genome.first_population(self.population_size, steps, sign, task.rng, self.n_moves),
             genome.widths,
             fitness,
             task.rng,
@@ -124,8 +143,14 @@ class GeneticSearch:
             n_elites=self.n_elites,
             crossover_probability=self.crossover_probability,
             mutation_probability=self.mutation_probability,
+            select=roulette if self.selection == "roulette" else tournament,
         )
         rows, kept = genome.decode(best[None])
+        if not kept.any():
+            task.note(
+                f"{task.method} kept no artificial row of class {task.labels[0]!r}: none raised "
+                "the G-mean on the rows set aside. The result rests on the real rows alone."
+            )
         task.report(
             synthetic_rows_=rows,
             fitness_history_=history,

@@ -11,6 +11,20 @@ from skewsvm.methods.task import Fit, Task
 
 
 @dataclass(frozen=True, eq=False)
+class Additions:
+    """Artificial rows for several SVMs: number i takes those from `starts[i]` to `starts[i + 1]`.
+
+    `parents` are the rows that they were made from. `minority_costs` has a factor for each SVM.
+    """
+
+    rows: Rows
+    weight: Floats
+    parents: Indices
+    starts: Indices
+    minority_costs: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Sketch:
     """The support vectors of an undersampled SVM on `train`, and the rows that judge its heirs."""
 
@@ -20,10 +34,13 @@ class Sketch:
     weight: Floats
     coef: Floats
 
-    def refit(self, task: Task, rows: Rows, weight: Floats) -> Fit:
-        """The SVM on the support vectors and these artificial minority rows."""
-        enlarged = task.subset(self.support, self.weight).with_synthetic(rows, weight)
-        return enlarged.solve(start=np.concatenate([self.coef, np.zeros(len(weight))]))
+    def refit(self, task: Task, added: Additions, number: int) -> Fit:
+        """The SVM on the support vectors and one set of artificial rows."""
+        own = slice(*added.starts[number : number + 2])
+        support = task.subset(self.support, self.weight)
+        enlarged = support.with_synthetic(added.rows[own], added.weight[own])
+        start = np.pad(self.coef, (0, len(enlarged) - len(support)))
+        return enlarged.solve(enlarged.by_class(added.minority_costs[number], 1.0), start=start)
 
 
 def draw_sketch(task: Task, train: Indices, judges: Indices) -> Sketch:
