@@ -31,7 +31,7 @@ class FrameKernel(Kernel):
         super().__post_init__()
         require(self.library in _LIBRARIES, "unknown kind of frame")
 
-    def matrix(self, A: Rows, B: Rows) -> Floats:
+    def matrix(self, A: Rows, B: Rows, max_error: float = 0.0) -> Floats:
         if 0 in (A.shape[0], B.shape[0]):
             return np.zeros((A.shape[0], B.shape[0]))
         return super().matrix(self._frame(A), self._frame(B))

@@ -185,9 +185,11 @@ class SVC(ClassWeighted):
             raise AttributeError("coef_ is only available when using a linear kernel")
         check_is_fitted(self)
         rows = [sign * linear_weights(f.centres.vectors, f.coef) for f, sign in self._oriented()]
-        coef = sp.csr_matrix(np.array(rows)) if sp.issparse(self.dual_coef_) else np.array(rows)
+        coef: Any = (
+            sp.csr_matrix(np.array(rows)) if sp.issparse(self.dual_coef_) else np.array(rows)
+        )
         # It is derived from the support vectors, so a write could change no prediction.
-        (coef.data if sp.issparse(coef) else coef).flags.writeable = False
+        (coef.data if sp.issparse(coef) else coef).setflags(write=False)
         return coef
 
     def _decide(self, pair_scores: Floats) -> Floats:

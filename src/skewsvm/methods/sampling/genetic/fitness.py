@@ -111,7 +111,7 @@ class Fitness:
             left = np.arange(len(scores))
         else:
             scores, left = self._batches[position].scores(added)
-        for i in left:
+        for i in left.tolist():
             scores[i] = sketch.refit(self._task, added, i).form.score(self._X[sketch.judges])
         return scores
 
