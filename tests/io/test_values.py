@@ -105,3 +105,7 @@ def test_totals_below_a_table_are_left_out(last_rows):
 @pytest.mark.parametrize("last_rows", [[], [("Total", np.max)], [("C80", np.mean)]])
 def test_a_case_is_not_taken_for_totals(last_rows):
     assert without_totals(table(*last_rows))[1] == []
+
+
+def test_a_title_among_words_raises_no_doubt_about_its_comma():
+    assert guess_numbers(pl.Series(["20,000", "301, 302", "Alien", "Brazil"]))[1].sum() == 3

@@ -45,7 +45,8 @@ def _parse_written(cells: pl.Series, decimal: str | None, read: Reader) -> pl.Se
     if decimal is None and either.any():
         marks = proved_marks(point, comma)
         doubtful = either if len(marks) == 2 else np.abs(point) > np.abs(comma)
-        if len(marks) != 1 and doubtful.any():
+        mostly_numbers = 2 * np.isnan(np.fmax(point, comma)).sum() <= len(point)
+        if len(marks) != 1 and doubtful.any() and mostly_numbers:
             raise InputError(
                 f"Column {quoted(cells.name)} holds {quoted(cells.filter(doubtful)[0])}, whose "
                 f"mark may start the decimals or set off thousands. {ask_for_decimal()}"

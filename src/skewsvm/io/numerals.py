@@ -12,12 +12,14 @@ Readings = tuple[float, float]
 
 # These stand for "no value" among numbers, but can be categories among words.
 NO_NUMBER = frozenset({"-", "--", "\u2013", "\u2014", ".", "None", "none", "NONE"})
-AMBIGUOUS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
+AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
+_PLAIN = r"\d*({0}\d*)?([eE][-+]?\d+)?"
 _WITH_POINT = re.compile(
-    r"-?(\d*|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d{2})+,\d{3})(\.\d*)?([eE][-+]?\d+)?", re.A
+    rf"-?({_PLAIN.format('[.]')}|([1-9]\d{{0,2}}(,\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})(\.\d*)?)",
+    re.A,
 )
-_WITH_COMMA = re.compile(r"-?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?", re.A)
+_WITH_COMMA = re.compile(rf"-?({_PLAIN.format(',')}|[1-9]\d{{0,2}}(\.\d{{3}})+(,\d*)?)", re.A)
 _CURRENCY = r"[$€£¥₹]|USD|EUR|GBP|CHF"
 _DECORATIONS = [
     (re.compile(pattern), replacement)
@@ -26,7 +28,7 @@ _DECORATIONS = [
         (rf"^([-+(]?)\s*(?:{_CURRENCY})\s*", r"\1"),
         (rf"\s*(?:{_CURRENCY})(\)?)$", r"\1"),
         (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),
-        ("[ '\u2019](\\d{3})\\b", r"\1"),
+        ("(?<=\\d)[ '\u2019](\\d{3})\\b", r"\1"),
         (r"^\+", ""),
     )
 ]
