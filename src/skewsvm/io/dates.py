@@ -22,7 +22,7 @@ _WEEKDAY_OR_UTC = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* | (UTC|GMT)$"
 # Separators are made uniform before these are tried.
 _DAYS = (
     *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y"),
-    *("%d-%B-%Y", "%d-%B-%y", "%B-%d-%Y", "%Y-%m", "%Y%m%d", "%B %Y", "%B-%Y"),
+    *("%d-%B-%Y", "%d-%B-%y", "%B-%d-%Y", "%Y-%m", "%Y%m%d", "%B %Y", "%B-%Y", "%B-%y"),
 )
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
 _YEAR_1000 = -30_610_224_000.0

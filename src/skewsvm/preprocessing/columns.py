@@ -67,14 +67,14 @@ def read_column(table: Table, name: str, kind: str | None = None) -> Reading:
     declared = name in table.nominal or values.dtype in (pl.Categorical, pl.Enum, pl.Boolean)
     if kind == "text" or (kind is None and declared):
         return _read_text(values, forced=kind is not None)
+    if kind is None and values.dtype == pl.String and _is_free_text(values):
+        return _read_free_text(values)
     numbers, strays, notes = guess_numbers(values, table.options.decimal)
     if kind == "number" and strays.any():
         numbers, strays = parse_numbers(values, table.options.decimal)
     if kind == "number" or _only_strays(numbers, strays):
         reading = _read_numbers(table, numbers, strays, forced=kind is not None)
         return replace(reading, notes=notes + reading.notes)
-    if _is_free_text(values):
-        return _read_free_text(values)
     return _read_text(values, forced=False, notes=_check_mixture(table, numbers, strays))
 
 
@@ -223,7 +223,8 @@ def _nearly_all_differ(distinct: int, cells: int) -> bool:
 
 def _is_free_text(values: pl.Series) -> bool:
     """Whether there are many values, of several words each. A code such as A-7-X is one word."""
-    distinct = values.cast(pl.String).drop_nulls().unique(maintain_order=True)
+    values = values.drop_nulls().gather_every(values.count() // 5000 + 1)
+    distinct = values.unique(maintain_order=True)
     if len(distinct) <= _FREE_TEXT_VALUES and not _nearly_all_differ(len(distinct), values.count()):
         return False
     sample = distinct.gather_every(len(distinct) // 500 + 1).to_list()

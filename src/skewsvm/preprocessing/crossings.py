@@ -18,9 +18,9 @@ _MOST_CELLS = 50_000
 _DEEPEST = 4
 _SHORTLIST = 8
 _SWEEPS = 2
-_EVIDENCE = 4.0  # standard errors, for one of hundreds of candidates
-_LEAST_GAIN = 4.0  # in log-likelihood, on rows that the effects were not fitted on
-_LEAST_SHARE = 0.002  # of the loss that is left
+_EVIDENCE = 3.5  # standard errors, for one of hundreds of candidates
+_LEAST_GAIN = 3.0  # in log-likelihood, on rows that the effects were not fitted on
+_LEAST_SHARE = 0.001  # of the loss that is left
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +98,12 @@ class _Residuals:
         return effects + change
 
 
-def find_crossings(singles: Sequence[Cells], outcome: Outcome, known: np.ndarray) -> list[Cells]:
+def find_crossings(singles: Sequence[Cells], outcome: Outcome) -> list[Cells]:
     """Greedily, the crossings that improve on the columns' separate effects.
 
-    `known` is each row's cross-fitted change in log-odds from columns other than `singles`.
     A crossing that is found may be crossed again.
     """
-    model = _Residuals(outcome, outcome.base[-1] + known)
+    model = _Residuals(outcome, np.full(len(outcome.hits), outcome.base[-1]))
     if len(singles) > _MOST_FACTORS:
         singles = sorted(singles, key=lambda cells: -model.promise(cells.codes))[:_MOST_FACTORS]
     _fit_separately(model, singles)

@@ -74,6 +74,32 @@ def _spread(products: np.ndarray, pairs: np.ndarray, information: np.ndarray) ->
     return np.sqrt(spread * np.maximum(refined, spread / 4))
 
 
+def count_effects(codes: np.ndarray, size: int, outcome: Outcome) -> np.ndarray:
+    """The change in log-odds that goes with each level's log count, as `level_effects`.
+
+    Counts are cross-fitted too: a row that counted itself would never look like an unseen level.
+    """
+    cross_fit = outcome.cross_fit
+    counts = cross_fit.sums(codes, size, outcome.weight)
+    totals = np.maximum(counts.sum(axis=1, keepdims=True), _TINY)
+    logs = np.log1p(counts / totals * len(codes))
+    logs -= np.sum(counts * logs, axis=1, keepdims=True) / totals
+    return logs * trusted_slopes(logs[cross_fit.folds, codes], outcome, _DOUBT)[:, None]
+
+
+def trusted_slopes(scores: np.ndarray, outcome: Outcome, doubt: float) -> np.ndarray:
+    """The log-odds for each unit of a score, by one Newton step, for each fold and later rows.
+
+    It is 0 unless it is `doubt` standard errors from that.
+    """
+    totals, rates = outcome.cross_fit.totals, expit(outcome.base)
+    weighted = outcome.weighted(scores)
+    agreement = totals(weighted * outcome.hits) - rates * totals(weighted)
+    squares = totals(weighted * scores) - totals(weighted) ** 2 / (totals(outcome.weight) + _TINY)
+    information = np.maximum(squares * rates * (1 - rates), _TINY)
+    return np.sign(agreement) * believed(np.abs(agreement), information, doubt) / information
+
+
 def believed(total: np.ndarray, variance: np.ndarray, doubt: float) -> np.ndarray:
     """A positive sum, less what chance may have added: 0 up to `doubt` standard errors."""
     excess = np.maximum(total, 0) ** 2 - doubt**2 * variance

@@ -1,14 +1,15 @@
 """From parsed training columns to their encodings, and the training rows' own output."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from skewsvm.io import limits
 from skewsvm.preprocessing.columns import MOST_FLAGGED_LEVELS
 from skewsvm.preprocessing.crossings import Cells, cell_effects, find_crossings, single
-from skewsvm.preprocessing.effects import Outcome, level_effects
+from skewsvm.preprocessing.effects import Outcome, count_effects, level_effects
 from skewsvm.preprocessing.encodings import (
     FLAG,
     Crossing,
@@ -25,9 +26,9 @@ from skewsvm.preprocessing.parsed import Coded, Columns
 from skewsvm.preprocessing.scaling import fit_curve, quantile_positions, tally
 
 _GAIN = 2.0  # output for each unit of log-odds
-_COUNT_SCALE = 0.3  # output for each unit of log count
 _MOST_DISCRETE = 32
-_BINS = 8
+_BINS = 1.3  # times the fourth root of the rare class's rows
+_ORDERLY = 0.8  # of the effects' variance
 _UNLABELLED_FLAGS = 30
 _SEARCHED_CLASSES = 3
 
@@ -77,39 +78,44 @@ class Fitting:
             values = self._columns[name]
             if not isinstance(values, Coded):
                 gaps = bool(np.isnan(values).any())
-                width += gaps + (1 if kind == "number" else len(DATE_PARTS) * (2 + effects))
+                width += gaps + (1 if kind == "number" else len(DATE_PARTS) * (effects or 2))
             elif kind == "category" and (levels := len(values.compact()[0])) <= MOST_FLAGGED_LEVELS:
                 width += levels if levels > 2 else 1
             else:
-                width += 1 + (effects or _UNLABELLED_FLAGS)
+                width += 2 * effects or _UNLABELLED_FLAGS
         advice = "Leave out some columns, or train on fewer rows."
         cells = self._rows * width
         limits.check_limit("The encoded table", cells, limits.MAX_CELLS, "cells", advice)
 
     def _numbers(self, names: Sequence[str]) -> list[Block]:
-        curves, gaps = [], []
+        curves, gaps, rates = [], [], []
         for name in names:
             values = self._columns[name]
             distinct, shares = tally(values, self._weight)
             curves.append(fit_curve(distinct, shares))
             gaps += [name] * bool(np.isnan(values).any())
-            self._offer_number(name, distinct, shares)
+            if self._outcomes and len(distinct) > 1:
+                rates += self._number_as_factor(name, distinct, shares)
         knots, heights, fills = zip(*curves, strict=True)
         starts = np.cumsum([0, *map(len, knots)])
         scaled = Numbers(
             tuple(names), starts, np.concatenate(knots), np.concatenate(heights), np.array(fills)
         )
-        return [Block(scaled), *([Block(MissingFlags(tuple(gaps)))] if gaps else [])]
+        return [Block(scaled), *([Block(MissingFlags(tuple(gaps)))] if gaps else []), *rates]
 
-    def _offer_number(self, name: str, distinct: np.ndarray, shares: np.ndarray) -> None:
-        """Let a number be crossed: by its values if they are few and whole, and else by bins."""
-        if not self._outcomes or len(distinct) < 2:
-            return
-        if len(distinct) <= min(_MOST_DISCRETE, self._rows / 10) and not (distinct % 1).any():
-            factor = Bins(name, distinct[:-1] / 2 + distinct[1:] / 2)
-            self._singles.append(single(factor, factor.codes(self._columns)))
-        else:
-            self._binned.append(Bins(name, np.unique(distinct[quantile_positions(shares, _BINS)])))
+    def _number_as_factor(self, name: str, distinct: np.ndarray, shares: np.ndarray) -> list[Block]:
+        """Offer a number for crossing. One of few whole values may be a code, and get rates."""
+        if len(distinct) > min(_MOST_DISCRETE, self._rows / 10) or (distinct % 1).any():
+            bins = max(3, round(_BINS * self._outcomes[0].hits.sum() ** 0.25))
+            self._binned.append(Bins(name, np.unique(distinct[quantile_positions(shares, bins)])))
+            return []
+        factor = Bins(name, distinct[:-1] / 2 + distinct[1:] / 2)
+        codes = factor.codes(self._columns)
+        self._singles.append(single(factor, codes))
+        if len(distinct) <= MOST_FLAGGED_LEVELS:
+            return []
+        lookup, own = self._rates(factor, codes, {"rate": level_effects})
+        return [] if _follows_order(lookup.table[:-1], shares) else [Block(lookup, own)]
 
     def _category(self, name: str) -> list[Block]:
         values = self._columns[name]
@@ -119,26 +125,21 @@ class Fitting:
         if len(used) <= MOST_FLAGGED_LEVELS:
             return [Block(_flags(factor, np.arange(len(used))))]
         if self._outcomes:
-            return [self._rates(factor, codes, with_count=True)]
+            return [
+                Block(*self._rates(factor, codes, {"rate": level_effects, "count": count_effects}))
+            ]
         counts = np.bincount(codes, self._weight)
         return [Block(_flags(factor, np.argsort(-counts, kind="stable")[:_UNLABELLED_FLAGS]))]
 
-    def _rates(self, factor: Factor, codes: np.ndarray, with_count: bool) -> Block:
-        effects = [level_effects(codes, factor.size, outcome) for outcome in self._outcomes]
-        columns = [bounded(self._gain * effect) for effect in effects]
-        names = self._names(f"{factor.name} rate")
-        if with_count:
-            columns.append(self._log_counts(factor, codes))
-            names += (f"{factor.name} count",)
-        tables = np.stack(columns, axis=-1)
-        return Block(Lookup(factor, names, tables[-1].copy()), tables[self._folds, codes])
-
-    def _log_counts(self, factor: Factor, codes: np.ndarray) -> np.ndarray:
-        """Cross-fitted too: a row that counted itself would never look like an unseen level."""
-        counts = self._outcomes[0].cross_fit.sums(codes, factor.size, self._weight)
-        totals = np.maximum(counts.sum(axis=1, keepdims=True), 1e-12)
-        logs = np.log1p(counts / totals * self._rows)
-        return _COUNT_SCALE * (logs - np.sum(counts * logs, axis=1, keepdims=True) / totals)
+    def _rates(
+        self, factor: Factor, codes: np.ndarray, statistics: dict[str, Callable[..., np.ndarray]]
+    ) -> tuple[Lookup, np.ndarray]:
+        effects = [
+            find(codes, factor.size, o) for find in statistics.values() for o in self._outcomes
+        ]
+        names = tuple(name for word in statistics for name in self._names(f"{factor.name} {word}"))
+        tables = bounded(self._gain * np.stack(effects, axis=-1))
+        return Lookup(factor, names, tables[-1].copy()), tables[self._folds, codes]
 
     def _date(self, name: str) -> list[Block]:
         seconds = self._columns[name]
@@ -150,12 +151,11 @@ class Fitting:
             codes = factor.codes(self._columns)
             if np.count_nonzero(np.bincount(codes)[:count]) < 2:
                 continue
-            # Less than a full turn of a cycle is a trend, which later rows would run off.
-            if days >= period * (count - 1) / count and part != "day":
-                blocks.append(Block(_circle(factor)))
             if self._outcomes:
-                blocks.append(self._rates(factor, codes, with_count=False))
+                blocks.append(Block(*self._rates(factor, codes, {"rate": level_effects})))
                 self._singles.append(single(factor, codes))
+            elif days >= period * (count - 1) / count:  # part of one turn would be a trend
+                blocks.append(Block(_circle(factor)))
         return blocks + [Block(MissingFlags((name,)))] * bool(missing.any() or not blocks)
 
     def _free_text(self, name: str) -> list[Block]:
@@ -177,7 +177,7 @@ class Fitting:
         binned = [single(factor, factor.codes(self._columns)) for factor in self._binned]
         found: dict[frozenset[Factor], Cells] = {}
         for outcome in self._outcomes[:_SEARCHED_CLASSES]:
-            for cells in find_crossings(self._singles + binned, outcome, np.zeros(self._rows)):
+            for cells in find_crossings(self._singles + binned, outcome):
                 found.setdefault(frozenset(cells.factors), cells)
         return [self._crossing(cells) for cells in found.values()]
 
@@ -194,6 +194,18 @@ class Fitting:
 
     def _names(self, stem: str) -> tuple[str, ...]:
         return tuple(stem + suffix for suffix in self._suffixes)
+
+
+def _follows_order(effects: np.ndarray, shares: np.ndarray) -> bool:
+    """Whether the values' effects mostly rise or fall with them, so that the number says it all."""
+    for column in effects.T:
+        fits = (
+            isotonic_regression(column, weights=shares, increasing=up).x for up in (True, False)
+        )
+        left = min(shares @ (column - fit) ** 2 for fit in fits)
+        if left > (1 - _ORDERLY) * (shares @ (column - shares @ column) ** 2) + 1e-3:
+            return False
+    return True
 
 
 def _flags(factor: Levels, flagged: np.ndarray) -> Lookup:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from skewsvm.preprocessing.effects import Outcome, believed
+from skewsvm.preprocessing.effects import Outcome, trusted_slopes
 from skewsvm.preprocessing.parsed import Coded
 
 MOST_TERMS = 20_000
@@ -37,10 +37,7 @@ def fit_terms(rows: sparse.csr_matrix, outcome: Outcome) -> tuple[np.ndarray, fl
     scores = rows @ weights
     centres = np.sum(lent * scores, axis=0) / np.maximum(lent.sum(axis=0), 1e-12)
     own = (scores - centres)[np.arange(len(scores)), cross_fit.folds]
-    rate = rates[cross_fit.folds]
-    agreement = cross_fit.totals(outcome.weighted(own * (outcome.hits - rate)))
-    information = cross_fit.totals(outcome.weighted(own**2 * rate * (1 - rate)))
-    slopes = believed(agreement, information, _DOUBT) / np.maximum(information, 1e-12)
+    slopes = np.maximum(trusted_slopes(own, outcome, _DOUBT), 0)
     return weights[:, -1] * slopes[-1], -centres[-1] * slopes[-1], own * slopes[cross_fit.folds]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 _INTERVALS = 32
 _FENCE = 3.0  # interquartile ranges past a quartile: Tukey's "far out"
 _RANK_SHARE = 0.5
-_WIDEST = 6.0  # the output's range; variance 1 would put a rare flag's rows far from all others
+_WIDEST = 10.0  # the output's range; variance 1 would put a rare flag's rows far from all others
 _FLATTENED = 3.0
 
 
