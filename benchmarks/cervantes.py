@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import sklearn
 from scipy.stats import gmean as geometric_mean
+from skewsvm.model_selection.sweep import sweep
 from sklearn.model_selection import ParameterGrid, train_test_split
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC as LibSVM
@@ -23,7 +24,6 @@ from skewsvm import GeneticSVC, SkewSVMWarning, make
 from skewsvm.methods.sampling.genetic.batch import TOL_FACTOR
 from skewsvm.methods.sampling.genetic.fitness import Fitness, gmeans
 from skewsvm.methods.sampling.genetic.sketch import Additions
-from skewsvm.model_selection.sweep import sweep
 from skewsvm.scoring.splits import make_folds
 
 # The paper's G-means: oversampling, undersampling, SMOTE and its own method.

@@ -6,8 +6,8 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_helper_processes():
-    """Spies and planted faults exist only in this process. `test_helpers.py` hires its own."""
+def no_worker_processes():
+    """Spies and planted faults exist only in this process. `test_worker_pool.py` starts its own."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("skewsvm.comparison.running.local.helper_count", lambda runner, tasks: 0)
+        patch.setattr("skewsvm.comparison.running.local.process_count", lambda runner, jobs: 0)
         yield

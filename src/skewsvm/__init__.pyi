@@ -45,6 +45,7 @@ from .model_selection.kernel_search import KernelSearchCV as KernelSearchCV
 from .persistence.model_file import load as load
 from .persistence.model_file import save as save
 from .preprocessing.encoder import TableEncoder as TableEncoder
+from .preprocessing.reading import read_table as read_table
 from .registry import METHODS as METHODS
 from .registry import make as make
 from .report.boundary import plot_decision_boundary as plot_decision_boundary

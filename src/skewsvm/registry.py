@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pkgutil import resolve_name
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skewsvm.errors import InputError
+
+if TYPE_CHECKING:
+    from skewsvm.methods.base import Method
 
 Grid = dict[str, list[Any]] | list[dict[str, list[Any]]]
 
@@ -319,7 +322,7 @@ def find(name: str) -> MethodSpec:
     return METHODS[name]
 
 
-def make(name: str, **params: Any) -> Any:
+def make(name: str, **params: Any) -> "Method":
     """Return a new, unfitted estimator for a method of `METHODS`.
 
     Examples

@@ -11,7 +11,8 @@ from typing import Any, Literal, TypedDict
 FORMAT = 1
 
 #: The files of an output folder.
-RESULTS, MODEL, REPORT = "results.json", "model.skew", "report.html"
+RESULTS, MODEL, REPORT, HELD_OUT = "results.json", "model.skew", "report.html", "held_out.csv"
+PROCEDURE = "whole procedure"
 FOREST = "balanced-forest"
 
 Label = str | int | float | bool

@@ -3,14 +3,18 @@
 import numpy as np
 import pytest
 
-from skewsvm.comparison.statistics.intervals import resampled_matrices
-from skewsvm.scoring.metrics import binary_counts
+from skewsvm.model_selection.objective import Objective, OutOfFoldScores
+from skewsvm.scoring.goals import parse_goal
 from tests.data import blobs
 
 
 def test_resampling_gives_the_binomial_standard_error():
-    recalls = binary_counts(resampled_matrices(np.array([[900.0, 100], [20, 80]]))).sensitivity
-    assert recalls.std() == pytest.approx((0.8 * 0.2 / 100) ** 0.5, rel=0.15)
+    actual = np.arange(1100) < 100
+    scores = np.where(actual ^ (np.arange(1100) % 5 == 0), 1.0, -1.0)
+    error = Objective(parse_goal("fpr<=0.5")).standard_error(
+        OutOfFoldScores(1 * actual, scores, scores > 0), 0
+    )
+    assert error == pytest.approx((0.8 * 0.2 / 100) ** 0.5, rel=0.15)
 
 
 def test_a_simpler_method_that_is_as_good_still_wins(run):

@@ -56,8 +56,39 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_dies(run, timeless
         engine = {"listener": end_a_worker_half_way}
         assert timeless(run(X, Y, METHODS, scheduler=client, engine=engine).results) == local
         assert len(client.nthreads()) == 1
-        plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
-        assert "skewsvm" not in str(plugins)
+        assert_nothing_is_left(client)
+
+
+def assert_nothing_is_left(client):
+    def held(dask_scheduler):
+        return str([*dask_scheduler.tasks, *dask_scheduler.worker_plugins])
+
+    give_up = time.monotonic() + 60
+    while "skewsvm" in client.run_on_scheduler(held):
+        assert time.monotonic() < give_up
+        time.sleep(0.1)
+
+
+def test_a_killed_client_leaves_nothing_and_another_version_is_not_used(run, cluster):
+    address, _ = cluster
+    script = (
+        "import os, numpy as np; from skewsvm import compare;"
+        "from skewsvm.comparison import ledger;"
+        "ledger.Ledger.record = lambda *_: os._exit(9);"
+        f"compare(np.arange(60.)[:, None], np.arange(60) % 5 == 0, scheduler={address!r})"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    with distributed.Client(address, set_as_default=False) as client:
+        assert_nothing_is_left(client)
+        stale = min(client.nthreads())
+        client.run(exec, "import skewsvm; skewsvm.__version__ = '0.0.1'", workers=[stale])
+        with (
+            distributed.get_task_stream(client) as stream,
+            pytest.warns(RuntimeWarning, match="has skewsvm 0.0.1"),
+        ):
+            run(X, Y, scheduler=client)
+        used = {task["worker"] for task in stream.data if "skewsvm-job" in task["key"]}
+        assert used == client.nthreads().keys() - {stale}
 
 
 def test_an_unreachable_scheduler_is_named_before_any_work(run, monkeypatch, tmp_path):

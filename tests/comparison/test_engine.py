@@ -5,13 +5,12 @@ import pytest
 from imblearn.metrics import geometric_mean_score
 from scipy import sparse
 from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from skewsvm import registry
+from skewsvm import TableEncoder, registry
 from skewsvm import results as schema
-from skewsvm.comparison import search
 from skewsvm.errors import InputError, TooFewRows
+from skewsvm.model_selection import racing
 from skewsvm.scoring.splits import make_folds
 from tests.data import blobs
 
@@ -41,7 +40,7 @@ def test_results_are_strict_json_with_the_keys_of_the_schema(usual):
 
 def test_references_are_added_ranked_and_judged(usual):
     methods, verdicts = usual.results["methods"], usual.results["verdicts"]
-    assert set(methods) == {"plain", "dec", "smote", "balanced-forest"}
+    assert set(methods) == {"plain", "dec", "smote", "logistic", "boosting", "balanced-forest"}
     values = [row["goal_value"] for row in methods.values()]
     assert values == sorted(values, reverse=True)
     assert (verdicts["no_signal"], verdicts["nothing_beats_references"]) == (False, True)
@@ -76,7 +75,7 @@ def test_figures_equal_those_of_libsvm_on_the_same_folds(run):
     found = run(X, Y, ["dec"], spaces=space, threshold="native").results["methods"]["dec"]
     scores, ranking = np.empty(len(Y)), []
     for train, test in make_folds(Y, 3):
-        scaled = StandardScaler().fit(X[train]).transform(X)
+        scaled = TableEncoder().fit(X[train]).transform(X)
         model = SVC(C=2.0, gamma=0.5, tol=1e-7, class_weight={0: 16 / 120, 1: 1}).fit(
             scaled[train], Y[train]
         )
@@ -126,20 +125,21 @@ def test_near_copies_invent_skill_unless_grouped(run):
 
 
 def test_groups_and_times_reach_inner_folds_and_the_methods(run, monkeypatch):
-    seen, real = [], search.sweep
+    seen, real = [], racing.out_of_fold
 
-    def spy(estimator, candidates, X, y, folds, **given):
-        seen.extend((given["groups"], given["times"], *fold) for fold in folds)
-        return real(estimator, candidates, X, y, folds, **given)
+    def spy(estimator, candidates, folds, **options):
+        made = (folds[k] for k in range(len(folds)))
+        seen.extend((fold.samples.take(fold.train), fold.test) for fold in made)
+        return real(estimator, candidates, folds, **options)
 
-    monkeypatch.setattr(search, "sweep", spy)
+    monkeypatch.setattr(racing, "out_of_fold", spy)
     times = np.random.default_rng(0).permutation(len(Y))
     results = run(X, Y, data={"groups": times // 2, "times": times}).results
     assert results["evaluation"]["splits"] == "grouped time"
     assert results["selected"]["rows"] < len(Y) and len(seen) > 12
-    for groups, moments, train, test in seen:
-        assert moments[train].max() < moments[test].min()
-        assert not set(groups[train]) & set(groups[test])
+    for train, test in seen:
+        assert train.times.max() < test.times.min()
+        assert not set(train.groups) & set(test.groups)
 
 
 def test_three_positives_give_three_folds_and_two_a_refusal(run):
@@ -208,7 +208,7 @@ def test_many_classes_get_figures_for_each(run):
     ("options", "message"),
     [
         ({"methods": ["smot"]}, "Did you mean 'smote'"),
-        ({"methods": ["balanced-forest"]}, "only a reference"),
+        ({"methods": ["balanced-forest"], "spaces": {}}, "only a reference"),
         ({"spaces": {"dec": {"c": [1]}}}, "search space of dec"),
         ({"spaces": {"smote": {"C": [1]}}}, "not being run"),
         ({"folds": 1}, "number of folds"),

@@ -2,8 +2,7 @@ import pytest
 
 from skewsvm.comparison.contenders import line_up
 from skewsvm.comparison.problem import Problem
-from skewsvm.comparison.running import local
-from skewsvm.comparison.running import worker_pool as helpers
+from skewsvm.comparison.running import local, worker_pool
 from skewsvm.comparison.running.jobs import Runner
 from skewsvm.comparison.settings import Settings
 from skewsvm.core.threads import budget, memory_budget
@@ -21,31 +20,31 @@ def expected(run, timeless):
 
 @pytest.fixture
 def seen(monkeypatch):
-    """Gives the only seat to a helper; lists its process, and the jobs that ran here instead."""
+    """Gives all the work to a process; lists its process, and the jobs that ran here instead."""
     seen = {"processes": [], "here": []}
-    start, run = helpers._Helper.__init__, Runner.run
+    start, run = worker_pool._Process.__init__, Runner.run
 
-    def note_start(helper):
-        start(helper)
-        seen["processes"].append(helper.process)
+    def note_start(process):
+        start(process)
+        seen["processes"].append(process.popen)
 
     def note_run(runner, job, allowance):
         seen["here"].append(job)
         return run(runner, job, allowance)
 
-    monkeypatch.setattr(local, "helper_count", lambda runner, jobs: 1)
-    monkeypatch.setattr(helpers._Helper, "__init__", note_start)
+    monkeypatch.setattr(local, "process_count", lambda runner, jobs: 1)
+    monkeypatch.setattr(worker_pool._Process, "__init__", note_start)
     monkeypatch.setattr(Runner, "run", note_run)
     return seen
 
 
-def test_a_helper_gives_the_same_results_and_ends_with_the_run(run, timeless, expected, seen):
+def test_a_process_gives_the_same_results_and_ends_with_the_run(run, timeless, expected, seen):
     assert timeless(run(X, Y, METHODS, n_jobs=1).results) == expected
     assert seen["here"] == []
     assert [process.poll() is None for process in seen["processes"]] == [False]
 
 
-def test_the_tasks_of_a_helper_that_dies_run_here(run, timeless, expected, seen):
+def test_the_jobs_of_a_process_that_dies_run_here(run, timeless, expected, seen):
     def kill_after_a_job(event):
         if event.done:
             seen["processes"][0].kill()
@@ -56,7 +55,7 @@ def test_the_tasks_of_a_helper_that_dies_run_here(run, timeless, expected, seen)
 
 
 @pytest.mark.parametrize("python", ["/no/such/python", "false"])
-def test_a_helper_that_cannot_start_is_done_without(
+def test_a_process_that_cannot_start_is_done_without(
     python, run, timeless, expected, seen, monkeypatch
 ):
     monkeypatch.setattr("sys.executable", python)
@@ -64,8 +63,8 @@ def test_a_helper_that_cannot_start_is_done_without(
     assert len(seen["here"]) == 12
 
 
-def test_a_helper_ends_when_its_parent_is_gone():
-    with helpers._Helper().process as process:
+def test_a_process_ends_when_its_parent_is_gone():
+    with worker_pool._Process().popen as process:
         process.stdin.close()
         assert process.wait(timeout=120) is not None
 
@@ -79,20 +78,21 @@ def runner_for(X, y, **options):
     ("threads", "memory_mb", "jobs", "count"),
     [(1, 2000, 50, 0), (4, 2000, 50, 3), (4, 2000, 2, 1), (64, 2000, 50, 6), (4, 300, 50, 0)],
 )
-def test_helpers_keep_within_the_threads_and_the_memory(threads, memory_mb, jobs, count):
+def test_processes_keep_within_the_threads_and_the_memory(threads, memory_mb, jobs, count):
     with budget(threads, memory_mb):
-        assert helpers.helper_count(runner_for(X, Y), jobs) == count
+        assert worker_pool.process_count(runner_for(X, Y), jobs) == count
 
 
 def test_their_memory_comes_out_of_the_kernel_cache(monkeypatch):
     monkeypatch.setattr("sys.executable", "false")
-    with budget(4, 2000), helpers.hire(runner_for(X, Y), 3):
+    with budget(4, 2000), worker_pool.start_pool(runner_for(X, Y), 3):
         assert memory_budget() == 1250
 
 
 def test_large_data_and_short_budgets_get_none():
     with budget(threads=4):
-        assert helpers.helper_count(runner_for(X, Y, time_budget=5), 50) == 0
+        assert worker_pool.process_count(runner_for(X, Y, time_budget=5), 50) == 0
         assert (
-            helpers.helper_count(runner_for(X.repeat(50, 0).repeat(100, 1), Y.repeat(50)), 50) == 0
+            worker_pool.process_count(runner_for(X.repeat(50, 0).repeat(100, 1), Y.repeat(50)), 50)
+            == 0
         )

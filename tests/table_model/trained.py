@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from skewsvm import TableModel, make
+from skewsvm import TableEncoder, TableModel, make
+from skewsvm.model_selection.tuner import Tuned
 from skewsvm.preprocessing.dataset import Dataset, dataset_from_arrays
-from skewsvm.preprocessing.one_hot import Preprocessor
 from skewsvm.scoring.decision import Decision
 from tests.data import blobs
 
@@ -26,13 +26,10 @@ def customers():
 def train(data, method="dec", goal="gmean"):
     """`data` is a Dataset, or a frame whose last column is the target."""
     dataset = data if isinstance(data, Dataset) else dataset_from_arrays(data[:, :-1], data[:, -1])
-    preprocessor = Preprocessor().fit(dataset.features)
-    X = preprocessor.transform(dataset.features)
-    labels = sorted(dataset.class_counts, key=dataset.class_counts.get, reverse=True)
-    codes = np.array([labels.index(label) for label in dataset.labels])
+    encoder, codes, labels = TableEncoder(), dataset.samples.y, dataset.classes
+    X = encoder.fit_transform(dataset.samples.X, codes)
     estimator = make(method, **({"random_state": 0} if method == "smote" else {})).fit(X, codes)
     actual = codes == 1 if len(labels) == 2 else codes
     decision = Decision.fit(goal, actual, estimator.decision_function(X))
-    return TableModel.from_dataset(
-        dataset, preprocessor, estimator, decision, method=method, labels=labels
-    )
+    tuned = Tuned({}, 0.0, [], decision, len(codes), (), estimator)
+    return TableModel(method, goal)._adopt(dataset, encoder, tuned)

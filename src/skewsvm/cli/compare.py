@@ -26,10 +26,15 @@ def compare(
         flag(
             "methods",
             "A,B|all",
-            "Names from `skewsvm methods`. plain, dec and a balanced forest are always added.",
+            "Names from `skewsvm methods`, or module:function for a classifier of your own. The "
+            "references are always added: plain, dec, logistic, boosting and balanced-forest.",
         ),
     ] = None,
     folds: Annotated[int, flag("folds", "N", "Folds for testing. Default: 5.")] = 5,
+    repeats: Annotated[int, flag("repeats", "N", "Times to draw those folds. Default: 1.")] = 1,
+    by: Annotated[
+        str | None, flag("by", "COL", "Also report the figures for each value of this column.")
+    ] = None,
     tuning: Tuning,
     scheduler: Annotated[
         str | None, flag("scheduler", "ADDRESS", "Spread the work over this Dask cluster.")
@@ -48,24 +53,29 @@ def compare(
     """
     started = time.monotonic()
     from skewsvm.comparison.contenders import line_up
-    from skewsvm.comparison.engine import Interrupted
-    from skewsvm.comparison.folder import REPORT
-    from skewsvm.comparison.with_report import run_with_report
+    from skewsvm.comparison.engine import Interrupted, run_comparison
+    from skewsvm.comparison.running.progress_display import show_progress
+    from skewsvm.comparison.settings import Settings
     from skewsvm.report.page import scoring_command
+    from skewsvm.results import REPORT
 
-    settings = tuning.settings(methods=methods, folds=folds, scheduler=scheduler)
+    settings = Settings(
+        **vars(tuning), methods=methods, folds=folds, repeats=repeats, scheduler=scheduler
+    )
     line_up(settings)  # a misspelt method should not wait for a large file
     out = out or _default_folder(data.source)
-    dataset = read_dataset(data, roles, reading)
+    dataset = read_dataset(data, roles, reading, by)
     try:
-        comparison = run_with_report(
-            dataset,
-            settings,
-            out=out,
-            overwrite=overwrite,
-            command=shlex.join(["skewsvm", *sys.argv[1:]]),
-            started=started,
-        )
+        with show_progress() as listener:
+            comparison = run_comparison(
+                dataset,
+                settings,
+                out=out,
+                overwrite=overwrite,
+                listener=listener,
+                command=shlex.join(["skewsvm", *sys.argv[1:]]),
+                started=started,
+            )
     except Interrupted as interruption:
         _show_results(interruption.results)
         if interruption.written:

@@ -13,9 +13,7 @@ from skewsvm.cli.tuning import Tuning, read_dataset
 from skewsvm.errors import InputError
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from skewsvm.results import Model
+    from skewsvm.table_model.model import TableModel
 
 _WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
 
@@ -37,22 +35,26 @@ def fit(
 ) -> None:
     """Tune one method, fit it on all rows, and save the model."""
     started = time.monotonic()
-    from skewsvm.comparison.final import fit_method, named_contender
     from skewsvm.comparison.statistics.leaks import leaks_in
+    from skewsvm.model_selection.settings import TuningSettings
     from skewsvm.persistence.model_file import save
+    from skewsvm.table_model.model import fitted_model
+    from skewsvm.table_model.plan import MethodPlan
+    from skewsvm.table_model.training import train
 
-    settings = tuning.settings()
-    method, params = method.strip().lower(), dict(map(_parse_param, param or []))
-    named_contender(method, params)  # a misspelt name should not wait for a large file
+    # A misspelt name should not wait for a large file.
+    settings = TuningSettings(**vars(tuning))
+    plan = MethodPlan(method.strip().lower(), fixed=dict(map(_parse_param, param or [])))
     _check_output(out, Path(data.source))
     dataset = read_dataset(data, roles, reading)
     for caution in leaks_in(dataset):
         tell(f"Warning: {caution['message']}")
-    tell(f"Tuning {method}...")
-    fitted = fit_method(dataset, method, params, settings, started)
-    save(fitted.model, out)
-    _say_model(fitted.facts)
-    _say_out_of_fold(fitted.inner_confusion, fitted.model.labels, settings.goal)
+    tell(f"Tuning {plan.name}...")
+    encoder, tuned = train(dataset, plan, settings, started)
+    model = fitted_model(dataset, plan, settings, encoder, tuned)
+    save(model, out)
+    _say_model(model, tuned.rows)
+    _say_out_of_fold(tuned.inner_confusion, model.labels_, settings.goal)
     say(f"Score new rows with: skewsvm predict {shlex.quote(str(out))} NEW_DATA")
 
 
@@ -76,26 +78,28 @@ def _parse_param(text: str) -> tuple[str, Any]:
         return name, _WORDS.get(value.lower(), value)
 
 
-def _say_model(facts: "Model") -> None:
+def _say_model(model: "TableModel", rows: int) -> None:
     from skewsvm.report.words import settings_text
 
-    params = settings_text(facts["params"])
-    say(f"Fitted {facts['method']}{f' ({params})' if params else ''} on {facts['rows']:,} rows.")
-    if facts["threshold"] is not None:
+    params = settings_text(model.best_params_)
+    say(f"Fitted {model.method}{f' ({params})' if params else ''} on {rows:,} rows.")
+    if model.threshold_ is not None:
         say(
-            f"It flags rows whose score is above {facts['threshold']:.4g}, which is a probability "
-            f"above {facts['probability_threshold']:.4g}."
+            f"It flags rows whose score is above {model.threshold_:.4g}, which is a probability "
+            f"above {model.probability_threshold_:.4g}."
         )
-    for note in facts["notes"]:
+    for note in model.notes_:
         say(note)
 
 
-def _say_out_of_fold(matrix: "np.ndarray", labels: tuple[Any, ...], goal_text: str) -> None:
+def _say_out_of_fold(confusion: list[list[float]], labels: tuple[Any, ...], goal_text: str) -> None:
+    import numpy as np
+
     from skewsvm.io.cells import listed
     from skewsvm.scoring.goals import parse_goal
     from skewsvm.scoring.metrics import binary_counts
 
-    goal = parse_goal(goal_text)
+    goal, matrix = parse_goal(goal_text), np.array(confusion)
     line = f"On rows held out in tuning, {goal.figure} is {goal.matrix_value(matrix):.3f}"
     if len(matrix) == 2:
         counts = binary_counts(matrix)

@@ -9,8 +9,9 @@ from typing import Any
 import typer
 
 
-def flag(name: str, value: str, help: str) -> Any:
-    return typer.Option(f"--{name}", metavar=value, help=help, show_default=False)
+def flag(name: str, value: str, help: str, also: str | None = None) -> Any:
+    names = [f"--{each}" for each in (name, also) if each]
+    return typer.Option(*names, metavar=value, help=help, show_default=False)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -61,11 +61,17 @@ class Roles:
     time: Annotated[
         str | None, flag("time", "COL", "Always test on rows later than the training rows.")
     ] = None
+    weight: Annotated[
+        str | None, flag("weight", "COL", "How much each row counts, in fitting and in figures.")
+    ] = None
+    free_text: Annotated[
+        list[str] | None, flag("free-text", "COL", "Use a column by its words. Can be repeated.")
+    ] = None
 
-    def apply(self, table: "Table") -> "Dataset":
+    def apply(self, table: "Table", by: str | None = None) -> "Dataset":
         from skewsvm.preprocessing.dataset import make_dataset
 
-        return make_dataset(table, **_given(self))
+        return make_dataset(table, by=by, **_given(self))
 
 
 @dataclass(frozen=True)
@@ -109,11 +115,16 @@ class TrainingFileFlags(FileFlags):
     ] = None
     text: Annotated[
         list[str] | None,
-        flag("text", "COL", "Use a column as categories, whatever it holds. Can be repeated."),
+        flag(
+            "category",
+            "COL",
+            "Use a column as categories, whatever it holds. Can be repeated.",
+            also="text",
+        ),
     ] = None
     date_format: Annotated[
         str | None,
-        flag("date-format", "FORMAT", "How the --time column writes dates, such as %d/%m/%Y."),
+        flag("date-format", "FORMAT", "How dates are written, such as %d/%m/%Y."),
     ] = None
 
 

@@ -1,7 +1,9 @@
 """The flags and the reading that compare and fit share."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say
@@ -9,7 +11,6 @@ from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.errors import counted
 
 if TYPE_CHECKING:
-    from skewsvm.comparison.settings import Settings
     from skewsvm.preprocessing.dataset import Dataset
 
 _GOAL_HELP = (
@@ -19,32 +20,31 @@ _GOAL_HELP = (
 _THRESHOLD_HELP = (
     "tuned (the default) places the threshold for the goal; native keeps the method's own."
 )
+_EXHAUSTIVE_HELP = "Try every candidate on every fold, even once it is plainly behind. Slow."
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """Each is the field of Settings that has its name."""
+    """Each is the field of TuningSettings that has its name."""
 
     goal: Annotated[str, flag("goal", "GOAL", _GOAL_HELP)] = "gmean"
     threshold: Annotated[str, flag("threshold", "RULE", _THRESHOLD_HELP)] = "tuned"
     inner_folds: Annotated[int, flag("inner-folds", "N", "Folds for tuning. Default: 5.")] = 5
+    exhaustive: Annotated[bool, typer.Option("--exhaustive", help=_EXHAUSTIVE_HELP)] = False
     time_budget: Annotated[
         float | None, flag("time-budget", "SECONDS", "End within this time, on samples if need be.")
     ] = None
     seed: Annotated[int, flag("seed", "N", "The same seed gives the same results. Default: 0.")] = 0
     n_jobs: Annotated[int | None, flag("jobs", "N", "Threads. Default: every core.")] = None
 
-    def settings(self, **more: Any) -> "Settings":
-        from skewsvm.comparison.settings import Settings
 
-        return Settings(**vars(self), **more)
-
-
-def read_dataset(data: Data, roles: Roles, reading: TrainingFileFlags) -> "Dataset":
+def read_dataset(
+    data: Data, roles: Roles, reading: TrainingFileFlags, by: str | None = None
+) -> "Dataset":
     """Read the data, and say what was taken as the target and the positive class."""
     from skewsvm.io.read import read_file
 
-    dataset = roles.apply(read_file(data.source, reading.options))
+    dataset = roles.apply(read_file(data.source, reading.options), by)
     rows, positive = len(dataset.labels), dataset.positive_label
     other = "; --target names another" * (roles.target is None and len(dataset.origin.names) > 1)
     say(f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}{other}.")

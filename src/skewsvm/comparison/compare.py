@@ -1,29 +1,40 @@
 """`compare`: the command of the same name, for Python."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from skewsvm.comparison.engine import run_comparison
 from skewsvm.comparison.result import ComparisonResult
-from skewsvm.comparison.settings import Grid, Settings
-from skewsvm.comparison.with_report import run_with_report
-from skewsvm.preprocessing.dataset import Dataset, dataset_from_arrays
+from skewsvm.comparison.running.progress_display import show_progress
+from skewsvm.comparison.settings import Methods, Settings
+from skewsvm.preprocessing.dataset import ColumnNames, dataset_from_arrays
+from skewsvm.table_model.plan import Grid
 
 
 def compare(
     X: Any,
     y: Any,
     *,
-    methods: Sequence[str] | str | None = None,
+    methods: Methods | None = None,
     goal: str = "gmean",
     pos_label: Any = None,
     groups: Any = None,
     times: Any = None,
+    sample_weight: Any = None,
+    by: Any = None,
+    categories: ColumnNames = None,
+    numbers: ColumnNames = None,
+    free_text: ColumnNames = None,
+    drop: ColumnNames = None,
     threshold: str = "tuned",
     folds: int = 5,
+    repeats: int = 1,
     inner_folds: int = 5,
+    exhaustive: bool = False,
     spaces: Mapping[str, Grid] | None = None,
     references: bool = True,
     time_budget: float | None = None,
@@ -42,8 +53,11 @@ def compare(
         Raw rows. Text is encoded, gaps are filled and columns are scaled within each fold.
     y : array of shape (n_samples,)
         Class labels.
-    methods : list of str or "all", optional
-        Names from `METHODS`. By default, a set that suits most data.
+    methods : list, dict or "all", optional
+        Names from `METHODS`, and any scikit-learn classifiers or pipelines; as a dict, under
+        labels of your choice. By default, a set that suits most data. A classifier is given the
+        encoded rows, unless it starts with a step made for tables, such as a ``ColumnTransformer``.
+        One that a model file cannot hold is ranked, but never chosen.
     goal : str, default="gmean"
         What tuning, the threshold and the ranking serve: "gmean", "f1" or another F-beta, "mcc",
         "recall>=0.9", "precision>=0.5", "fpr<=0.01", "top=2%" or "cost=20".
@@ -53,14 +67,27 @@ def compare(
         Rows with the same value stay on one side of every split.
     times : array of shape (n_samples,), optional
         In every split, test rows are later than training rows.
+    sample_weight : array of shape (n_samples,), optional
+        How much each row counts: in fitting, tuning, the threshold, calibration and every figure.
+    by : array of shape (n_samples,), optional
+        Each row's subgroup, to report figures for each. This, `groups`, `times` and
+        `sample_weight` may also name a column of `X`; only this one then stays a feature.
+    categories, numbers, free_text, drop : list of str or int, optional
+        As in `TableEncoder`.
     threshold : {"tuned", "native"}, default="tuned"
         Place each threshold for the goal, or keep each method's own boundary.
     folds, inner_folds : int, default=5
         For testing and for tuning. There are fewer when the rarest class is too small.
+    repeats : int, default=1
+        How many times to draw the folds for testing.
+    exhaustive : bool, default=False
+        Whether every candidate is tried on every inner fold and fitted on all training rows. By
+        default, those that are plainly behind are dropped early.
     spaces : dict, optional
-        By method name, a parameter grid to search in place of the method's own.
+        By a method's label, a parameter grid to search in place of the method's own.
     references : bool, default=True
-        Whether to add the plain SVM, the cost-balanced SVM and a balanced random forest.
+        Whether to add the plain and the cost-balanced SVM, logistic regression, gradient boosting
+        and a balanced random forest.
     time_budget : float, optional
         Seconds for everything; methods are fitted on samples if need be.
     random_state : int, default=0
@@ -70,8 +97,8 @@ def compare(
     scheduler : str or distributed.Client, optional
         A Dask cluster to spread the work over.
     out : path, optional
-        A folder for ``report.html``, ``results.json`` and ``model.skew``. Finished work is kept
-        there as it ends, so the same call resumes after an interruption.
+        A folder for ``report.html``, ``results.json``, ``held_out.csv`` and ``model.skew``.
+        Finished work is kept there as it ends, so the same call resumes after an interruption.
     overwrite : bool, default=False
         Whether another run's results in ``out`` may be replaced.
     progress : bool, default=True
@@ -99,34 +126,39 @@ def compare(
         goal=goal,
         threshold=threshold,
         folds=folds,
+        repeats=repeats,
         inner_folds=inner_folds,
+        exhaustive=exhaustive,
         time_budget=time_budget,
         seed=random_state,
         n_jobs=n_jobs,
         scheduler=scheduler,
     )
-    dataset = dataset_from_arrays(X, y, positive=pos_label, groups=groups, times=times)
+    columns = {"categories": categories, "numbers": numbers, "free_text": free_text, "drop": drop}
+    per_row = {"groups": groups, "times": times, "sample_weight": sample_weight, "by": by}
+    dataset = dataset_from_arrays(X, y, positive=pos_label, **per_row, **columns)
     folder = None if out is None else Path(out)
-    comparison = run_with_report(
-        dataset,
-        settings,
-        out=folder,
-        overwrite=overwrite,
-        command=_call_text(dataset, settings, pos_label is not None),
-        started=started,
-        progress=progress,
-    )
+    with show_progress() if progress else nullcontext() as listener:
+        comparison = run_comparison(
+            dataset,
+            settings,
+            given=X,
+            out=folder,
+            overwrite=overwrite,
+            listener=listener,
+            command=_call_text(settings, per_row, {"pos_label": pos_label, **columns}),
+            started=started,
+        )
     return ComparisonResult(comparison, folder)
 
 
-def _call_text(dataset: Dataset, settings: Settings, named_positive: bool) -> str:
+def _call_text(settings: Settings, per_row: dict[str, Any], others: dict[str, Any]) -> str:
     """The call that repeats a comparison, with the arguments that bear on its results."""
     arguments = ["X", "y"]
-    arguments += [
-        f"{name}={name}" for name in ("groups", "times") if getattr(dataset, name) is not None
-    ]
-    if named_positive:
-        arguments.append(f"pos_label={dataset.positive_label!r}")
+    for name, value in per_row.items():
+        if value is not None:
+            arguments.append(f"{name}={repr(value) if isinstance(value, str) else name}")
+    arguments += [f"{name}={value!r}" for name, value in others.items() if value is not None]
     for field in fields(settings):
         value = repr(getattr(settings, field.name))
         changed = value != repr(getattr(Settings(), field.name))

@@ -1,125 +1,149 @@
-"""The methods in a comparison, each with the space that is searched for it."""
+"""The methods in a comparison: which they are, and on how many rows each is tuned."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-from sklearn.model_selection import ParameterGrid
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from skewsvm import registry
-from skewsvm.comparison.forest import ReferenceForest
-from skewsvm.comparison.settings import Grid, Settings
-from skewsvm.errors import InputError, TooLarge
+from skewsvm.comparison.factories import call_factory
+from skewsvm.comparison.references import REFERENCES
+from skewsvm.comparison.settings import Methods, Settings
+from skewsvm.errors import InputError
+from skewsvm.model_selection.tuner import Search, tunes_itself
+from skewsvm.persistence.model_file import can_save
+from skewsvm.results import PROCEDURE
+from skewsvm.table_model.plan import MethodPlan
 
-AUTO, FOREST = "auto", "balanced-forest"
-REFERENCES = ("plain", "dec", FOREST)
-_SET_BY_FLAGS = {"pos_label": "--positive", "goal": "--goal", "time_budget": "--time-budget"}
+#: The SVM references, with their titles. The last is the pilot, and is run whatever the budget.
+SVM_REFERENCES = {"plain": "plain SVM", "dec": "cost-balanced SVM"}
+PILOT = MethodPlan("dec")
 
-#: In a comparison, no exact fit is given more rows than this.
+#: In a comparison, no exact kernel fit is given more rows than this.
 EXACT_ROWS = 20_000
+# In a pruned comparison's folds: the rows of a race, and `Search.work` for each training row.
+_RACE_ROWS, _WORK_PER_ROW = 1_500, 300
+_LEAST_WORK = 0.25 * 3_000**2
 
 
 @dataclass(frozen=True)
 class Contender:
-    """``grid`` replaces the method's own space; ``fixed`` parameters are set and not searched."""
+    label: str
+    plan: MethodPlan
+    family: str
+    title: str
+    summary: str
+    is_reference: bool = False
 
-    name: str
-    grid: Grid | None = None
-    fixed: Mapping[str, Any] = field(default_factory=dict)
-    exact_rows: float = EXACT_ROWS
-
-    @property
-    def family(self) -> str:
-        return "Not an SVM" if self.name == FOREST else registry.find(self.name).family
-
-    @property
-    def is_reference(self) -> bool:
-        return self.name in REFERENCES
-
-    @property
+    @cached_property
     def can_win(self) -> bool:
-        return self.name != FOREST
+        """Only what a model file can hold may be chosen."""
+        return not self.takes_raw_rows and can_save(
+            [self.plan.estimator(), self.plan.candidates(1)]
+        )
+
+    @cached_property
+    def takes_raw_rows(self) -> bool:
+        """Whether it does its own encoding: it starts with a step that is made for tables."""
+        first = self.plan.estimator()
+        if self.plan.spec or tunes_itself(first):
+            return False
+        while isinstance(first, Pipeline) or hasattr(first, "param_grid"):
+            first = first[0] if isinstance(first, Pipeline) else first.estimator
+        if isinstance(first, ColumnTransformer):
+            return True
+        tags = get_tags(first).input_tags if hasattr(first, "__sklearn_tags__") else None
+        return bool(tags and (tags.string or tags.categorical))
 
     @property
     def effort(self) -> float:
-        """Its share of a time budget, against other methods'. ``auto`` is several searches."""
-        return 3.0 if self.name == AUTO else 1.0
+        """Its share of a time budget, against other methods'. A blend is several searches."""
+        return 3.0 if tunes_itself(self.plan.estimator()) else 1.0
 
-    def check_size(self, rows: int) -> None:
-        limit = None if self.name == FOREST else registry.find(self.name).max_rows
-        if limit is not None and min(rows, self.exact_rows) > limit:
-            raise TooLarge(
-                f"{self.name} needs the whole kernel matrix, so it takes at most {limit:,} rows; "
-                f"the data has {rows:,}."
-            )
+    def search(self, n_columns: int, labels: Sequence[Any], seed: int) -> Search:
+        search = replace(self.plan.search(n_columns, labels, seed), key=self.label)
+        is_kernel_method = search.search_rows < math.inf
+        return replace(search, exact_rows=EXACT_ROWS) if is_kernel_method else search
 
-    def estimator(self, seed: int, n_classes: int, **params: Any) -> Any:
-        """Unfitted, for labels that are class positions."""
-        model = ReferenceForest() if self.name == FOREST else registry.make(self.name, **self.fixed)
-        context = {"random_state": seed, "pos_label": 1 if n_classes == 2 else None}
-        known = model.get_params(deep=False).keys() - self.fixed.keys()
-        return model.set_params(**{**{k: v for k, v in context.items() if k in known}, **params})
-
-    def candidates(self, n_columns: int) -> list[dict[str, Any]]:
-        grid: Any = self.grid
-        if grid is None:
-            grid = {} if self.name in (AUTO, FOREST) else registry.find(self.name).space(n_columns)
-        idle = {*self.fixed, *(["gamma"] if self.fixed.get("kernel") == "linear" else [])}
-        parts = [grid] if isinstance(grid, Mapping) else grid
-        return list(ParameterGrid([{k: p[k] for k in p if k not in idle} for p in parts]))
-
-    def check(self) -> None:
-        """Refuse parameters that the method lacks, before any work."""
-        for name, flag in _SET_BY_FLAGS.items():
-            if name in self.fixed:
-                raise InputError(f"Give {name} with {flag}, not as a parameter.")
-        model = self.estimator(0, 2)
-        if self.grid is None:
-            return
-        try:
-            candidates = self.candidates(1)
-            for candidate in candidates:
-                model.set_params(**candidate)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"The search space of {self.name} cannot be used: {error}") from None
-        if not candidates or (self.name == AUTO and len(candidates) > 1):
-            needed = "exactly" if self.name == AUTO else "at least"
-            raise InputError(f"The search space of {self.name} must hold {needed} one candidate.")
+    def pruned_search(self, shape: tuple[int, int], labels: Sequence[Any], seed: int) -> Search:
+        """For one fold of many: on fewer rows, and starting from what the pilot learned there."""
+        rows, n_columns = shape
+        search = self.search(n_columns, labels, seed)
+        if search.search_rows == math.inf:
+            return search
+        race_rows = rows if rows < 1.5 * _RACE_ROWS else _RACE_ROWS
+        search = replace(search, search_rows=race_rows, work=max(_LEAST_WORK, _WORK_PER_ROW * rows))
+        if self.plan.spec is None or self.plan.space is not None:
+            return search
+        pilot = replace(PILOT.search(n_columns, labels, seed), key="")
+        return replace(search, key="") if self.plan == PILOT else replace(search, pilot=pilot)
 
 
 def line_up(settings: Settings) -> dict[str, Contender]:
-    """The methods to run, simplest first."""
-    asked = registry.DEFAULT_METHODS if settings.methods is None else settings.methods
-    parts = asked.split(",") if isinstance(asked, str) else asked
-    names = {str(part).strip().lower() for part in parts} - {""}
-    if not names:
-        raise InputError("No method was named; give names with commas between, or 'all'.")
-    if "all" in names:
-        names = (names - {"all"}) | set(registry.METHODS)
+    """The methods to run, simplest first: ours, then the user's, then the other references."""
+    asked = dict(_labelled(settings.methods))
     if settings.references:
-        names |= set(REFERENCES)
-    for name in sorted(names - {FOREST}):
-        registry.find(name)
-    if names == {FOREST}:
-        raise InputError(f"{FOREST} is only a reference; name an SVM method too.")
-    if unused := sorted(settings.spaces.keys() - names):
+        asked = {name: name for name in (*SVM_REFERENCES, *REFERENCES)} | asked
+    if unused := sorted(settings.spaces.keys() - asked.keys()):
         raise InputError(f"A search space was given for {unused[0]!r}, which is not being run.")
-    order = (name for name in (*registry.METHODS, FOREST) if name in names)
-    contenders = {name: Contender(name, settings.spaces.get(name)) for name in order}
-    for contender in contenders.values():
-        contender.check()
-    return contenders
+    order = [*registry.METHODS, None, *REFERENCES]
+    contenders = {k: _contender(k, method, settings.spaces.get(k)) for k, method in asked.items()}
+    places = {
+        k: order.index(m if isinstance(m, str) and m in order else None) for k, m in asked.items()
+    }
+    return {label: contenders[label] for label in sorted(asked, key=places.__getitem__)}
 
 
-def as_json(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Parameters as JSON values; anything else as its text."""
+def _labelled(methods: Methods | None) -> Iterator[tuple[str, Any]]:
+    """Each method with its label, which is its name unless the user gave another."""
+    if isinstance(methods, Mapping):
+        pairs = [(str(label), _spelled(method)) for label, method in methods.items()]
+    else:
+        pairs = _labelled_by_name(registry.DEFAULT_METHODS if methods is None else methods)
+    if not pairs:
+        raise InputError("No method was named; give names with commas between, or 'all'.")
+    for label, method in pairs:
+        if label in ("", PROCEDURE):
+            raise InputError(f"{label!r} cannot be a method's label.")
+        yield label, method
 
-    def plain(value: Any) -> Any:
-        value = value.item() if isinstance(value, np.generic) else value
-        if isinstance(value, float):
-            return value if math.isfinite(value) else str(value)
-        return value if isinstance(value, str | int | None) else repr(value)
 
-    return {name: plain(value) for name, value in params.items()}
+def _labelled_by_name(methods: Any) -> list[tuple[str, Any]]:
+    methods = methods.split(",") if isinstance(methods, str) else methods
+    found: dict[str, Any] = {}
+    for method in map(_spelled, [methods] if hasattr(methods, "fit") else methods):
+        if not isinstance(method, str):
+            name = MethodPlan(method).name
+            labels = (name, *(f"{name}-{k}" for k in range(2, len(found) + 2)))
+            found[next(label for label in labels if label not in found)] = method
+        elif method:
+            found |= {name: name for name in (registry.METHODS if method == "all" else [method])}
+    return list(found.items())
+
+
+def _spelled(method: Any) -> Any:
+    if not isinstance(method, str):
+        return method
+    return method.strip() if ":" in method else method.strip().lower()
+
+
+def _contender(label: str, method: Any, space: Any) -> Contender:
+    if isinstance(method, str) and method in REFERENCES:
+        title, summary, estimator, own_space = REFERENCES[method]
+        plan = MethodPlan(estimator, own_space if space is None else space)
+        return Contender(label, plan, "Not an SVM", title, summary, is_reference=True)
+    if isinstance(method, str) and ":" in method:
+        method, own_space = call_factory(method)
+        space = own_space if space is None else space
+    plan = MethodPlan(method, space)
+    if plan.spec is None:
+        return Contender(label, plan, "Your own", label, f"Your own {plan.name}")
+    title = SVM_REFERENCES.get(method, label)
+    return Contender(
+        label, plan, plan.spec.family, title, plan.spec.summary, method in SVM_REFERENCES
+    )

@@ -1,5 +1,6 @@
 """The parts of the results that are known before any method runs."""
 
+import re
 from dataclasses import fields
 from importlib.metadata import version
 from platform import python_version
@@ -14,6 +15,7 @@ from skewsvm.comparison.running.jobs import Runner
 from skewsvm.comparison.statistics.leaks import find_leaks
 from skewsvm.errors import counted
 from skewsvm.results import Caution, ClassCount, ColumnFacts, DataFacts, EvaluationFacts, GoalFacts
+from skewsvm.table_model.plan import MethodPlan
 from skewsvm.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn", "polars")
@@ -37,9 +39,17 @@ def fingerprint(runner: Runner) -> str:
     elsewhere = ("methods", "references", "spaces", "n_jobs", "scheduler")
     options = [getattr(settings, f.name) for f in fields(settings) if f.name not in elsewhere]
     with np.printoptions(threshold=10**9, precision=17):
-        methods = [(name, contender.grid) for name, contender in runner.contenders.items()]
+        methods = [(name, _spelled_out(c.plan)) for name, c in runner.contenders.items()]
         text = repr([options, methods, problem.labels, data.target_name, versions()])
-    return joblib.hash([features, problem.y, data.groups, data.times, text], "sha1")[:16]
+    rows = [features, problem.y, data.groups, data.times, data.weights, problem.raw]
+    return joblib.hash([*rows, text], "sha1")[:16]
+
+
+def _spelled_out(plan: MethodPlan) -> str:
+    """With every parameter, which an estimator's own text cuts short, and no memory address."""
+    estimator = plan.estimator()
+    text = repr([type(estimator), sorted(estimator.get_params().items()), plan.space])
+    return re.sub(r" at 0x[0-9a-f]+", "", text)
 
 
 def describe_data(problem: Problem) -> DataFacts:
@@ -67,7 +77,7 @@ def describe_goal(problem: Problem) -> GoalFacts:
 
 
 def describe_evaluation(problem: Problem) -> EvaluationFacts:
-    data, settings, folds = problem.dataset, problem.settings, len(problem.splits)
+    data, settings, folds = problem.dataset, problem.settings, problem.repeat_of.count(0)
     rules = [
         name for name, by in (("grouped", data.groups), ("time", data.times)) if by is not None
     ]
@@ -79,7 +89,7 @@ def describe_evaluation(problem: Problem) -> EvaluationFacts:
         )
         if used < asked
     ]
-    if untested := len(problem.y) - sum(len(test) for _, test in problem.splits):
+    if untested := len(problem.y) - sum(len(test) for _, test in problem.splits[:folds]):
         notes.append(
             f"Each test row is later than all its training rows, so {untested:,} rows are never "
             "tested, and the folds' models learn from fewer rows than the saved one."
@@ -98,8 +108,9 @@ def describe_evaluation(problem: Problem) -> EvaluationFacts:
 
 def find_cautions(problem: Problem) -> list[Caution]:
     rare = int(np.bincount(problem.y).argmin())
-    fold = problem.fold(len(problem.splits) - 1)  # the largest, when splits go forward in time
-    found = find_leaks(fold.train, fold.test, fold.sources, rare)
+    last = len(problem.splits) - 1  # the largest, when splits go forward in time
+    training = problem.training(last)
+    found = find_leaks(training.whole, problem.test(last), training.encoder.output_sources_, rare)
     if problem.dataset.groups is None:
         found += _left_out_identifiers(problem)
     if (count := int((problem.y == rare).sum())) < _FEW_POSITIVES:

@@ -1,24 +1,22 @@
 """A whole comparison, from a data set to results and a saved model."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from skewsvm.comparison import description
-from skewsvm.comparison.contenders import line_up
-from skewsvm.comparison.final import Fitted, fit_final, quiet_fits
-from skewsvm.comparison.folder import OutputFolder, Reporter
-from skewsvm.comparison.ledger import Ledger
-from skewsvm.comparison.outcomes import FoldResult, Job, JobResult
-from skewsvm.comparison.problem import Problem
-from skewsvm.comparison.running.jobs import Runner, failure
-from skewsvm.comparison.running.local import run_locally
-from skewsvm.comparison.running.progress import Listener, Tracker
-from skewsvm.comparison.running.schedule import Allowance, Schedule
+from skewsvm.comparison.contenders import EXACT_ROWS, line_up
+from skewsvm.comparison.cross_validation import CrossValidation, Executor, executing, make_runner
+from skewsvm.comparison.folder import OutputFolder, locked
+from skewsvm.comparison.held_out_table import held_out_table
+from skewsvm.comparison.outcomes import FitFailure, Job
+from skewsvm.comparison.running.checkpoints import Checkpoints
+from skewsvm.comparison.running.jobs import Runner
+from skewsvm.comparison.running.progress import Listener
 from skewsvm.comparison.settings import Settings
 from skewsvm.comparison.statistics.held_out import HeldOut
 from skewsvm.comparison.statistics.standings import choose_winner
@@ -26,23 +24,35 @@ from skewsvm.comparison.statistics.summary import Summary
 from skewsvm.core.threads import OutOfTime, budget, map_threads
 from skewsvm.errors import InputError
 from skewsvm.inspection.importance import summarise
+from skewsvm.model_selection.tuner import Tuned
 from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.results import FORMAT, Importance, Results, Run
-from skewsvm.table_model.model import TableModel
+from skewsvm.results import FORMAT, Importance, Model, Results, Run
+from skewsvm.table_model.model import TableModel, fitted_model
+from skewsvm.table_model.training import overrun_notes, train
 
-# The shares of a time budget by which the folds, column importance and the last fit must end.
-_FOLDS_END, _IMPORTANCE_END, _FIT_END = 0.72, 0.78, 0.97
-
-Executor = Callable[[Runner, Schedule], Iterator[tuple[Job, JobResult]]]
+# The share of a time budget by which column importance must end.
+_IMPORTANCE_END = 0.78
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """``held_out`` holds the whole procedure's answer for each held-out row."""
+    """``held_out`` has the whole procedure's answer for each held-out row; ``table`` adds every
+    method's score, for the user.
+    """
 
     results: Results
     model: TableModel
     held_out: HeldOut
+    table: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Winner:
+    """The method that was fitted last, on all rows."""
+
+    model: TableModel
+    tuned: Tuned
+    facts: Model
 
 
 class Interrupted(KeyboardInterrupt):
@@ -57,114 +67,70 @@ def run_comparison(
     dataset: Dataset,
     settings: Settings,
     *,
+    given: Any = None,
     out: str | Path | None = None,
     overwrite: bool = False,
-    reporter: Reporter | None = None,
     listener: Listener | None = None,
     command: str | None = None,
     started: float | None = None,
 ) -> Comparison:
     """Compare methods by nested cross-validation, and fit the winner on all rows.
 
-    With ``out``, finished work is kept there as it ends, the same call resumes from it, and
-    ``results.json``, ``model.skew`` and the ``reporter``'s page are written at the end. The time
-    budget counts from ``started``, a ``time.monotonic()`` value.
+    ``given`` is the user's own X. With ``out``, finished work is kept there as it ends, and the
+    same call resumes from it. A time budget counts from ``started``, on ``time.monotonic()``.
     """
     started = time.monotonic() if started is None else started
     contenders = line_up(settings)
-    # The caller's Dask client must not travel to the workers with the data.
-    runner = Runner(Problem(dataset, replace(settings, scheduler=None)), contenders)
-    with ExitStack() as stack:
-        execute = _executor(settings.scheduler, stack)
-        stack.enter_context(budget(threads=settings.n_jobs))
-        stack.enter_context(quiet_fits())
-        fingerprint = description.fingerprint(runner)
-        folder = None if out is None else OutputFolder(out, fingerprint, overwrite, reporter)
-        run = _Run(runner, fingerprint, folder, listener, command, started)
+    if not any(contender.can_win for contender in contenders.values()):
+        raise InputError(
+            f"{', '.join(contenders)} cannot be saved in a model file, so each is only a "
+            "reference; name an SVM method too."
+        )
+    runner = make_runner(dataset, settings, contenders, given)
+    with executing(settings) as execute, ExitStack() as stack:
+        fingerprint, folder = description.fingerprint(runner), None
+        if out is not None:
+            stack.enter_context(locked(Path(out)))
+            folder = OutputFolder(Path(out), fingerprint, overwrite)
+        checkpoints = folder.checkpoints if folder else None
+        run = _Run(runner, checkpoints, listener, started, fingerprint, command)
         try:
-            return run.finish(execute)
+            comparison = run.finish(execute)
         except KeyboardInterrupt:
-            raise run.interrupted() from None
+            results = run.results(Summary(run.problem, run.ledger), [], None)
+            raise Interrupted(results, bool(folder and folder.write_partial(results))) from None
+        if folder:
+            folder.write(comparison.results, comparison.model, comparison.table)
+        run.tracker.report("finished", comparison.results["selected"]["method"], steps=1)
+        return comparison
 
 
-def _executor(scheduler: Any, stack: ExitStack) -> Executor:
-    if scheduler is None:
-        return run_locally
-    try:
-        from skewsvm.comparison.running.cluster import connect, run_on_cluster
-    except ImportError:
-        raise InputError("A scheduler needs Dask: install skewsvm with its `dask` extra.") from None
-    return partial(run_on_cluster, stack.enter_context(connect(scheduler)))
-
-
-class _Run:
+class _Run(CrossValidation):
     def __init__(
         self,
         runner: Runner,
-        fingerprint: str,
-        folder: OutputFolder | None,
+        checkpoints: Checkpoints | None,
         listener: Listener | None,
-        command: str | None,
         started: float,
+        fingerprint: str,
+        command: str | None,
     ) -> None:
-        self.runner, self.problem = runner, runner.problem
-        self.command, self.started = command, started
-        self.fingerprint, self.folder = fingerprint, folder
-        self.ledger = Ledger(runner.contenders, len(self.problem.splits))
-        for job in self.ledger.jobs:
-            if self.folder and (earlier := self.folder.checkpoints.read(job)):
-                self.ledger.record(job, earlier)
-        steps = len(self.ledger.jobs) + 2
-        self.tracker = Tracker(listener, steps, self.ledger.settled, self._moment(1.0))
+        super().__init__(runner, checkpoints, listener, started)
+        self.fingerprint, self.command = fingerprint, command
         self.cautions = description.find_cautions(self.problem)
 
-    def _moment(self, share: float) -> float | None:
-        seconds = self.problem.settings.time_budget
-        return None if seconds is None else self.started + share * seconds
-
     def finish(self, execute: Executor) -> Comparison:
-        self.tracker.report("comparing")
-        self._compare(execute)
+        self.run(execute)
         summary = Summary(self.problem, self.ledger)
         if summary.held_out is None:
             raise self._nothing_worked()
         self.tracker.report("importance")
         importance = self._importance(summary.winners)
-        fitted = self._fit_winner()
-        results = self._results(summary, importance, fitted)
-        if self.folder:
-            self.folder.write(results, fitted.model)
-        self.tracker.report("finished", fitted.facts["method"], steps=1)
-        return Comparison(results, fitted.model, summary.held_out)
-
-    def interrupted(self) -> Interrupted:
-        results = self._results(Summary(self.problem, self.ledger), [], None)
-        return Interrupted(results, bool(self.folder and self.folder.write_partial(results)))
-
-    def _compare(self, execute: Executor) -> None:
-        contenders, ledger = self.runner.contenders, self.ledger
-        jobs = [job for job in ledger.jobs if job not in ledger.results]
-        if self.problem.settings.time_budget is None:
-            jobs.sort(key=lambda job: job.fold > 0)  # shows early how long the rest will take
-        else:
-            jobs.sort(key=lambda job: not contenders[job.method].is_reference)
-        weights = {job: contenders[job.method].effort for job in jobs}
-        eligible = [name for name, contender in contenders.items() if contender.can_win]
-        fallback = "dec" if "dec" in eligible else eligible[0]
-        schedule = Schedule(weights, self._moment(_FOLDS_END), fallback)
-        outcomes: Any = execute(self.runner, schedule)
-        with closing(outcomes):
-            for job, outcome in outcomes:
-                self._record(job, outcome)
-
-    def _record(self, job: Job, outcome: JobResult) -> None:
-        before = self.ledger.settled
-        self.ledger.record(job, outcome)
-        if isinstance(outcome, FoldResult):
-            if self.folder:
-                self.folder.checkpoints.write(job, outcome)
-            self.tracker.expect(outcome.seconds, self.ledger.seconds_to_come())
-        self.tracker.report("comparing", job.method, self.ledger.settled - before)
+        self.problem.release()
+        winner = self._fit_winner()
+        table = held_out_table(self.problem, self.ledger, summary.held_out)
+        results = self.results(summary, importance, winner)
+        return Comparison(results, winner.model, summary.held_out, table)
 
     def _importance(self, winners: list[Job]) -> list[Importance]:
         def losses(job: Job) -> dict[str, float]:
@@ -174,30 +140,39 @@ class _Run:
             except OutOfTime:
                 return {}  # the model matters more
 
-        return summarise(list(filter(None, map_threads(losses, winners))))
+        first_repeat = [job for job in winners if not self.problem.repeat_of[job.fold]]
+        return summarise(list(filter(None, map_threads(losses, first_repeat))))
 
-    def _fit_winner(self) -> Fitted:
+    def _fit_winner(self) -> Winner:
         """Fit the method with the best inner figures; if it fails on all rows, the next best."""
-        values = self.ledger.inner_values()
+        values, dataset, settings = (
+            self.ledger.inner_values(),
+            self.problem.dataset,
+            self.problem.settings,
+        )
         passed_over: list[str] = []
         while values:
             name = choose_winner(values)
             self.tracker.report("fitting", name, steps=0 if passed_over else 1)
-            end = self._moment(_FIT_END)
-            allowance = Allowance(None if end is None else max(0.0, end - time.monotonic()))
+            plan = self.runner.contenders[name].plan
             try:
-                fitted = fit_final(
-                    self.problem.dataset,
-                    self.runner.contenders[name],
-                    self.problem.settings,
-                    allowance,
-                )
+                encoder, tuned = train(dataset, plan, settings, self.started, EXACT_ROWS)
+                model = fitted_model(dataset, plan, settings, encoder, tuned)
             except Exception as error:
-                passed_over.append(f"{name} could not be fitted last. {failure(error).reason}")
+                passed_over.append(
+                    f"{name} could not be fitted last. {FitFailure.of(error).reason}"
+                )
                 del values[name]
-            else:
-                fitted.facts["notes"] += passed_over
-                return fitted
+                continue
+            facts = Model(
+                method=name,
+                params=tuned.params,
+                rows=tuned.rows,
+                threshold=model.threshold_,
+                probability_threshold=model.probability_threshold_,
+                notes=[*tuned.notes, *passed_over],
+            )
+            return Winner(model, tuned, facts)
         raise InputError(" ".join(passed_over))
 
     def _nothing_worked(self) -> InputError:
@@ -205,25 +180,27 @@ class _Run:
         reasons = [f"\n  {name}: {found.reason}" for name, found in failures if found]
         return InputError(f"No SVM method could be fitted.{''.join(reasons)}")
 
-    def _results(
-        self, summary: Summary, importance: list[Importance], fitted: Fitted | None
+    def results(
+        self, summary: Summary, importance: list[Importance], winner: Winner | None
     ) -> Results:
         problem, values = self.problem, self.ledger.inner_values()
         leader = choose_winner(values) if values else None
-        selected = summary.selected(fitted.facts["method"] if fitted else leader, importance)
+        selected = summary.selected(winner.facts["method"] if winner else leader, importance)
         evaluation = description.describe_evaluation(problem)
         evaluation["notes"] += summary.sampling_notes()
-        if fitted and not importance:
+        if winner and not importance:
             evaluation["notes"].append("The time budget left no room to measure the columns.")
+        seconds = time.monotonic() - self.started
+        evaluation["notes"] += overrun_notes(problem.settings, seconds)
         return Results(
             format=FORMAT,
-            partial=fitted is None,
+            partial=winner is None,
             data=description.describe_data(problem),
             goal=description.describe_goal(problem),
             evaluation=evaluation,
             methods=summary.methods(),
             selected=selected,
-            model=fitted.facts if fitted else None,
+            model=winner.facts if winner else None,
             verdicts=summary.verdicts(selected),
             warnings=self.cautions,
             run=Run(
@@ -231,6 +208,6 @@ class _Run:
                 seed=problem.settings.seed,
                 command=self.command,
                 versions=description.versions(),
-                seconds=round(time.monotonic() - self.started, 3),
+                seconds=round(seconds, 3),
             ),
         )

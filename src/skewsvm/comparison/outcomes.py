@@ -1,11 +1,13 @@
 """What one method yields in one fold."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from skewsvm.scoring.decision import Decision
+from skewsvm.core.threads import OutOfTime
+from skewsvm.errors import InputError, TooFewRows, TooLarge
+from skewsvm.model_selection.tuner import Tuned
 
 
 class Job(NamedTuple):
@@ -14,22 +16,11 @@ class Job(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tuned:
-    """A method tuned and fitted on training rows alone."""
-
-    candidate: int  # its place in the search space
-    params: dict[str, Any]  # as JSON values
-    inner_value: float
-    inner_confusion: list[list[float]]
-    decision: Decision
-    rows: int  # that it was fitted on
-    notes: tuple[str, ...]
-    estimator: Any = None  # None when read from a checkpoint, or no longer needed
-
-
-@dataclass(frozen=True)
 class FoldResult:
-    """A tuned method's answers on a fold's test rows."""
+    """A tuned method's answers on a fold's test rows.
+
+    `tuned.estimator` is None when it was read from a checkpoint, or is no longer needed.
+    """
 
     tuned: Tuned
     scores: np.ndarray
@@ -49,6 +40,16 @@ class FitFailure:
 
     status: Literal["failed", "skipped"]
     reason: str
+
+    @classmethod
+    def of(cls, error: Exception) -> "FitFailure":
+        if isinstance(error, OutOfTime):
+            return cls("skipped", "It did not fit in the time budget.")
+        if isinstance(error, TooLarge | TooFewRows):
+            return cls("skipped", str(error))
+        if isinstance(error, InputError):
+            return cls("failed", str(error))
+        return cls("failed", f"{type(error).__name__}: {error}")
 
 
 JobResult = FoldResult | FitFailure

@@ -1,66 +1,47 @@
-"""A data set with its classes numbered and its folds drawn: all that a job needs."""
+"""A data set with its folds drawn: all that a job needs."""
 
+import math
 import threading
-from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from skewsvm.comparison.rows import Rows, pick
 from skewsvm.comparison.settings import Settings
-from skewsvm.errors import TooFewRows, counted
-from skewsvm.io.frames import take_rows
-from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.preprocessing.one_hot import Preprocessor
-from skewsvm.results import Label
-from skewsvm.scoring.goals import parse_goal
-from skewsvm.scoring.splits import Split, class_codes, make_folds
+from skewsvm.errors import InputError, TooFewRows, counted, option
+from skewsvm.model_selection.folds import InnerFolds
+from skewsvm.model_selection.samples import Samples, take_rows
+from skewsvm.preprocessing.dataset import Dataset, other_target
+from skewsvm.scoring.splits import Split, make_folds
+from skewsvm.table_model.training import encoded_folds, inner_splits
 
-
-def number_classes(dataset: Dataset) -> tuple[np.ndarray, list[Label]]:
-    """Each row's class position, and the labels: the positive or rarest class comes last."""
-    if dataset.positive_label is None:
-        codes = class_codes(dataset.labels)
-        y = codes.max() - codes
-    else:
-        y = (dataset.labels == dataset.positive_label).astype(int)
-    return y, dataset.labels[np.unique(y, return_index=True)[1]].tolist()
-
-
-@dataclass(frozen=True)
-class Fold:
-    """Both sides of a split, preprocessed with what the training side alone holds."""
-
-    train: Rows
-    test: Rows
-    sources: list[str]
-
-
-def prepare_fold(data: Dataset, y: np.ndarray, split: Split) -> Fold:
-    preprocessor = Preprocessor().fit(take_rows(data.features, split[0]))
-    train, test = (
-        Rows(
-            preprocessor.transform(take_rows(data.features, side)),
-            y[side],
-            pick(data.groups, side),
-            pick(data.times, side),
-        )
-        for side in split
-    )
-    return Fold(train, test, preprocessor.source_columns_)
+# With more cells than this in all the outer folds, only those in use are kept encoded.
+_MOST_KEPT_CELLS = 5_000_000
+_FOLDS_IN_USE = 2
 
 
 class Problem:
-    """Refuses, when made, data that cannot be split twice over or cannot serve the goal."""
+    """Refuses, when made, data that cannot be split twice over or cannot serve the goal.
 
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        self.dataset, self.settings = dataset, settings
-        self.y, self.labels = number_classes(dataset)
-        self.goal = parse_goal(settings.goal)
+    `splits` lists every repeat's folds, and `repeat_of` says which repeat each belongs to. `raw`
+    has the rows as the user gave them, for methods that do their own encoding.
+    """
+
+    def __init__(self, dataset: Dataset, settings: Settings, raw: Any = None) -> None:
+        self.dataset, self.settings, self.raw = dataset, settings, raw
+        self.y, self.labels = dataset.samples.y, dataset.classes
+        self.goal = settings.objective.goal
         self.goal.check_classes(len(self.labels))
-        self.splits, self.inner_folds = self._nested_splits()
-        self._prepared: dict[int, Fold] = {}
+        if settings.repeats > 1 and dataset.times is not None:
+            raise InputError(
+                f"Splits that go forward in time are the same each time, so {option('repeats')} "
+                "would add nothing; leave it out."
+            )
+        repeats = [self._nested_splits(settings.seed + k) for k in range(settings.repeats)]
+        self.splits = [split for splits, _ in repeats for split in splits]
+        self.repeat_of = [k for k, (splits, _) in enumerate(repeats) for _ in splits]
+        self.inner_folds = min(count for _, count in repeats)
+        self._prepared: dict[tuple[int, bool], InnerFolds] = {}
         self._lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -73,25 +54,52 @@ class Problem:
     def test_to_train(self) -> float:
         return sum(len(test) for _, test in self.splits) / sum(len(t) for t, _ in self.splits)
 
-    def fold(self, number: int) -> Fold:
-        """Prepared once, and shared by every method."""
+    @property
+    def keeps_every_fold(self) -> bool:
+        return math.prod(self.dataset.features.shape) * len(self.splits) <= _MOST_KEPT_CELLS
+
+    def training(self, number: int, raw: bool = False) -> InnerFolds:
+        """An outer fold's training rows, shared by every method. They never see its test rows."""
         with self._lock:
-            if number not in self._prepared:
-                self._prepared[number] = prepare_fold(self.dataset, self.y, self.splits[number])
-            return self._prepared[number]
+            folds = self._prepared.pop((number, raw), None) or self._prepare(number, raw)
+            self._prepared[number, raw] = folds  # now the last used
+            if not self.keeps_every_fold and len(self._prepared) > _FOLDS_IN_USE:
+                del self._prepared[next(iter(self._prepared))]
+            return folds
 
-    def _split(self, y: np.ndarray, rows: np.ndarray, count: int) -> list[Split]:
-        groups, times = pick(self.dataset.groups, rows), pick(self.dataset.times, rows)
-        return make_folds(y[rows], count, groups=groups, times=times, seed=self.settings.seed)
+    def test(self, number: int, raw: bool = False) -> Samples:
+        """An outer fold's test rows, encoded as its training rows were."""
+        training, rows = self.training(number, raw), self.splits[number][1]
 
-    def _nested_splits(self) -> tuple[list[Split], int]:
+        def encode() -> Samples:
+            test = self._samples(raw).take(rows)
+            return test if raw else test.with_rows(training.encoder.transform(test.X))
+
+        return training.once("outer test", encode)
+
+    def release(self) -> None:
+        """Free every fold's encoded rows."""
+        with self._lock:
+            self._prepared.clear()
+
+    def _samples(self, raw: bool) -> Samples:
+        return self.dataset.samples.with_rows(self.raw) if raw else self.dataset.samples
+
+    def _prepare(self, number: int, raw: bool) -> InnerFolds:
+        samples = self._samples(raw).take(self.splits[number][0])
+        if raw:
+            splits = inner_splits(samples, self.settings)
+            return InnerFolds(samples, None, splits, self.settings.seed)
+        return encoded_folds(samples, self.settings)
+
+    def _nested_splits(self, seed: int) -> tuple[list[Split], int]:
         """The most outer folds whose training rows can be split again, and the fewest inner."""
-        everything = np.arange(len(self.y))
         if self._units().min() < 3:
             raise self._refusal()
-        self._split(self.dataset.labels, everything, 2)  # its refusal names the user's label
+        rules: Any = {"groups": self.dataset.groups, "times": self.dataset.times, "seed": seed}
+        make_folds(self.dataset.labels, 2, **rules)  # its refusal names the user's label
         for count in range(self.settings.folds, 1, -1):
-            outer = self._split(self.y, everything, count)
+            outer = make_folds(self.y, count, **rules)
             inner = [self._inner_count(train) for train, _ in outer]
             # Forward in time the earliest folds may go, since early rows are not tested anyway.
             if all(inner) or (any(inner) and self.dataset.times is not None):
@@ -100,7 +108,9 @@ class Problem:
 
     def _inner_count(self, train: np.ndarray) -> int:
         try:
-            return len(self._split(self.y, train, self.settings.inner_folds))
+            return len(
+                inner_splits(self.dataset.samples.with_rows(None).take(train), self.settings)
+            )
         except TooFewRows:
             return 0
 
@@ -121,10 +131,25 @@ class Problem:
         if self.dataset.times is not None:
             need += ", spread over time,"
         advice = (len(counts) > 2) * (
-            " --positive LABEL would merge all other classes; if "
-            f"{self.dataset.target_name!r} is not the column to predict, give --target."
+            f" {option('positive', 'LABEL')} would merge all other classes. The target is "
+            f"{self.dataset.target_name!r}.{other_target()}"
         )
         return TooFewRows(
             f"{found}. A comparison needs at least {need} of each class: some to train on, some "
             f"to tune on and some to test on.{advice}"
         )
+
+
+def raw_rows(dataset: Dataset, given: Any) -> Any:
+    """The user's own frame or matrix if there is one, or else the features as a pandas frame."""
+    if (
+        hasattr(given, "iloc")
+        or isinstance(given, np.ndarray)
+        or type(given) is type(dataset.features)
+    ):
+        return take_rows(given, dataset.rows)
+    if not hasattr(dataset.features, "columns"):
+        return dataset.features
+    import pandas as pd  # slow to import, and few comparisons need it
+
+    return pd.DataFrame({column.name: column.to_numpy() for column in dataset.features})

@@ -1,14 +1,15 @@
 """What `compare` returns."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skewsvm.comparison.engine import Comparison
-from skewsvm.comparison.folder import REPORT, OutputFolder
+from skewsvm.comparison.folder import OutputFolder, locked
 from skewsvm.report import plots
-from skewsvm.report.page import render_notebook_view, render_page, write_page
-from skewsvm.report.ranking import PROCEDURE
+from skewsvm.report.page import render_notebook_view, render_page
 from skewsvm.report.terminal import answer_text
+from skewsvm.results import PROCEDURE, REPORT
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +53,19 @@ class ComparisonResult:
 
     def __init__(self, comparison: Comparison, folder: Path | None = None) -> None:
         self.model, self.results = comparison.model, comparison.results
-        self._folder = folder
+        self._table, self._folder = comparison.table, folder
+
+    @cached_property
+    def held_out(self) -> "pd.DataFrame":
+        """The answer for each held-out row, from models that never saw it; as ``held_out.csv``.
+
+        ``row`` is its position in `X`, and ``fold`` counts from 0 too. ``actual`` is its true
+        label. ``label`` and ``probability`` are the whole procedure's. ``score_LABEL`` is each
+        method's score, which rises with the rare class; each fold's has a scale of its own.
+        """
+        import pandas as pd
+
+        return pd.DataFrame({column.name: column.to_numpy() for column in self._table})
 
     def to_frame(self) -> "pd.DataFrame":
         """Held-out figures, a row for each method, best first.
@@ -76,12 +89,13 @@ class ComparisonResult:
         return render_page(self.results, self._folder)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
-        """Write ``report.html``, ``results.json`` and ``model.skew``; return the report's path.
+        """Write the report, the results, the held-out rows and the model; return the page's path.
 
         Another run's results in the folder are replaced only with ``overwrite=True``.
         """
-        output = OutputFolder(folder, self.results["run"]["fingerprint"], overwrite, write_page)
-        output.write(self.results, self.model)
+        with locked(Path(folder)):
+            output = OutputFolder(Path(folder), self.results["run"]["fingerprint"], overwrite)
+            output.write(self.results, self.model, self._table)
         self._folder = output.path
         return output.path / REPORT
 

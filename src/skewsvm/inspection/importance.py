@@ -1,13 +1,14 @@
 """Which columns a fitted model leans on, measured on rows that it has not seen."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from skewsvm.comparison.rows import Rows
 from skewsvm.core.threads import check_stop
+from skewsvm.model_selection.samples import Samples
 from skewsvm.results import Importance
 from skewsvm.scoring.metrics import roc_auc
 
@@ -16,35 +17,38 @@ _MOST_COLUMNS = 60
 _REPEATS = 3
 
 
-def strongest_columns(rows: Rows, sources: Sequence[str], count: int) -> dict[str, np.ndarray]:
+def strongest_columns(
+    rows: Samples, sources: Sequence[tuple[str, ...]], count: int
+) -> dict[str, np.ndarray]:
     """The ``count`` input columns whose class means differ most, each with its matrix columns."""
     shares = np.eye(rows.n_classes)[rows.y] / np.bincount(rows.y)
     gaps = np.ptp(np.asarray(rows.X.T @ shares), axis=1)
-    names = np.asarray(sources, dtype=object)
-    chosen: dict[str, np.ndarray] = {}
-    for name in names[np.argsort(-gaps, kind="stable")]:
-        if len(chosen) == count:
-            break
-        if name not in chosen:
-            chosen[name] = np.flatnonzero(names == name)
-    return chosen
+    blocks: dict[str, list[int]] = {}
+    for position in np.argsort(-gaps, kind="stable"):
+        for name in sources[position]:
+            blocks.setdefault(name, []).append(position)
+    return {name: np.sort(block) for name, block in islice(blocks.items(), count)}
 
 
 def column_losses(
-    score: Callable[[Any], np.ndarray], train: Rows, test: Rows, sources: Sequence[str], seed: int
+    score: Callable[[Any], np.ndarray],
+    train: Samples,
+    test: Samples,
+    sources: Sequence[tuple[str, ...]],
+    seed: int,
 ) -> dict[str, float]:
     """The ROC AUC lost when each input column's values are replaced by other test rows' values."""
     sample = test.sample(_TEST_ROWS, seed)
     rng = np.random.default_rng(seed)
     # Donors come from all test rows, since the sample holds too many of the rare class.
     donors = [test.X[rng.permutation(len(test))[: len(sample)]] for _ in range(_REPEATS)]
-    intact = roc_auc(sample.y, score(sample.X), sample.weights)
+    intact = roc_auc(sample.y, score(sample.X), sample.weight)
     losses = {}
     for name, block in strongest_columns(train, sources, _MOST_COLUMNS).items():
         check_stop()
         shuffled = [_with_columns_of(sample.X, donor, block) for donor in donors]
         stacked = sparse.vstack(shuffled, "csr") if sparse.issparse(test.X) else np.vstack(shuffled)
-        areas = [roc_auc(sample.y, s, sample.weights) for s in np.split(score(stacked), _REPEATS)]
+        areas = [roc_auc(sample.y, s, sample.weight) for s in np.split(score(stacked), _REPEATS)]
         losses[name] = intact - float(np.mean(areas))
     return losses
 

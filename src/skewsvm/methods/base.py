@@ -108,7 +108,7 @@ class Method(Classifier, metaclass=ABCMeta):
         """
         return self._decide(self._checked_pair_scores(X))
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any) -> np.ndarray:
         """Return a class label for each row."""
         scores = self._checked_pair_scores(X)
         return self.classes_[self._choose(scores)]

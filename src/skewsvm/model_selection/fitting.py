@@ -17,7 +17,7 @@ _PROBABILITY_FLOOR = 1e-3
 def route(estimator: Any, given: dict[str, Any]) -> dict[str, Any]:
     """Those of the `given` arguments that `fit` takes, addressed to each step of a pipeline."""
     if isinstance(estimator, Pipeline):
-        routed = {}
+        routed: dict[str, Any] = {}
         for name, step in estimator.steps:
             if hasattr(step, "fit_resample"):  # the rows after it are other rows
                 break

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -111,7 +111,7 @@ class InnerFolds:
         if self._encoder is None:
             return None, samples
         encoder = clone(self._encoder)
-        return encoder, replace(samples, X=fit(encoder, samples, "fit_transform"))
+        return encoder, samples.with_rows(fit(encoder, samples, "fit_transform"))
 
     def _encodes_each_fold(self) -> bool:
         if self._encoder is None:
@@ -125,7 +125,7 @@ class InnerFolds:
             return Fold(self.whole, train, self.whole.take(test), shortage)
         encoder, encoded = self._encode(self.samples.take(train))
         tested = self.samples.take(test)
-        tested = replace(tested, X=encoder.transform(tested.X))
+        tested = tested.with_rows(encoder.transform(tested.X))
         return Fold(encoded, np.arange(len(train)), tested, shortage)
 
 

@@ -38,7 +38,7 @@ class OutOfFoldScores:
     def of_self_tuned(cls, scores: Floats, samples: Samples) -> "OutOfFoldScores":
         """From an estimator's `oof_scores_`, which are NaN for rows that it left out."""
         scored = np.isfinite(scores.reshape(len(samples), -1)).all(axis=1)
-        tested, scores = replace(samples, X=None).thinned(np.flatnonzero(scored)), scores[scored]
+        tested, scores = samples.with_rows(None).thinned(np.flatnonzero(scored)), scores[scored]
         labels = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         return cls(tested.y, scores, labels, tested.weight)
 

@@ -33,6 +33,10 @@ class Samples:
         parts = (self.X, self.y, self.weight, self.groups, self.times)
         return Samples(*(take_rows(part, index) for part in parts))
 
+    def with_rows(self, X: Any) -> "Samples":
+        """The same samples in another form, such as encoded."""
+        return replace(self, X=X)
+
     def thinned(self, index: Indices) -> "Samples":
         """These rows alone, weighted so that the classes keep their proportions."""
         if len(index) == len(self):

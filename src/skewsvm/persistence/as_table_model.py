@@ -28,12 +28,10 @@ def load_table_model(path: Path) -> TableModel:
     labels = tuple(model.classes_.tolist())
     positive = getattr(getattr(model, "best_estimator_", model), "pos_label_", labels[-1])
     target = Target("the target", labels, np.asarray(positive).item() if len(labels) == 2 else None)
-    return TableModel(
-        Preprocessor.unchanged(names),
-        model,
-        Decision(),
-        labels,
-        target,
-        Origin((*names, target.name), named),
-        method=type(model).__name__,
-    )
+    table_model = TableModel(type(model).__name__)
+    table_model.encoder_, table_model.estimator_ = Preprocessor.unchanged(names), model
+    table_model.decision_, table_model.labels_, table_model.target_ = Decision(), labels, target
+    table_model.origin_ = Origin((*names, target.name), named)
+    table_model.columns_, table_model.class_counts_ = (), {}
+    table_model._check_state()
+    return table_model

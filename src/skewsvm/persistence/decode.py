@@ -16,6 +16,7 @@ from skewsvm.methods.base import Method
 from skewsvm.persistence.classes import find_class, is_record, is_state, record_fields
 from skewsvm.preprocessing.encoder import TableEncoder
 from skewsvm.preprocessing.one_hot import Preprocessor
+from skewsvm.table_model.model import TableModel
 
 
 class UnknownClass(Exception):
@@ -96,6 +97,8 @@ def _restore(estimator: Any, state: dict[str, Any]) -> Any:
         estimator.scorer_ = check_scoring(estimator.estimator, estimator.scoring)
     if isinstance(estimator, Preprocessor) or (isinstance(estimator, TableEncoder) and state):
         estimator.check()
+    elif isinstance(estimator, TableModel) and state:
+        estimator._check_state()
     elif "_machines" in state or (isinstance(estimator, Method) and state):
         classes = estimator.classes_
         require(isinstance(classes, np.ndarray) and classes.ndim == 1, "classes must be a list")

@@ -3,15 +3,20 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skewsvm.errors import InputError
 from skewsvm.persistence.classes import is_state, stored_name
 from skewsvm.persistence.container import read_container, write_container
 from skewsvm.persistence.decode import Decoder, KernelNeeded, UnknownClass
 from skewsvm.persistence.encode import Encoder
-from skewsvm.table_model.model import TableModel
+from skewsvm.persistence.migrations import migrate
 from skewsvm.version import __version__
+
+if TYPE_CHECKING:
+    from skewsvm.methods.base import Method
+    from skewsvm.model_selection.kernel_search import KernelSearchCV
+    from skewsvm.table_model.model import TableModel
 
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -54,7 +59,18 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     write_container(Path(path), document, encoder.arrays)
 
 
-def load(path: str | os.PathLike[str], *, kernel: Callable[[Any, Any], Any] | None = None) -> Any:
+def can_save(value: Any) -> bool:
+    """Whether a model file could hold this estimator, or these parameters, once fitted."""
+    try:
+        Encoder().encode(value, "")
+    except InputError:
+        return False
+    return True
+
+
+def load(
+    path: str | os.PathLike[str], *, kernel: Callable[[Any, Any], Any] | None = None
+) -> "TableModel | Method | KernelSearchCV":
     """Read a model that `save` or the command line wrote. No code in the file is run.
 
     Parameters
@@ -75,7 +91,7 @@ def load(path: str | os.PathLike[str], *, kernel: Callable[[Any, Any], Any] | No
     """
     document, arrays = read_container(Path(path))
     try:
-        model = Decoder(arrays, kernel).decode(document["model"])
+        model = Decoder(arrays, kernel).decode(migrate(document["model"]))
         if not _is_fitted(model):
             raise ValueError("it holds no fitted model")
     except KernelNeeded as function:
@@ -95,4 +111,4 @@ def load(path: str | os.PathLike[str], *, kernel: Callable[[Any, Any], Any] | No
 
 def _is_fitted(model: Any) -> bool:
     is_estimator = hasattr(model, "get_params") and not isinstance(model, type)
-    return isinstance(model, TableModel) or (is_estimator and any(map(is_state, vars(model))))
+    return is_estimator and any(map(is_state, vars(model)))

@@ -15,11 +15,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from scipy.special import expit, logit
 
 from skewsvm.errors import counted
-from skewsvm.persistence.atomic import write_atomically
 from skewsvm.report import ranking, words
 from skewsvm.report.answer import make_answer
 from skewsvm.report.curves import Trace, traces
-from skewsvm.results import MODEL, REPORT, ColumnFacts, Results
+from skewsvm.results import MODEL, ColumnFacts, Results
 
 _LEAST_SPAN = 0.01
 
@@ -49,11 +48,6 @@ def scoring_command(folder: Path) -> str:
     model = str(folder / MODEL)
     model = f"./{model}" if model.startswith("-") else model
     return f"skewsvm predict {shlex.quote(model)} NEW_DATA --out scores.csv"
-
-
-def write_page(results: Results, folder: Path) -> None:
-    # A file name can hold bytes that are not text.
-    write_atomically(folder / REPORT, render_page(results, folder).encode(errors="replace"))
 
 
 def render_page(results: Results, folder: Path | None = None) -> str:

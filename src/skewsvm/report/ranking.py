@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from skewsvm.results import PROCEDURE as PROCEDURE
 from skewsvm.results import Results
 from skewsvm.scoring.goals import parse_goal
 
 #: The row for choosing a method as well as tuning it, which the headline reports.
-PROCEDURE = "whole procedure"
 
 
 class Measure(NamedTuple):

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from scipy import sparse
@@ -13,6 +13,8 @@ from skewsvm.io.frames import Features
 from skewsvm.io.numbers import parse_numbers
 from skewsvm.io.table import Table
 from skewsvm.preprocessing.columns import describe_strays
+from skewsvm.preprocessing.encodings import Lookup
+from skewsvm.preprocessing.factors import Levels
 from skewsvm.preprocessing.one_hot import OTHER_LEVEL
 
 if TYPE_CHECKING:
@@ -57,11 +59,12 @@ def match_table(table: Table, model: "TableModel") -> Matched:
                 "only one of the two has a header."
             )
     columns = []
-    for name in preprocessor.columns_:
-        if name in preprocessor.levels_:
-            values = _check_levels(table.plain(pairs[name]), preprocessor.levels_[name], matched)
-        else:
+    for name, kind in preprocessor.kinds_.items():
+        values = table.plain(pairs[name])
+        if kind == "number":
             values = _read_numbers(table, pairs[name], matched)
+        elif name in (levels := _known_levels(preprocessor)):
+            values = _check_levels(values, levels[name], matched)
         columns.append(values.alias(name))
     return replace(matched, features=pl.DataFrame(columns), target=pairs.get(model.target.name))
 
@@ -113,6 +116,13 @@ def _read_numbers(table: Table, name: str, matched: Matched) -> pl.Series:
     return numbers
 
 
+def _known_levels(encoder: Any) -> dict[str, list[str]]:
+    if hasattr(encoder, "levels_"):
+        return encoder.levels_
+    factors = (e.factor for e in encoder.encodings_ if isinstance(e, Lookup))
+    return {f.source: list(filter(None, f.levels)) for f in factors if isinstance(f, Levels)}
+
+
 def _check_levels(values: pl.Series, levels: list[str], matched: Matched) -> pl.Series:
     unseen = ~value_keys(values).is_in(levels).fill_null(True)
     if unseen.any() and OTHER_LEVEL not in levels:
@@ -140,7 +150,7 @@ def first_index(table: Table, model: "TableModel") -> int:
 
 
 def _takes_any_matrix(model: "TableModel") -> bool:
-    return model.preprocessor.is_unchanged and not model.origin.named
+    return getattr(model.encoder_, "is_unchanged", False) and not model.origin.named
 
 
 def _match_sparse(table: Table, matrix: sparse.csr_matrix, model: "TableModel") -> Matched:

@@ -1,22 +1,35 @@
-"""A fitted estimator with everything that it needs to score a raw table."""
+"""`TableModel`: a classifier of raw tables."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import time
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from sklearn.utils.validation import check_is_fitted
 
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, SkewSVMWarning
+from skewsvm.estimators import Classifier
 from skewsvm.io.frames import as_frame, has_names, tidy_frame
 from skewsvm.io.options import Origin
 from skewsvm.io.table import Table
+from skewsvm.model_selection.fitting import decision_function
+from skewsvm.model_selection.settings import TuningSettings
+from skewsvm.model_selection.tuner import Tuned
 from skewsvm.preprocessing.columns import Column
-from skewsvm.preprocessing.dataset import Dataset
+from skewsvm.preprocessing.dataset import ColumnNames, Dataset, dataset_from_arrays
 from skewsvm.preprocessing.labels import Target
-from skewsvm.preprocessing.one_hot import Preprocessor
 from skewsvm.scoring.decision import Decision
 from skewsvm.table_model.matching import match_table
+from skewsvm.table_model.plan import Grid, MethodPlan
+from skewsvm.table_model.training import train
+
+_CROSSED_CALIBRATION = (
+    "With more than two classes, predict_proba in skewsvm 0.1.0 gave each class another's "
+    "calibration, and this model file keeps giving what it gave then. Its labels, and the "
+    "probabilities from `skewsvm predict`, are right. Fit the model again to mend it."
+)
 
 
 class Scored(NamedTuple):
@@ -34,13 +47,42 @@ class Scored(NamedTuple):
         return cls(np.concatenate(positions), np.concatenate(scores), joined)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TableModel:
-    """A fitted SVM with its preprocessing, labels, threshold and calibration.
+def _alias(name: str) -> Any:
+    return property(lambda self: getattr(self, name), doc=f"The same as `{name}`.")
 
-    `compare` and ``skewsvm fit`` make one, and `load` reads it back. Its methods take raw rows:
-    a pandas or Polars frame, whose columns are matched by name, or an array in the training
-    table's order. Cells may be missing, and text may hold levels not seen in training.
+
+class TableModel(Classifier):
+    """A classifier of raw rows: encoding, a tuned method, its threshold and its calibration.
+
+    `fit` does what ``skewsvm fit`` does; `compare` and `load` give one that is fitted already.
+    Rows are a frame, whose columns are matched by name, or an array in the training table's
+    order. Cells may be missing, and text may hold levels not seen in training.
+
+    Parameters
+    ----------
+    method : str or classifier, default="auto"
+        A name from `METHODS`, or any scikit-learn classifier, which is given the encoded rows.
+    goal : str, default="gmean"
+        What tuning and the threshold serve, as in `compare`.
+    params : dict, optional
+        Parameters of the method to set, and not to tune.
+    space : dict or list of dicts, optional
+        A parameter grid to search in place of the method's own.
+    pos_label : label, optional
+        The class to find; all others are merged. By default, the rarer of two.
+    categories, numbers, free_text, drop : list of str or int, optional
+        As in `TableEncoder`.
+    threshold : {"tuned", "native"}, default="tuned"
+        Place the threshold for the goal, or keep the method's own boundary.
+    inner_folds : int, default=5
+        Folds for tuning; fewer when the rarest class is too small.
+    exhaustive : bool, default=False
+        Whether every candidate is tried on every fold, even once it is plainly behind.
+    time_budget : float, optional
+        Seconds for `fit`; the method is fitted on a sample if need be.
+    random_state : int, default=0
+    n_jobs : int, optional
+        Threads. By default, those that an enclosing loop leaves free.
 
     Attributes
     ----------
@@ -50,89 +92,180 @@ class TableModel:
         The class to find; None when there are more than two.
     threshold_ : float or None
         Rows whose `score_samples` is above it get `pos_label_`.
+    probability_threshold_ : float or None
+        The same threshold, as a probability of `pos_label_`.
     feature_names_in_ : ndarray of str
         The columns that the model needs; empty if it was trained on a sparse matrix.
-    method : str
-        The method's name.
-    estimator : estimator
-        The fitted estimator, which takes preprocessed rows.
+    encoder_ : TableEncoder
+    estimator_ : estimator
+        The fitted method, which takes encoded rows. `estimator` is another name for it.
+    best_params_ : dict
+        The parameters that tuning chose.
+    notes_ : list of str
+        Where size or time made the fit depart from the full procedure.
 
     Examples
     --------
-    >>> from skewsvm import compare, load_example
+    >>> from skewsvm import TableModel, load_example
     >>> X, y = load_example("abalone9-18")
-    >>> model = compare(X, y, methods=["dec"]).model
+    >>> model = TableModel("dec", goal="recall>=0.8").fit(X, y)
     >>> model.predict(X[:3]).shape
     (3,)
     """
 
-    preprocessor: Preprocessor
-    estimator: Any
-    decision: Decision
-    labels: tuple[Any, ...]  # what each of the estimator's own classes stands for
-    target: Target
-    origin: Origin
-    columns: tuple[Column, ...] = ()
-    method: str = ""
-    class_counts: dict[Any, int] = field(default_factory=dict)
+    encoder_: Any
+    estimator_: Any
+    decision_: Decision
+    labels_: tuple[Any, ...]  # what each of the estimator's own classes stands for
+    target_: Target
+    origin_: Origin
+    columns_: tuple[Column, ...]
+    class_counts_: dict[Any, int]
 
-    def __post_init__(self) -> None:
-        count = len(self.labels)
-        if len(set(self.labels)) != count or len(self.estimator.classes_) != count:
-            raise InputError("A model needs one distinct label for each class of its estimator.")
-        if (self.target.positive in self.labels) != (count == 2):
-            raise InputError("A model has a positive label if, and only if, it has two classes.")
-        if count > 2 and getattr(self.estimator, "decision_function_shape", "ovr") != "ovr":
-            raise InputError("To score a table, decision_function_shape must be 'ovr'.")
-        if self.estimator.n_features_in_ != self.preprocessor.n_columns_:
-            raise InputError("The estimator was not fitted on this preprocessor's columns.")
+    # The names that these had before TableModel had `fit`.
+    preprocessor, estimator, decision = (
+        _alias("encoder_"),
+        _alias("estimator_"),
+        _alias("decision_"),
+    )
+    labels, target, origin = _alias("labels_"), _alias("target_"), _alias("origin_")
+    columns, class_counts = _alias("columns_"), _alias("class_counts_")
 
-    @classmethod
-    def from_dataset(
-        cls,
-        dataset: Dataset,
-        preprocessor: Preprocessor,
-        estimator: Any,
-        decision: Decision | None = None,
+    def __init__(
+        self,
+        method: Any = "auto",
+        goal: str = "gmean",
         *,
-        method: str = "",
-        labels: Sequence[Any] | np.ndarray | None = None,
-    ) -> Self:
-        """Join the parts fitted on `dataset`.
+        params: Mapping[str, Any] | None = None,
+        space: Grid | None = None,
+        pos_label: Any = None,
+        categories: ColumnNames = None,
+        numbers: ColumnNames = None,
+        free_text: ColumnNames = None,
+        drop: ColumnNames = None,
+        threshold: str = "tuned",
+        inner_folds: int = 5,
+        exhaustive: bool = False,
+        time_budget: float | None = None,
+        random_state: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.goal = goal
+        self.params = params
+        self.space = space
+        self.pos_label = pos_label
+        self.categories = categories
+        self.numbers = numbers
+        self.free_text = free_text
+        self.drop = drop
+        self.threshold = threshold
+        self.inner_folds = inner_folds
+        self.exhaustive = exhaustive
+        self.time_budget = time_budget
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
-        If the estimator was fitted on codes, `labels` says what each of its classes stands for.
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None
+    ) -> Self:
+        """Encode, tune on inner folds, place the threshold, calibrate, and fit on all rows.
+
+        `sample_weight`, `groups` and `times` are as in `compare`.
         """
-        return cls(
-            preprocessor,
-            estimator,
-            decision or Decision(),
-            tuple(np.asarray(estimator.classes_ if labels is None else labels).tolist()),
-            dataset.target,
-            dataset.origin,
-            dataset.columns,
-            method or type(estimator).__name__,
-            dataset.class_counts,
+        started = time.monotonic()
+        plan = MethodPlan(self.method, self.space, self.params or {})
+        settings = TuningSettings(
+            goal=self.goal,
+            threshold=self.threshold,
+            inner_folds=self.inner_folds,
+            exhaustive=self.exhaustive,
+            time_budget=self.time_budget,
+            seed=self.random_state,
+            n_jobs=self.n_jobs,
         )
+        dataset = dataset_from_arrays(
+            X,
+            y,
+            positive=self.pos_label,
+            groups=groups,
+            times=times,
+            sample_weight=sample_weight,
+            categories=self.categories,
+            numbers=self.numbers,
+            free_text=self.free_text,
+            drop=self.drop,
+        )
+        return self._adopt(dataset, *train(dataset, plan, settings, started))
+
+    def _adopt(self, dataset: Dataset, encoder: Any, tuned: Tuned) -> Self:
+        """Take what was fitted on `dataset` as this model's state."""
+        self.encoder_, self.estimator_, self.decision_ = encoder, tuned.estimator, tuned.decision
+        self.labels_, self.target_ = tuple(dataset.classes), dataset.target
+        self.origin_, self.columns_ = dataset.origin, dataset.columns
+        self.class_counts_ = dataset.class_counts
+        self.best_params_, self.notes_ = tuned.params, list(tuned.notes)
+        vars(self).pop("crossed_calibration_", None)
+        self._check_state()
+        return self
+
+    def _check_state(self) -> None:
+        """Raise unless the fitted parts agree; they may come from a file."""
+        count, estimator = len(self.labels_), self.estimator_
+        parts = zip(
+            (self.decision_, self.target_, self.origin_), (Decision, Target, Origin), strict=True
+        )
+        if not all(isinstance(*part) for part in parts):
+            raise InputError("A part of the model is of the wrong type.")
+        if len(set(self.labels_)) != count or len(estimator.classes_) != count:
+            raise InputError("A model needs one distinct label for each class of its estimator.")
+        if (self.target_.positive in self.labels_) != (count == 2):
+            raise InputError("A model has a positive label if, and only if, it has two classes.")
+        if count > 2 and getattr(estimator, "decision_function_shape", "ovr") != "ovr":
+            raise InputError("To score a table, decision_function_shape must be 'ovr'.")
+        width = self.encoder_.n_columns_
+        if getattr(estimator, "n_features_in_", width) != width:
+            raise InputError("The estimator was not fitted on this encoder's columns.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.allow_nan = inputs.sparse = inputs.string = True
+        return tags
 
     @property
     def classes_(self) -> np.ndarray:
-        return np.sort(np.array(self.labels))
+        return np.sort(np.array(self.labels_))
 
     @property
     def pos_label_(self) -> Any:
-        return self.target.positive
+        return self.target_.positive
 
     @property
     def threshold_(self) -> float | None:
-        return None if self.pos_label_ is None else self.decision.threshold
+        return None if self.pos_label_ is None else self.decision_.threshold
+
+    @property
+    def probability_threshold_(self) -> float | None:
+        return self.decision_.probability_threshold
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        return np.array(self.preprocessor.columns_, dtype=object)
+        return np.array(self.encoder_.columns_, dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:  # type: ignore[override]
+        if self.encoder_.is_sparse:
+            return self.encoder_.n_columns_
+        return sum(name != self.target_.name for name in self.origin_.names)
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row."""
-        return self.classes_[self._score(X).positions]
+        positions = self._score(X).positions
+        return self.classes_[positions]
 
     def score_samples(self, X: Any) -> np.ndarray:
         """The score that rises with the positive class, or one for each of many classes."""
@@ -143,31 +276,32 @@ class TableModel:
         scores = self.score_samples(X)
         if self.pos_label_ is None:
             return scores
-        margins = scores - self.decision.threshold
+        margins = scores - self.decision_.threshold
         return margins if self._positive_position else -margins
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A probability for each of `classes_`, at the training data's prevalence."""
-        probabilities = self.decision.probabilities(self.score_samples(X))
+        scored = self._score(X)
+        probabilities = scored.probabilities
+        if probabilities is None:
+            probabilities = self.decision_.probabilities(scored.scores)  # which says why not
+        if getattr(self, "crossed_calibration_", False):
+            warnings.warn(_CROSSED_CALIBRATION, SkewSVMWarning, stacklevel=2)
+            return self.decision_.probabilities(scored.scores)
         if self.pos_label_ is None:
             return probabilities
         both = [1 - probabilities, probabilities]
         return np.column_stack(both if self._positive_position else both[::-1])
-
-    def __repr__(self) -> str:
-        return (
-            f"TableModel(method={self.method!r}, target={self.target.name!r}, "
-            f"classes={self.classes_.tolist()!r}, pos_label={self.pos_label_!r})"
-        )
 
     @property
     def _positive_position(self) -> int:
         return self.classes_.tolist().index(self.pos_label_)
 
     def _score(self, X: Any) -> Scored:
-        if self.preprocessor.is_sparse:
+        check_is_fitted(self)
+        if self.encoder_.is_sparse:
             return score_features(self, X)
-        frame = tidy_frame(as_frame(X), self.origin.missing)
+        frame = tidy_frame(as_frame(X), self.origin_.missing)
         table = Table("X", frame, np.arange(frame.height), has_names(X), unit="row")
         matched = match_table(table, self)
         matched.warn()
@@ -176,24 +310,46 @@ class TableModel:
 
 def score_features(model: TableModel, features: Any) -> Scored:
     """Score rows whose columns are already matched to the model's."""
-    matrix = model.preprocessor.transform(features)
-    count = len(model.labels)
+    matrix = model.encoder_.transform(features)
+    count = len(model.labels_)
     if not matrix.shape[0]:
         scores = np.zeros((0,) if count == 2 else (0, count))
-        return Scored(np.zeros(0, int), scores, scores if model.decision.is_calibrated else None)
-    if hasattr(model.estimator, "feature_names_in_"):
-        matrix = pl.DataFrame(matrix, list(model.estimator.feature_names_in_), orient="row")
-    scores = np.asarray(model.estimator.decision_function(matrix), dtype=np.float64)
+        return Scored(np.zeros(0, int), scores, scores if model.decision_.is_calibrated else None)
+    if hasattr(model.estimator_, "feature_names_in_"):
+        matrix = pl.DataFrame(matrix, list(model.estimator_.feature_names_in_), orient="row")
+    scores = decision_function(model.estimator_, matrix)
     if count == 2:
-        scores = scores if model.labels[1] == model.pos_label_ else -scores
+        scores = scores if model.labels_[1] == model.pos_label_ else -scores
         positive = model._positive_position
-        positions = np.where(model.decision.flags(scores), positive, 1 - positive)
+        positions = np.where(model.decision_.flags(scores), positive, 1 - positive)
     else:
-        own = np.searchsorted(model.estimator.classes_, model.estimator.predict(matrix))
-        positions = np.searchsorted(model.classes_, np.array(model.labels))[own]
-    probabilities = model.decision.probabilities(scores) if model.decision.is_calibrated else None
+        own = np.searchsorted(model.estimator_.classes_, model.estimator_.predict(matrix))
+        positions = np.searchsorted(model.classes_, np.array(model.labels_))[own]
+    probabilities = model.decision_.probabilities(scores) if model.decision_.is_calibrated else None
     if count > 2:
-        order = np.argsort(np.array(model.labels))
+        order = np.argsort(np.array(model.labels_))
         scores = scores[:, order]
         probabilities = None if probabilities is None else probabilities[:, order]
     return Scored(positions, scores, probabilities)
+
+
+def fitted_model(
+    dataset: Dataset, plan: MethodPlan, settings: TuningSettings, encoder: Any, tuned: Tuned
+) -> TableModel:
+    """The model that `train` made, with the parameters under which a clone would train alike."""
+    model = TableModel(
+        plan.method,
+        settings.goal,
+        params=dict(plan.fixed) or None,
+        space=plan.space,
+        pos_label=dataset.positive_label,
+        categories=dataset.asked.get("text"),
+        numbers=dataset.asked.get("number"),
+        free_text=dataset.asked.get("free text"),
+        drop=dataset.asked.get("dropped"),
+        threshold=settings.threshold,
+        inner_folds=settings.inner_folds,
+        exhaustive=settings.exhaustive,
+        random_state=settings.seed,
+    )
+    return model._adopt(dataset, encoder, tuned)

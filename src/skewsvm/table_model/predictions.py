@@ -1,6 +1,7 @@
 """Scoring a file batch by batch, and writing the result as CSV."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,7 +29,8 @@ def score_file(
     for batch, table in enumerate(scan_table(source, options, model.origin)):
         if batch == 0:
             origin = replace(model.origin, first_index=first_index(table, model))
-            model = replace(model, origin=origin)
+            model = copy(model)
+            model.origin_ = origin
         # One-hot encoding can make a batch many times wider.
         step = _CELLS_AT_ONCE // (model.preprocessor.n_columns_ if table.matrix is None else 1)
         matched = match_table(table, model)

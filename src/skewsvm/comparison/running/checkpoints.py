@@ -1,20 +1,26 @@
 """Finished jobs on disk, one small file each, so that an interrupted comparison can resume."""
 
 import contextlib
+import hashlib
 import io
 import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
-from skewsvm.comparison.outcomes import FoldResult, Job, Tuned
+from skewsvm.comparison.outcomes import FoldResult, Job
+from skewsvm.model_selection.tuner import Tuned
 from skewsvm.persistence.atomic import write_atomically
 from skewsvm.scoring.decision import Decision
 
-_PLAIN_FIELDS = ("candidate", "params", "inner_value", "inner_confusion", "rows", "notes")
+_PLAIN_FIELDS = ("params", "inner_value", "inner_confusion", "rows", "notes")
+_DIGEST_BYTES = 32
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
 
 
 class Checkpoints:
@@ -24,7 +30,10 @@ class Checkpoints:
         self.folder = folder
 
     def _path(self, job: Job) -> Path:
-        return self.folder / f"{job.method}-{job.fold}.npz"
+        return (
+            self.folder
+            / f"{_digest(job.method.encode(errors='replace')).hex()[:12]}-{job.fold}.job"
+        )
 
     def write(self, job: Job, result: FoldResult) -> None:
         decision = result.tuned.decision
@@ -41,22 +50,25 @@ class Checkpoints:
             scores=result.scores,
             native=result.native,
         )
-        write_atomically(self._path(job), content.getvalue())
+        write_atomically(self._path(job), _digest(content.getvalue()) + content.getvalue())
 
     def read(self, job: Job) -> FoldResult | None:
         """None if the job has not been done, or its file is damaged: it is then done again."""
         try:
-            with np.load(io.BytesIO(self._path(job).read_bytes()), allow_pickle=False) as stored:
-                facts = json.loads(stored["facts"].tobytes())
-                decision = Decision(*facts["decision"], *stored["calibration"])
-                tuned = Tuned(**facts["tuned"], decision=decision)
-                tuned = replace(tuned, notes=tuple(tuned.notes))
-                return FoldResult(tuned, stored["scores"], stored["native"], facts["seconds"])
-        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
+            content = self._path(job).read_bytes()
+        except OSError:
             return None
+        if content[:_DIGEST_BYTES] != _digest(content[_DIGEST_BYTES:]):
+            return None
+        with np.load(io.BytesIO(content[_DIGEST_BYTES:]), allow_pickle=False) as stored:
+            facts = json.loads(stored["facts"].tobytes())
+            decision = Decision(*facts["decision"], *stored["calibration"])
+            tuned = Tuned(**facts["tuned"], decision=decision)
+            tuned = replace(tuned, notes=tuple(tuned.notes))
+            return FoldResult(tuned, stored["scores"], stored["native"], facts["seconds"])
 
     def mark_the_end(self) -> None:
-        """Record that the run has begun to write its model, which is then its own to replace."""
+        """Record that the run has begun to put its files in place, which are then its own."""
         (self.folder / "end").touch()
 
     @property

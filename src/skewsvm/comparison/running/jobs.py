@@ -2,19 +2,27 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils import get_tags
+from threadpoolctl import ThreadpoolController
 
-from skewsvm.comparison.contenders import Contender
-from skewsvm.comparison.outcomes import FitFailure, FoldResult, Job, JobResult, Tuned
+from skewsvm.comparison.contenders import EXACT_ROWS, Contender
+from skewsvm.comparison.outcomes import FitFailure, FoldResult, Job, JobResult
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.running.schedule import Allowance
-from skewsvm.comparison.tuning import Tuner
-from skewsvm.core.threads import OutOfTime
-from skewsvm.errors import InputError, TooFewRows, TooLarge
+from skewsvm.core.threads import budget, check_stop, thread_budget
+from skewsvm.errors import InputError
 from skewsvm.inspection.importance import column_losses
 from skewsvm.methods.svc import SVC
+from skewsvm.model_selection.fitting import decision_function, scores_and_labels
+from skewsvm.model_selection.tuner import Tuned, tune
+
+# A method that cannot be chosen needs inner folds only to be tuned and to place its threshold.
+_RARE_ROWS_FOR_A_YARDSTICK = 150
 
 
 @dataclass(frozen=True)
@@ -24,37 +32,58 @@ class Runner:
 
     def run(self, job: Job, allowance: Allowance) -> JobResult:
         """Never raises for a method's own fault: one method must not stop the others."""
-        fold = self.problem.fold(job.fold)
-        start = time.monotonic()
+        contender, start = self.contenders[job.method], time.monotonic()
+        patience = allowance.give_up_after
         try:
-            self.contenders[job.method].check_size(len(self.problem.y))
-            tuned = self._tuner(job).run(allowance)
-            scores = tuned.estimator.decision_function(fold.test.X)
+            if contender.is_reference and self._lacks_sparse_input(contender):
+                return FitFailure("skipped", "It takes no sparse matrix.")
+            with _openmp().limit(limits=thread_budget()):
+                with budget(deadline=None if patience is None else start + patience):
+                    tuned = self._tune(job, allowance.seconds)
+                test = self.problem.test(job.fold, contender.takes_raw_rows)
+                scores, native = scores_and_labels(tuned.estimator, test.X)
             if not np.isfinite(scores).all():
                 raise InputError("Its scores for the test rows are not all finite.")
-            native = scores > 0 if scores.ndim == 1 else tuned.estimator.predict(fold.test.X)
         except Exception as error:
-            return failure(error)
+            return FitFailure.of(error)
+        estimator = tuned.estimator if contender.can_win else None
+        tuned = replace(tuned, estimator=estimator, held=None, held_rows=None)
         return FoldResult(tuned, scores, native.astype(np.int16), time.monotonic() - start)
 
     def importance(self, job: Job, tuned: Tuned) -> dict[str, float]:
-        fold, seed = self.problem.fold(job.fold), self.problem.settings.seed
-        model = self._tuner(job).refit(tuned) if tuned.estimator is None else tuned.estimator
-        return column_losses(model.decision_function, fold.train, fold.test, fold.sources, seed)
+        settings, model = self.problem.settings, tuned.estimator
+        if model is None:  # a checkpoint leaves it out
+            model = self._tune(job, settings.time_budget and settings.time_budget / 100).estimator
+        training, test = self.problem.training(job.fold), self.problem.test(job.fold)
+        sources = training.encoder.output_sources_
+        return column_losses(
+            lambda X: decision_function(model, X), training.whole, test, sources, settings.seed
+        )
 
-    def _tuner(self, job: Job) -> Tuner:
-        rows = self.problem.fold(job.fold).train
-        return Tuner(self.contenders[job.method], rows, self.problem.settings)
+    def _lacks_sparse_input(self, contender: Contender) -> bool:
+        is_sparse = sparse.issparse(self.problem.dataset.features)
+        return is_sparse and not get_tags(contender.plan.estimator()).input_tags.sparse
+
+    def _tune(self, job: Job, seconds: float | None) -> Tuned:
+        problem, contender, start = self.problem, self.contenders[job.method], time.monotonic()
+        contender.plan.check_size(min(len(problem.y), EXACT_ROWS))
+        check_stop()
+        settings, folds = problem.settings, problem.training(job.fold, contender.takes_raw_rows)
+        rows, n_columns = folds.whole.X.shape
+        if settings.exhaustive:
+            search = contender.search(n_columns, problem.labels, settings.seed)
+        else:
+            search = contender.pruned_search((rows, n_columns), problem.labels, settings.seed)
+            folds = folds if contender.can_win else folds.enough(_RARE_ROWS_FOR_A_YARDSTICK)
+        seconds = seconds and max(0.0, seconds - (time.monotonic() - start))
+        tuned = tune(search, folds, settings, seconds)
+        return replace(tuned, params=contender.plan.describe(tuned.params))
 
 
-def failure(error: Exception) -> FitFailure:
-    if isinstance(error, OutOfTime):
-        return FitFailure("skipped", "It did not fit in the time budget.")
-    if isinstance(error, TooLarge | TooFewRows):
-        return FitFailure("skipped", str(error))
-    if isinstance(error, InputError):
-        return FitFailure("failed", str(error))
-    return FitFailure("failed", f"{type(error).__name__}: {error}")
+@cache
+def _openmp() -> ThreadpoolController:
+    """scikit-learn's own threads, which would escape the budget."""
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def compile_solver() -> None:

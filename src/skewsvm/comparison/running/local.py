@@ -7,27 +7,26 @@ from typing import Any, cast
 from skewsvm.comparison.outcomes import Job, JobResult
 from skewsvm.comparison.running.jobs import Runner, compile_solver
 from skewsvm.comparison.running.schedule import Schedule
-from skewsvm.comparison.running.worker_pool import helper_count, hire
+from skewsvm.comparison.running.worker_pool import process_count, start_pool
 from skewsvm.core.threads import iter_threads, thread_budget
 
 
 def run_locally(runner: Runner, schedule: Schedule) -> Iterator[tuple[Job, JobResult]]:
-    """Yield each outcome as it ends."""
-    workers, waiting = thread_budget(), schedule.jobs[::-1]
+    """Yield each result as it ends."""
+    workers = thread_budget()
 
     def run_next(_: int) -> tuple[Job, JobResult] | None:
-        with crew.seat() as run:
-            job = waiting.pop()  # only now, so that no job waits for a helper to start
-            allowance = schedule.start(job, workers)
-            if allowance is None:
+        with pool.worker() as (number, run):
+            taken = schedule.take(workers, number)  # only now, so no job waits for a process
+            if taken is None:
                 return None
-            outcome = run(job, allowance)
-            schedule.finish(job, outcome)
-            return job, outcome
+            result = run(*taken)
+            schedule.finish(taken[0], result)
+            return taken[0], result
 
-    compile_solver()  # first, so that the helpers find it cached
+    compile_solver()  # first, so that the processes find it cached
     with (
-        hire(runner, helper_count(runner, len(waiting))) as crew,
-        closing(cast(Any, iter_threads(run_next, range(len(waiting))))) as turns,
+        start_pool(runner, process_count(runner, len(schedule))) as pool,
+        closing(cast(Any, iter_threads(run_next, range(len(schedule))))) as turns,
     ):
         yield from (ended for _, ended in turns if ended)

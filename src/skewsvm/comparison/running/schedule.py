@@ -1,4 +1,4 @@
-"""Shares a time budget among jobs, and drops the rest of a method's jobs once one has failed."""
+"""Hands out jobs, shares a time budget among them, and drops those of a method that has failed."""
 
 import threading
 import time
@@ -20,34 +20,41 @@ class Allowance:
 
 
 class Schedule:
-    """``weights`` holds the jobs still to do. Time that one leaves unused goes to the later ones.
+    """``efforts`` holds the jobs to do, in order. Time that one leaves goes to the later ones.
 
     The method ``fallback`` is never given up, so that even a tiny budget yields a model.
     """
 
-    def __init__(self, weights: Mapping[Job, float], deadline: float | None, fallback: str) -> None:
-        self.jobs = list(weights)
-        self._open = dict(weights)
+    def __init__(self, efforts: Mapping[Job, float], deadline: float | None, fallback: str) -> None:
+        self._waiting, self._open = list(efforts), dict(efforts)
         self._deadline, self._fallback = deadline, fallback
         self._lock = threading.Lock()
 
-    def start(self, job: Job, workers: int) -> Allowance | None:
-        """The job's allowance, or None if it is no longer wanted."""
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def take(self, workers: int, worker: int | None = None) -> tuple[Job, Allowance] | None:
+        """The next job, if any is left. A `worker` keeps to its own folds while they last, since
+        it has them encoded; under a budget the order matters more.
+        """
         with self._lock:
-            if job not in self._open:
+            if not self._waiting:
                 return None
             if self._deadline is None:
-                return Allowance()
-            left = max(0.0, self._deadline - time.monotonic())
+                own = (job for job in self._waiting if job.fold % workers == worker)
+                job = next(own, self._waiting[0])
+                self._waiting.remove(job)
+                return job, Allowance()
+            job, left = self._waiting.pop(0), max(0.0, self._deadline - time.monotonic())
             seconds = left * min(1.0, workers * self._open[job] / sum(self._open.values()))
         give_up_after = None if job.method == self._fallback else min(left, _GRACE * seconds)
-        return Allowance(seconds, give_up_after)
+        return job, Allowance(seconds, give_up_after)
 
-    def finish(self, job: Job, outcome: JobResult) -> None:
+    def finish(self, job: Job, result: JobResult) -> None:
         with self._lock:
             self._open.pop(job, None)
-            if isinstance(outcome, FitFailure):
+            if isinstance(result, FitFailure):
                 # Earlier folds go on, so the reason reported is the same at any thread count.
-                later = [t for t in self._open if t.method == job.method and t.fold > job.fold]
-                for dropped in later:
-                    del self._open[dropped]
+                for later in [j for j in self._waiting if j.method == job.method and j > job]:
+                    self._waiting.remove(later)
+                    del self._open[later]

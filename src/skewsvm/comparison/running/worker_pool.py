@@ -1,8 +1,8 @@
-"""Helper processes for a local comparison.
+"""Worker processes for a local comparison.
 
-On small data much of a fit is Python, so threads mostly wait for the GIL. A helper is only ever a
-short cut: while none is ready, or if one fails, the job runs here, with the same result. That is
-why this is no process pool, which would make a short run wait seconds for its imports.
+On small data much of a fit is Python, so threads mostly wait for the GIL. A process is only ever a
+short cut: while none is ready, or if one fails, the job runs here, with the same result. A
+library's pool would make a short run wait seconds for its imports.
 """
 
 import math
@@ -17,26 +17,26 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from skewsvm.comparison.final import quiet_fits
 from skewsvm.comparison.outcomes import Job, JobResult
 from skewsvm.comparison.running.jobs import Runner, compile_solver
 from skewsvm.comparison.running.schedule import Allowance
 from skewsvm.core.threads import budget, check_stop, memory_budget, serial_blas, thread_budget
+from skewsvm.table_model.training import quiet_fits
 
 # Larger data keeps the compiled loops busy without the GIL, and its copies would be dear.
 _MOST_CELLS = 1_000_000
-# Seconds. A helper takes several to start, and its thread idles meanwhile.
+# Seconds. A process takes several to start, and its thread idles meanwhile.
 _SHORTEST_BUDGET = 20
-# A helper's libraries and data. They come out of the memory budget, up to this share of it.
-_HELPER_MB = 250.0
+# A process's libraries and data. They come out of the memory budget, up to this share of it.
+_PROCESS_MB = 250.0
 _MEMORY_SHARE = 0.75
 
 
-class _Helper:
+class _Process:
     """A process that answers each pickled message with another."""
 
     def __init__(self) -> None:
-        self.process = subprocess.Popen(
+        self.popen = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -45,85 +45,85 @@ class _Helper:
         )
 
     def ask(self, message: Any) -> Any:
-        assert self.process.stdin and self.process.stdout
-        self.process.stdin.write(pickle.dumps(message))
-        self.process.stdin.flush()
-        return pickle.load(self.process.stdout)
+        assert self.popen.stdin and self.popen.stdout
+        self.popen.stdin.write(pickle.dumps(message))
+        self.popen.stdin.flush()
+        return pickle.load(self.popen.stdout)
 
     def end(self) -> None:
-        with suppress(OSError, ValueError), self.process:
-            self.process.kill()
+        with suppress(OSError, ValueError), self.popen:
+            self.popen.kill()
 
 
-class Crew:
-    """One seat for each thread of the budget: a helper, or None for work in this process."""
+class WorkerPool:
+    """A numbered worker for each thread of the budget: a process, or None for work in this one."""
 
-    def __init__(self, runner: Runner, helpers: int) -> None:
+    def __init__(self, runner: Runner, processes: int) -> None:
         self._runner = runner
-        self._free: queue.SimpleQueue[_Helper | None] = queue.SimpleQueue()
-        for _ in range(thread_budget() - helpers):
-            self._free.put(None)
+        self._free: queue.SimpleQueue[tuple[int, _Process | None]] = queue.SimpleQueue()
+        for number in range(thread_budget() - processes):
+            self._free.put((number, None))
 
-    def add_helper(self, stack: ExitStack) -> None:
-        """Start one, which takes its seat when it is ready and ends with the stack."""
+    def add_process(self, number: int, stack: ExitStack) -> None:
+        """Start one, which joins when it is ready and ends with the stack."""
         try:
-            helper = _Helper()
+            process = _Process()
         except OSError:
-            self._free.put(None)
+            self._free.put((number, None))
         else:
-            stack.callback(helper.end)
-            threading.Thread(target=self._brief, args=[helper], daemon=True).start()
+            stack.callback(process.end)
+            threading.Thread(target=self._send_data, args=[number, process], daemon=True).start()
 
-    def _brief(self, helper: _Helper) -> None:
+    def _send_data(self, number: int, process: _Process) -> None:
         try:
-            helper.ask(self._runner)
+            process.ask(self._runner)
         except Exception:  # such as a method that was defined in a notebook
-            helper.end()
-            self._free.put(None)
+            process.end()
+            self._free.put((number, None))
         else:
-            self._free.put(helper)
+            self._free.put((number, process))
 
     @contextmanager
-    def seat(self) -> Iterator[Callable[[Job, Allowance], JobResult]]:
-        """Wait for a free seat, and give the function that runs a job there."""
-        helper = self._free.get()
+    def worker(self) -> Iterator[tuple[int, Callable[[Job, Allowance], JobResult]]]:
+        """Wait for a free worker; give its number, and the function that runs a job there."""
+        number, process = self._free.get()
 
         def run(job: Job, allowance: Allowance) -> JobResult:
-            nonlocal helper
-            if helper is not None:
+            nonlocal process
+            if process is not None:
                 try:
-                    return helper.ask((job, allowance, thread_budget(), memory_budget()))
+                    return process.ask((job, allowance, thread_budget(), memory_budget()))
                 except Exception:
-                    helper.end()
-                    helper = None
+                    process.end()
+                    process = None
             check_stop()
             return self._runner.run(job, allowance)
 
         try:
-            yield run
+            yield number, run
         finally:
-            self._free.put(helper)
+            self._free.put((number, process))
 
 
-def helper_count(runner: Runner, jobs: int) -> int:
+def process_count(runner: Runner, jobs: int) -> int:
     """One for each thread but the first, as far as memory allows."""
     cells = math.prod(runner.problem.dataset.features.shape)
     seconds = runner.problem.settings.time_budget or math.inf
     if cells > _MOST_CELLS or seconds < _SHORTEST_BUDGET or getattr(sys, "frozen", False):
         return 0
-    affordable = int(_MEMORY_SHARE * memory_budget() / _HELPER_MB)
+    affordable = int(_MEMORY_SHARE * memory_budget() / _PROCESS_MB)
     return max(0, min(thread_budget() - 1, jobs - 1, affordable))
 
 
 @contextmanager
-def hire(runner: Runner, helpers: int) -> Iterator[Crew]:
-    """A crew whose helpers join as they become ready, and end with the block."""
-    crew = Crew(runner, helpers)
+def start_pool(runner: Runner, processes: int) -> Iterator[WorkerPool]:
+    """A pool whose processes join as they become ready, and end with the block."""
+    pool, threads = WorkerPool(runner, processes), thread_budget()
     with ExitStack() as stack:
-        stack.enter_context(budget(memory_mb=memory_budget() - helpers * _HELPER_MB))
-        for _ in range(helpers):
-            crew.add_helper(stack)
-        yield crew
+        stack.enter_context(budget(memory_mb=memory_budget() - processes * _PROCESS_MB))
+        for number in range(threads - processes, threads):
+            pool.add_process(number, stack)
+        yield pool
 
 
 def _serve() -> None:

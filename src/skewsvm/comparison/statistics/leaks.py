@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from skewsvm.comparison.problem import number_classes, prepare_fold
-from skewsvm.comparison.rows import Rows, sample_index
 from skewsvm.inspection.importance import strongest_columns
+from skewsvm.model_selection.samples import Samples, sample_indices
 from skewsvm.preprocessing.dataset import Dataset
+from skewsvm.preprocessing.encoder import TableEncoder
 from skewsvm.results import Caution
 from skewsvm.scoring.metrics import roc_auc
 from skewsvm.scoring.splits import make_folds
@@ -29,12 +29,16 @@ _NEAR_BY_CHANCE = 0.01
 def leaks_in(dataset: Dataset) -> list[Caution]:
     """`find_leaks` on a split of its own, for a fit that has no outer folds."""
     split = make_folds(dataset.labels, 5, groups=dataset.groups, times=dataset.times)[-1]
-    y = number_classes(dataset)[0]
-    fold = prepare_fold(dataset, y, split)
-    return find_leaks(fold.train, fold.test, fold.sources, int(np.bincount(y).argmin()))
+    encoder = TableEncoder(crossings=False)
+    train, test = (dataset.samples.take(side) for side in split)
+    train = train.with_rows(encoder.fit_transform(train.X, train.y))
+    test = test.with_rows(encoder.transform(test.X))
+    return find_leaks(train, test, encoder.output_sources_, int(np.bincount(train.y).argmin()))
 
 
-def find_leaks(train: Rows, test: Rows, sources: Sequence[str], rare: int) -> list[Caution]:
+def find_leaks(
+    train: Samples, test: Samples, sources: Sequence[tuple[str, ...]], rare: int
+) -> list[Caution]:
     """Look for leaks across one fold's split. ``rare`` is the rarest class's position."""
     found = _copies(train, test, rare)
     columns = _suspect_columns(train, test, sources)
@@ -45,8 +49,8 @@ def find_leaks(train: Rows, test: Rows, sources: Sequence[str], rare: int) -> li
     return found
 
 
-def _copies(train: Rows, test: Rows, rare: int) -> list[Caution]:
-    probes = test.take(sample_index(test.y, _PROBES, seed=0))
+def _copies(train: Samples, test: Samples, rare: int) -> list[Caution]:
+    probes = test.take(sample_indices(test.y, _PROBES, seed=0))
     search = NearestNeighbors(n_neighbors=min(80, len(train)), algorithm="brute").fit(train.X)
     distances, neighbours = search.kneighbors(probes.X)
     differences = abs(probes.X - train.X[neighbours[:, 0]]).sum(axis=1)
@@ -85,7 +89,9 @@ def _unusually_close(distances: np.ndarray) -> np.ndarray:
     return close
 
 
-def _suspect_columns(train: Rows, test: Rows, sources: Sequence[str]) -> list[Caution]:
+def _suspect_columns(
+    train: Samples, test: Samples, sources: Sequence[tuple[str, ...]]
+) -> list[Caution]:
     # Of many classes, one rare class may well stand apart in a column; the commonest should not.
     commonest = np.bincount(train.y).argmax()
     train, test = train.sample(_COLUMN_ROWS, seed=0), test.sample(_COLUMN_ROWS, seed=0)
@@ -117,7 +123,7 @@ def _suspect_columns(train: Rows, test: Rows, sources: Sequence[str]) -> list[Ca
     return found
 
 
-def _one_value(rows: Rows, block: np.ndarray) -> np.ndarray:
+def _one_value(rows: Samples, block: np.ndarray) -> np.ndarray:
     """A number per row that is equal exactly where the block's columns are."""
     columns = rows.X[:, block]
     columns = columns.toarray() if sparse.issparse(columns) else columns

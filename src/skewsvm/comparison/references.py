@@ -1,0 +1,42 @@
+"""The yardsticks that are not SVMs, at their libraries' defaults but for what is set here."""
+
+from typing import Any, NamedTuple
+
+from imblearn.ensemble import BalancedRandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from skewsvm.results import FOREST
+
+# Trees in each inner fold's forest. They only place its threshold, and Python pays for each.
+_INNER_TREES = 25
+
+
+class _Forest(BalancedRandomForestClassifier):
+    def _stand_in_for(self, shortage: float) -> None:
+        self.n_estimators: int = min(self.n_estimators, _INNER_TREES)
+
+
+class Reference(NamedTuple):
+    title: str
+    summary: str
+    estimator: Any
+    space: dict[str, list[Any]] | None = None
+
+
+REFERENCES = {
+    "logistic": Reference(
+        "logistic regression",
+        "A linear model with balanced class weights",
+        LogisticRegression(class_weight="balanced", max_iter=300, tol=1e-3),
+        {"C": [0.01, 0.1, 1.0, 10.0]},
+    ),
+    "boosting": Reference(
+        "gradient boosting",
+        "Boosted trees, untuned",
+        HistGradientBoostingClassifier(),
+    ),
+    FOREST: Reference(
+        "balanced random forest", "Trees on samples with as many rows of each class", _Forest()
+    ),
+}

@@ -1,0 +1,85 @@
+"""Tuning one method on a data set, and fitting it on all rows."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from skewsvm.core.threads import budget
+from skewsvm.errors import SkewSVMWarning, TooFewRows
+from skewsvm.model_selection.folds import InnerFolds
+from skewsvm.model_selection.samples import Samples
+from skewsvm.model_selection.settings import TuningSettings
+from skewsvm.model_selection.tuner import Tuned, tune
+from skewsvm.preprocessing.dataset import Dataset
+from skewsvm.preprocessing.encoder import TableEncoder
+from skewsvm.scoring.splits import Split, make_folds
+from skewsvm.table_model.plan import MethodPlan
+
+# The rest of a time budget is for saving.
+_FITTING_SHARE = 0.95
+_TOLERATED_OVERRUN = 1.05
+
+
+@contextmanager
+def quiet_fits() -> Iterator[None]:
+    """Silence what a search sets right, such as a model whose own boundary flags nothing."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SkewSVMWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield
+
+
+def inner_splits(samples: Samples, settings: TuningSettings, labels: Any = None) -> list[Split]:
+    """Rows that all share one time have no order to respect. A refusal names `labels`, if given."""
+    times = samples.times
+    times = None if times is None or times.min() == times.max() else times
+    y = samples.y if labels is None else labels
+    return make_folds(
+        y, settings.inner_folds, groups=samples.groups, times=times, seed=settings.seed
+    )
+
+
+def encoded_folds(samples: Samples, settings: TuningSettings) -> InnerFolds:
+    encoder = TableEncoder(random_state=settings.seed)
+    return InnerFolds(samples, encoder, inner_splits(samples, settings), settings.seed)
+
+
+def train(
+    dataset: Dataset,
+    plan: MethodPlan,
+    settings: TuningSettings,
+    started: float,
+    exact_rows: float = math.inf,
+) -> tuple[TableEncoder, Tuned]:
+    """A time budget counts from `started`, a `time.monotonic()` value."""
+    samples, seconds = dataset.samples, settings.time_budget
+    plan.check_size(min(len(samples), exact_rows))
+    settings.objective.goal.check_classes(samples.n_classes)
+    try:
+        folds = encoded_folds(samples, settings)
+    except TooFewRows:
+        inner_splits(samples, settings, dataset.labels)
+        raise
+    with budget(threads=settings.n_jobs), quiet_fits():
+        search = plan.search(folds.whole.X.shape[1], dataset.classes, settings.seed)
+        if seconds is not None:
+            seconds = max(0.0, _FITTING_SHARE * seconds - (time.monotonic() - started))
+        tuned = tune(replace(search, exact_rows=exact_rows), folds, settings, seconds)
+    notes = (*tuned.notes, *overrun_notes(settings, time.monotonic() - started))
+    return folds.encoder, replace(tuned, params=plan.describe(tuned.params), notes=notes)
+
+
+def overrun_notes(settings: TuningSettings, seconds: float) -> list[str]:
+    """A note if work that took these seconds has passed its time budget."""
+    if settings.time_budget is None or seconds <= _TOLERATED_OVERRUN * settings.time_budget:
+        return []
+    return [
+        f"This took {seconds:.1f} s, over the time budget of {settings.time_budget:g} s: even the "
+        "smallest fits that give a model need that long on these rows and classes."
+    ]
