@@ -239,6 +239,8 @@ def test_precomputed_and_callable_kernels(name):
 
 
 def test_a_gap_is_reported_by_column(name):
+    if build(name).__sklearn_tags__().input_tags.allow_nan:
+        pytest.skip("the method encodes gaps itself")
     X, y = blobs(40, 10)
     X[3, 1] = np.nan
     with pytest.raises(ValueError, match=r"NaN.*'income'"):

@@ -61,6 +61,7 @@ _FITTED_FORMS = {
     "ScaledColumns": "methods.auto.blend:ScaledColumns",
     "MixedColumns": "methods.auto.blend:MixedColumns",
     "CurvedColumns": "methods.auto.blend:CurvedColumns",
+    "ChainedColumns": "methods.auto.blend:ChainedColumns",
 }
 _TABLE_PARTS = {
     "TableModel": "table_model.model:TableModel",

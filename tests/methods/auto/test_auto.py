@@ -10,7 +10,6 @@ from sklearn.metrics import roc_auc_score
 import skewsvm
 from skewsvm import AutoSVC, InputError, SkewSVMWarning
 from skewsvm.errors import TooFewRows
-from skewsvm.methods.auto import sizing
 from skewsvm.scoring.goals import parse_goal
 from skewsvm.scoring.metrics import confusion
 from tests.data import blobs
@@ -162,13 +161,10 @@ def test_wide_sparse_rows_stay_sparse():
     assert all(sp.issparse(e.centres.vectors) for part in parts for e in part.expansions)
 
 
-def test_many_rows_are_sampled_then_approximated(monkeypatch):
-    for name, rows in {"SEARCH_ROWS": 200, "EXACT_ROWS": 1000, "LANDMARKS": 600}.items():
-        monkeypatch.setattr(sizing, name, rows)
-    X, y = blobs(2850, 150, shift=1.5)
-    one, two = (fit(X, y, n_jobs=n) for n in (1, 2))
-    assert "sample of 200 of 3,000 rows" in one.notes_[0]
-    assert "600 landmarks" in one.notes_[1]
+def test_many_rows_give_a_small_model_at_any_thread_count():
+    X, y = blobs(3800, 200, shift=1.5)
+    one, two = (fit(X, y, n_jobs=n, n_folds=2) for n in (1, 2))
+    assert all(len(part.expansions[0].coef) < 1000 for part in one._machines[0].form.parts)
     new, actual = blobs(1900, 100, shift=1.5, seed=1)
     assert_array_equal(one.decision_function(new), two.decision_function(new))
     assert confusion(actual == 1, one.predict(new) == 1).gmean > 0.8  # the best possible is 0.856
@@ -178,32 +174,17 @@ def test_many_rows_are_sampled_then_approximated(monkeypatch):
 def test_no_time_still_gives_a_calibrated_model():
     X, y = blobs(4900, 100, shift=2.0)
     model = fit(X, y, time_budget=1e-6)
-    assert "time was too short" in model.notes_[0]
     assert "Fitted on a weighted sample of 400 of 5,000 rows." in model.notes_
     assert np.isfinite(model.oof_scores_).sum() == 400
     assert roc_auc_score(y, model.decision_function(X)) > 0.95
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.02, abs=0.01)
 
 
-def test_ample_time_changes_nothing(monkeypatch):
-    monkeypatch.setattr(sizing, "SEARCH_ROWS", 450)
+def test_ample_time_changes_nothing():
     X, y = blobs(550, 50)
     timed, free = fit(X, y, time_budget=1e6), fit(X, y)
     assert timed.notes_ == free.notes_
     assert_array_equal(timed.decision_function(X), free.decision_function(X))
-
-
-@pytest.mark.parametrize(
-    ("rows", "room", "total", "expected"),
-    [
-        (3000, 16, 10_000, (10_000, 10_000)),
-        (3000, 4, 10**6, (6000, 6000)),
-        (3000, 25, 30_000, (30_000, 7500)),
-        (20_000, 10**4, 10**6, (10**6, 20_000)),
-    ],
-)
-def test_time_decides_between_a_sample_and_landmarks(rows, room, total, expected):
-    assert sizing.next_size(rows, room, total) == expected
 
 
 def test_the_model_file_keeps_probabilities(tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Rows
+from skewsvm.core.compiler import compiled
 from skewsvm.core.forms import Expansion, Form, require, require_floats
 from skewsvm.core.kernels import batches
 
@@ -69,8 +70,39 @@ class CurvedColumns(ColumnView):
         require_floats(self.heights, self.knots.shape, "heights")
 
     def apply(self, X: Rows) -> Rows:
-        curves = zip(_dense(X, len(self.knots)).T, self.knots, self.heights, strict=True)
-        return np.column_stack([np.interp(*curve) for curve in curves])
+        X = np.require(_dense(X, len(self.knots)), np.float64, ["C", "W"])
+        curved = np.empty(X.shape)
+        _interpolate(X, self.knots, self.heights, curved)
+        return curved
+
+
+@compiled
+def _interpolate(X: Floats, knots: Floats, heights: Floats, curved: Floats) -> None:
+    last = knots.shape[1] - 1
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            x = min(max(X[i, j], knots[j, 0]), knots[j, last])
+            # A bisection whose length is fixed, so that the processor has no branch to guess.
+            low, count = 0, last + 1
+            while count > 1:
+                half = count // 2
+                low += half * (knots[j, np.uintp(low + half)] <= x)
+                count -= half
+            left, right = np.uintp(low), np.uintp(min(low + 1, last))
+            share = (x - knots[j, left]) / max(knots[j, right] - knots[j, left], 1e-300)
+            curved[i, j] = heights[j, left] + share * (heights[j, right] - heights[j, left])
+
+
+@dataclass(frozen=True, eq=False)
+class ChainedColumns(ColumnView):
+    """Views applied one after another."""
+
+    views: tuple[ColumnView, ...]
+
+    def apply(self, X: Rows) -> Rows:
+        for view in self.views:
+            X = view.apply(X)
+        return X
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,24 +1,31 @@
 """The model to use when you only want the best one."""
 
-from typing import Any
+import copy
+from collections.abc import Sequence
+from dataclasses import field, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.arrays import Floats, Rows
 from skewsvm.core.forms import Form
 from skewsvm.core.kernels import Kernel, dense_if_cheap
 from skewsvm.core.store import KernelStore
+from skewsvm.core.threads import budget, serial_blas
 from skewsvm.errors import TooFewRows
-from skewsvm.methods.auto.blend import Blend
-from skewsvm.methods.auto.members import fit_parts
-from skewsvm.methods.auto.recipe import Recipe, default_recipe
-from skewsvm.methods.auto.sizing import Sizer
+from skewsvm.io.axes import check_indexes
+from skewsvm.methods.auto.blending import Blender
+from skewsvm.methods.auto.families import families_for
+from skewsvm.methods.auto.pair_folds import PairFolds, split_classes
 from skewsvm.methods.base import Method
 from skewsvm.methods.fit_state import FitState
 from skewsvm.methods.settings import (
     NONE,
     POSITIVE,
+    check_settings,
     estimator,
     instance_of,
     integer,
@@ -26,28 +33,31 @@ from skewsvm.methods.settings import (
     setting,
 )
 from skewsvm.methods.task import Task
-from skewsvm.methods.validation import TrainingData
+from skewsvm.methods.validation import TrainingData, check_training_data
+from skewsvm.model_selection.folds import InnerFolds
+from skewsvm.model_selection.samples import Samples
 from skewsvm.scoring.decision import Decision
 from skewsvm.scoring.goals import parse_goal
 
 
 @estimator
 class AutoSVC(Method):
-    """Tunes and blends cost-balanced SVMs, places the threshold and calibrates.
+    """Blends kernel machines that learn their own metric, places the threshold and calibrates.
 
-    Several families of SVM, each on its own view of the columns, are searched on inner folds.
-    The best few of each are averaged by merit. The threshold and the probabilities come from the
-    blend's out-of-fold scores. It scales the columns itself. The design is this project's own.
+    Each member learns how much every column counts, and where along it the class changes. Their
+    out-of-fold scores decide their shares, the threshold and the probabilities. It takes raw
+    tables with text, gaps and dates, and scales numbers itself. Time and memory are linear in the
+    rows. The design is this project's own.
 
     Parameters
     ----------
     goal : str, default='gmean'
-        What the members and the threshold are chosen for: 'gmean', 'mcc', 'f1' or any F-beta
-        such as 'f2', 'recall>=0.9', 'precision>=0.5', 'fpr<=0.01', 'top=2%', or 'cost=20' (a miss
-        costs 20 false alarms). With more than two classes, one of the first three kinds.
+        What the threshold is placed for: 'gmean', 'mcc', 'f1' or any F-beta such as 'f2',
+        'recall>=0.9', 'precision>=0.5', 'fpr<=0.01', 'top=2%', or 'cost=20' (a miss costs 20
+        false alarms). With more than two classes, one of the first three kinds.
     time_budget : float or None, default=None
-        Seconds for `fit`. To keep to it, the grids are dropped, rows are sampled or the SVMs are
-        approximated, and ``notes_`` says which. The model then depends on the machine's speed.
+        Seconds for `fit`. To keep to it, rows are sampled, and ``notes_`` says so. The model then
+        depends on the machine's speed.
     n_folds : int, default=5
         Inner folds; fewer if the rarer class cannot reach them all.
     {shared}
@@ -56,28 +66,31 @@ class AutoSVC(Method):
     ----------
     classes_ : ndarray of shape (n_classes,)
     pos_label_ : label
-    threshold_ : float or None
+    probability_threshold_ : float or None
         A row gets ``pos_label_`` when its probability of that class is above this. On the scale
         of `decision_function` the same threshold is 0. None with more than two classes.
+    threshold_ : float or None
+        The same as ``probability_threshold_``.
     oof_scores_ : ndarray of shape (n_samples,) or (n_samples, n_classes)
         `decision_function` of each training row, from members that were fitted without it; NaN
-        for rows that no fold tested. They chose the members, so they flatter the model a little.
+        for rows that no fold tested. They chose the shares, so they flatter the model a little.
     members_ : list of dict
-        The family, kernel, width, C (a minority row's) and share of each SVM. With more than two
-        classes, one such list for each pair.
+        The family, loss, kernel, width, C and share of each member. With more than two classes,
+        one such list for each pair.
+    encoder_ : TableEncoder or None
+        What turns rows into numbers, if those given to `fit` held anything else, or gaps.
     notes_ : list of str
-        Where size, time or too few rows made the fit depart from the full procedure.
+        Columns that were left out, and where size, time or too few rows changed the procedure.
     decision_ : Decision
         The goal and the calibration.
 
     Examples
     --------
-    >>> from sklearn.datasets import make_classification
-    >>> from skewsvm import AutoSVC
-    >>> X, y = make_classification(300, 6, weights=[0.9], random_state=0)
+    >>> from skewsvm import AutoSVC, load_example
+    >>> X, y = load_example("abalone9-18")
     >>> model = AutoSVC(goal="recall>=0.8", random_state=0).fit(X, y)
-    >>> flagged = model.predict_proba(X)[:, 1] > model.threshold_
-    >>> bool((flagged == model.predict(X)).all())
+    >>> flagged = model.predict_proba(X)[:, 1] > model.probability_threshold_
+    >>> bool((flagged == (model.predict(X) == model.pos_label_)).all())
     True
     """
 
@@ -85,6 +98,47 @@ class AutoSVC(Method):
     time_budget: float | None = setting(None, NONE | POSITIVE)
     n_folds: int = setting(5, integer(2))
     random_state: Any = seed_setting()
+
+    if TYPE_CHECKING:
+        notes_: list[str] = field(init=False)
+        oof_scores_: Floats = field(init=False)
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix of shape (n_samples, n_features)
+            The rows. Text, categories, dates and gaps are encoded as `TableEncoder` does.
+        y : array of shape (n_samples,)
+            Class labels.
+        sample_weight : array of shape (n_samples,), optional
+            How much each row counts; a weight of 0 drops it.
+        groups, times : arrays of shape (n_samples,), optional
+            The inner folds keep each group on one side, and test on later rows.
+
+        Returns
+        -------
+        self
+        """
+        check_settings(self)
+        vars(self).pop("_machines", None)  # a failed refit must not pair them with new labels
+        given, encoder, notes = self._read(X, y, sample_weight, groups, times)
+        data, seed = given.without_idle_rows(precomputed=False), self._seed()
+        present, codes = np.unique(data.codes, return_inverse=True)
+        samples = Samples(data.X, codes, data.weight, data.groups, data.times)
+        splits = split_classes(
+            data.classes[data.codes], self.n_folds, data.groups, data.times, seed
+        )
+        folds = InnerFolds(samples, encoder, splits, seed)
+        fitted, fit_states = self._fit_pairs(folds, data.classes[present])
+        self.encoder_, self.notes_ = folds.encoder, [*notes, *self.notes_]
+        self.oof_scores_ = _spread_out(self.oof_scores_, given.weight > 0)
+        with budget(threads=self.n_jobs), serial_blas():
+            self._warn(fitted, fit_states)
+        return self
 
     def predict_proba(self, X: Any) -> Floats:
         """A probability for each of ``classes_``, at the training data's weighted prevalence."""
@@ -95,99 +149,145 @@ class AutoSVC(Method):
         both = np.column_stack([1 - probabilities, probabilities])
         return both if self.pos_label_ == self.classes_[1] else both[:, ::-1]
 
-    def _open_store(self, X: Any, kernel: Kernel) -> KernelStore:
-        return KernelStore(dense_if_cheap(X), kernel)
+    @property
+    def probability_threshold_(self) -> float | None:
+        return self.decision_.probability_threshold
 
-    def _fit_rows(
-        self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
-    ) -> list[FitState]:
-        codes = np.unique(data.codes[rows], return_inverse=True)[1]
-        parse_goal(self.goal).check_classes(codes.max() + 1)
-        fit_states = super()._fit_rows(store, data, rows, memory)
-        outcomes = self.__dict__.pop("_outcome")
-        outcomes = outcomes if len(fit_states) > 1 else [outcomes]
-        self.notes_ = list(dict.fromkeys(note for _, notes in outcomes for note in notes))
-        self.oof_scores_ = self._out_of_fold(store.X, rows, codes, [held for held, _ in outcomes])
-        self._calibrate(codes, data.weight[rows])
-        return fit_states
+    def _read(self, X: Any, *labels: Any) -> tuple[TrainingData, Any, Sequence[str]]:
+        """The checked input and, for a raw table, an unfitted encoder and the columns' notes."""
+        if _holds_only_numbers(X):
+            return check_training_data(self, X, *labels), None, ()
+        # Imported here, as arrays have no need of the table engine.
+        from skewsvm.io.frames import has_names
+        from skewsvm.preprocessing.encoder import TableEncoder
+        from skewsvm.preprocessing.raw import parse_training_rows
+
+        check_indexes(refuse=False, X=X, y=labels[0])
+        table, notes = parse_training_rows(X, {}, None)
+        data = check_training_data(self, np.zeros((len(table), 1)), *labels)
+        self.n_features_in_ = len(table.choices)
+        if has_names(X):
+            self.feature_names_in_ = np.array([c.name for c in table.choices], dtype=object)
+        return replace(data, X=table), TableEncoder(), notes
+
+    def _fit_folds(self, folds: InnerFolds) -> None:
+        """Fit on the encoded rows of folds that others share; later rows must come encoded too."""
+        check_settings(self)
+        self._fit_pairs(folds, np.arange(folds.samples.n_classes))
+        self.encoder_, self.n_features_in_ = None, folds.whole.X.shape[1]
+
+    def _fit_pairs(self, folds: InnerFolds, classes: Any) -> tuple[TrainingData, list[FitState]]:
+        """Fit a blend for each pair of classes, and calibrate. Also returns the encoded rows."""
+        parse_goal(self.goal).check_classes(len(classes))
+        with budget(threads=self.n_jobs), serial_blas():
+            whole = folds.whole
+            data = check_training_data(copy.copy(self), whole.X, whole.y, whole.weight, None, None)
+            data, counted = replace(data, classes=classes), data.weight > 0
+            self._folds = folds
+            try:
+                store = KernelStore(dense_if_cheap(data.X), Kernel("linear"))
+                fit_states = self._fit_rows(store, data, np.flatnonzero(counted), None)
+            finally:
+                del self._folds
+            blends = vars(self).pop("_blend")
+            blends = blends if len(fit_states) > 1 else [blends]
+            where = "For some pairs of classes: " * (len(blends) > 1)
+            self.notes_ = list(dict.fromkeys(where + n for blend in blends for n in blend.notes))
+            codes = np.unique(data.codes[counted], return_inverse=True)[1]
+            X = store.X if counted.all() else store.X[counted]
+            scores = self._out_of_fold(X, codes, [blend.oof_scores for blend in blends])
+        self._calibrate(codes, scores, data.weight[counted])
+        self.oof_scores_ = _spread_out(scores, counted)
+        return data, fit_states
 
     def _fit_binary(self, task: Task) -> Form:
-        sizer = Sizer(task, parse_goal(self.goal), self.n_folds)
-        try:
-            task.require(minority=2, majority=2)
-            if self.time_budget is None:
-                attempt = sizer.without_limit()
-            else:
-                attempt = sizer.within(self.time_budget * self._share_of_work(task))
-        except TooFewRows:
-            return self._fit_without_folds(task)
-        held_out = np.full(len(task), np.nan)
-        held_out[attempt.rows] = attempt.held_out
-        where = "For some pairs of classes: " if len(self.classes_) > 2 else ""
-        notes = [where + note for note in attempt.notes(len(task))]
-        self._report(task, attempt.recipe, held_out, notes)
-        return attempt.form
-
-    def _share_of_work(self, task: Task) -> float:
-        """Each row is in one pair for every other class."""
-        return len(task) / (task.store.X.shape[0] * (len(self.classes_) - 1))
-
-    def _fit_without_folds(self, task: Task) -> Form:
-        """One class too small to split must not stop the others."""
-        if len(self.classes_) == 2:
+        y, classes = self._folds.samples.y[task.rows], len(self.classes_)
+        folds = PairFolds(self._folds, y[task.positives[0]], y[task.negatives[0]])
+        families = families_for(task.store.X, pairs=classes * (classes - 1) // 2)
+        blender = Blender(families, parse_goal(self.goal), int(task.rng.integers(2**30)))
+        if len(folds):
+            share = len(task) / (task.store.X.shape[0] * (classes - 1))  # of all pairs' rows
+            blend = blender.fit(folds, self.time_budget and self.time_budget * share)
+        elif classes > 2:  # one class too small to split must not stop the others
+            note = f"Not tuned for class {task.labels[0]!r}: its rows cannot be split into folds."
+            task.note(note)
+            blend = replace(blender.fit_without_folds(folds), notes=[note])
+        else:
             task.require(minority=2, majority=2)
             raise TooFewRows(
                 f"AutoSVC needs rows of both classes, {task.labels[0]!r} and {task.labels[1]!r}, "
                 "on both sides of a split, but the groups or times allow no such split."
             )
-        recipe = default_recipe(task)
-        form = Blend(fit_parts(task, recipe.members, recipe.factors), 0.0)
-        note = f"Not tuned for class {task.labels[0]!r}: its rows cannot be split into folds."
-        task.note(note)
-        self._report(task, recipe, np.where(task.y > 0, np.nan, form.score(task.X)), [note])
-        return form
+        task.fit_state.converged = blend.converged
+        task.report(members_=blend.members, _blend=blend)
+        return blend.form
 
-    def _report(self, task: Task, recipe: Recipe, held_out: Floats, notes: list[str]) -> None:
-        members = [
-            {
-                "family": member.family.name,
-                "kernel": member.family.kernel,
-                "width": member.width,
-                "C": member.cost,
-                "share": float(share),
-            }
-            for member, share in zip(recipe.members, recipe.shares, strict=True)
-        ]
-        task.report(members_=members, _outcome=(held_out, notes))
-
-    def _out_of_fold(self, X: Any, rows: Indices, codes: Indices, held: list[Floats]) -> Floats:
+    def _out_of_fold(self, X: Rows, codes: np.ndarray, by_pair: list[Floats]) -> Floats:
         """A pair's machine never saw the rows of other classes, so it scores those itself."""
-        scores = np.zeros((len(rows), len(held)))
+        scores = np.zeros((len(codes), len(by_pair)))
         insides = [np.isin(codes, (m.minority, m.majority)) for m in self._machines]
         for k, (machine, inside) in enumerate(zip(self._machines, insides, strict=True)):
-            scores[inside, k] = held[k] if machine.minority > machine.majority else -held[k]
+            scores[inside, k] = by_pair[k] if machine.minority > machine.majority else -by_pair[k]
         tested = np.isfinite(scores).all(axis=1)
         for k, (machine, inside) in enumerate(zip(self._machines, insides, strict=True)):
             if (others := tested & ~inside).any():
-                scores[others, k] = machine.towards_later_class(X[rows[others]])
+                scores[others, k] = machine.towards_later_class(X[others])
         scores[~tested] = np.nan
         return self._decide(scores)
 
-    def _calibrate(self, codes: Indices, weight: Floats) -> None:
-        tested = np.isfinite(self.oof_scores_.reshape(len(codes), -1)).all(axis=1)
+    def _calibrate(self, codes: np.ndarray, scores: Floats, weight: Floats) -> None:
+        tested = np.isfinite(scores.reshape(len(codes), -1)).all(axis=1)
         totals = np.bincount(codes, weight)
         codes, weight = codes[tested], weight[tested]
         weight = weight * totals[codes] / np.bincount(codes, weight)[codes]
         actual = self.classes_[codes] == self.pos_label_ if len(totals) == 2 else codes
-        scores = self._rising(self.oof_scores_[tested])
-        self.decision_ = Decision.fit(self.goal, actual, scores, weight, threshold=0.0)
+        rising = self._rising(scores[tested])
+        self.decision_ = Decision.fit(self.goal, actual, rising, weight, threshold=0.0)
         self.threshold_ = self.decision_.probability_threshold
 
     def _rising(self, scores: Floats) -> Floats:
         """Binary scores turned so that they rise with the positive class."""
         return -scores if scores.ndim == 1 and self.pos_label_ == self.classes_[0] else scores
 
-    def _describe(self, data: TrainingData, fit_states: list[FitState]) -> None:
-        scores = np.full((len(data.weight), *self.oof_scores_.shape[1:]), np.nan)
-        scores[data.weight > 0] = self.oof_scores_
-        self.oof_scores_ = scores
+    def _checked_pair_scores(self, X: Any) -> Floats:
+        encoder = getattr(self, "encoder_", None)  # older model files lack the attribute
+        if encoder is None:
+            return super()._checked_pair_scores(X)
+        check_is_fitted(self)
+        with budget(threads=self.n_jobs), serial_blas():
+            return self._pair_scores(encoder.transform(X))
+
+    def _shared_fits(self, candidates: Sequence[dict[str, Any]]) -> None:
+        return None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _holds_only_numbers(X: Any) -> bool:
+    """Whether the rows can go to a kernel as they are. What is no table at all is refused there."""
+    if sp.issparse(X):
+        return True
+    if hasattr(X, "dtypes") and hasattr(X, "columns"):
+        kinds = (
+            kind.is_numeric() if hasattr(kind, "is_numeric") else kind.kind in "biuf"
+            for kind in X.dtypes
+        )
+        if not all(kinds):
+            return False
+    values = np.asarray(X)
+    if values.ndim != 2 or values.dtype.kind == "c":
+        return True
+    try:
+        return values.dtype.kind in "biufO" and not np.isnan(values.astype(float, copy=False)).any()
+    except (TypeError, ValueError):
+        return False
+
+
+def _spread_out(scores: Floats, present: np.ndarray) -> Floats:
+    """The scores at the rows that are present, and NaN elsewhere."""
+    spread = np.full((len(present), *scores.shape[1:]), np.nan)
+    spread[present] = scores
+    return spread

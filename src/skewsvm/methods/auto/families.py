@@ -1,60 +1,53 @@
-"""The kinds of SVM that AutoSVC blends: each is a view of the columns, a kernel and a grid.
+"""The members that AutoSVC tries. Those on one view would err on the same rows; these differ."""
 
-Averaging SVMs on one view gains little, since they err on the same rows. These views differ.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Rows
 from skewsvm.methods.auto import views
-from skewsvm.methods.auto.blend import ColumnView
-from skewsvm.methods.task import Task
+from skewsvm.methods.auto.members import HingeMember, LogisticMember, Member
+from skewsvm.methods.auto.metric import MetricPrior
 
 # Mixing columns takes a matrix of every pair, which few positives cannot fill.
 _MOST_MIXED_COLUMNS = 128
+# Coordinates of landmarks: 3.6 MB of a model file.
+_MOST_STORED_VALUES = 450_000
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Family:
-    """A width is gamma times the typical distance between two rows, so it suits any view.
-
-    Costs are C as under ``class_weight="balanced"``.
-    """
+    """An estimator and its candidates. The first serves when there are too few rows to choose."""
 
     name: str
-    view: Callable[[Task], ColumnView]
-    kernel: str
-    widths: tuple[float, ...]
-    costs: tuple[float, ...]
-    #: The width and cost to use when there is no time, or there are too few rows, to choose.
-    default: tuple[float, float]
+    estimator: Member
+    candidates: tuple[dict[str, Any], ...] = ({},)
 
 
-_RBF = "rbf", (0.125, 0.5, 2.0), (0.5, 2.0, 8.0, 32.0, 128.0), (0.5, 8.0)
-_SMOOTH_RBF = "rbf", (0.125, 0.5, 2.0), (0.5, 2.0, 8.0, 32.0), (0.5, 2.0)
-_LAPLACIAN = "laplacian", (0.5, 2.0), (0.5, 2.0, 8.0), (1.0, 2.0)
-
-_COLUMN_BY_COLUMN = (
-    Family("standardised", views.standardised, *_RBF),
-    Family("ranks", views.ranks, *_LAPLACIAN),
-    Family("weighted ranks", views.weighted_ranks, *_LAPLACIAN),
+_SMOOTH = MetricPrior(
+    "laplacian", rank_share=0.5, column_freedom=1.0, segment_freedom=0.7, caution=0.5
 )
-_MIXED = (
-    Family("whitened", views.whitened, *_SMOOTH_RBF),
-    Family("discriminant", views.with_discriminant, *_LAPLACIAN),
-    Family("gradient axes", views.gradient_axes, *_LAPLACIAN),
-)
+_SHARP = replace(_SMOOTH, caution=0.0)
+_ROUND = MetricPrior("rbf", rank_share=0.0, column_freedom=0.3, segment_freedom=0.0, caution=1.0)
+
+_GRID = tuple({"width": width, "C": C} for width in (0.5, 2.0) for C in (2.0, 0.5, 8.0))
 _SPARSE = (
-    Family("as given", views.as_given, *_SMOOTH_RBF),
-    Family("bounded", views.bounded, *_SMOOTH_RBF),
-    Family("contrast", views.contrast, *_SMOOTH_RBF),
+    Family("as given", HingeMember(view=views.as_given), _GRID),
+    Family("bounded", HingeMember(view=views.bounded), _GRID),
+    Family("contrast", HingeMember(view=views.contrast), _GRID),
 )
 
 
-def families_for(X: Rows) -> tuple[Family, ...]:
+def families_for(X: Rows, pairs: int = 1) -> tuple[Family, ...]:
+    """For one of this many pairs of classes, which share the room in the model."""
     if sp.issparse(X):
         return _SPARSE
-    return _COLUMN_BY_COLUMN + (_MIXED if X.shape[1] <= _MOST_MIXED_COLUMNS else ())
+    member = partial(LogisticMember, most_values=_MOST_STORED_VALUES // (3 * pairs))
+    whitening = views.whitened if X.shape[1] <= _MOST_MIXED_COLUMNS else None
+    return (
+        Family("smooth", member(prior=_SMOOTH)),
+        Family("sharp", member(prior=_SHARP, width=1.5)),
+        Family("round", member(prior=_ROUND, view=whitening, width=2.0)),
+    )

@@ -1,0 +1,156 @@
+"""Fitting the blend for one pair of classes, on inner folds."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from skewsvm.core.arrays import Floats
+from skewsvm.core.forms import weighted_sum
+from skewsvm.core.threads import map_threads
+from skewsvm.methods.auto.blend import Blend, BlendPart
+from skewsvm.methods.auto.families import Family
+from skewsvm.methods.auto.members import Member
+from skewsvm.methods.auto.stacking import place_threshold, stack
+from skewsvm.model_selection.folds import Fold, InnerFolds
+from skewsvm.model_selection.growth import grow, timed
+from skewsvm.model_selection.objective import Objective
+from skewsvm.model_selection.out_of_fold import FoldFit, out_of_fold
+from skewsvm.model_selection.racing import race
+from skewsvm.model_selection.samples import take_rows
+from skewsvm.scoring.goals import Goal
+
+SEARCH_ROWS = 3_000
+_FIRST_ROWS = 400
+# Equal rows count as one tie when they are this many, and this share of the tested rows.
+_TIE_ROWS, _TIE_SHARE = 20, 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class FittedBlend:
+    """`oof_scores` has each row's out-of-fold score less the threshold, or NaN."""
+
+    form: Blend
+    members: list[dict[str, Any]]
+    oof_scores: Floats
+    notes: list[str]
+    converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Blender:
+    """Folds hold class 1 for the minority. The same folds and seed give the same blend."""
+
+    families: tuple[Family, ...]
+    goal: Goal
+    seed: int
+
+    def fit(self, folds: InnerFolds, seconds: float | None = None) -> FittedBlend:
+        """Within `seconds`, if given; but the first, smallest attempt always runs to its end."""
+        folds, total = folds.enough(), len(folds.samples)
+        if seconds is None:
+            return self._attempt(folds)
+        end = time.monotonic() + seconds
+        map_threads(folds.__getitem__, range(len(folds)))  # so that no attempt's time includes it
+
+        def attempt(rows: int) -> FittedBlend:
+            return self._attempt(folds.sample(rows, rows))
+
+        return grow(attempt, timed(attempt, min(_FIRST_ROWS, total)), total, end, power=1.0).result
+
+    def fit_without_folds(self, folds: InnerFolds) -> FittedBlend:
+        """Each family's first candidate, in equal shares. The threshold is at the prevalence."""
+        members = [self._member(family, family.candidates[0]) for family in self.families]
+        factors, whole = np.full(len(members), 1 / len(members)), folds.whole
+        parts, described, converged = self._fit_members(members, factors, folds)
+        scores = Blend(parts, 0.0).score(whole.X)
+        form = Blend(parts, float(scores[whole.y == 1].mean() + scores[whole.y == 0].mean()) / 2)
+        oof_scores = np.where(whole.y == 1, np.nan, scores - form.threshold)
+        return FittedBlend(form, described, oof_scores, [], converged)
+
+    def _attempt(self, folds: InnerFolds) -> FittedBlend:
+        members = [self._choose(family, folds) for family in self.families]
+        scores = np.array(map_threads(lambda member: _oof_scores(member, folds), members))
+        tested = folds.tested_rows
+        positive = folds.samples.y[tested] == 1
+        weight = _tested_weights(folds)
+        factors = stack(positive, scores, weight)
+        parts, described, converged = self._fit_members(members, factors, folds)
+        # Finer differences are float32's noise, which must not pass for a spread of scores.
+        blended = _with_ties(factors @ scores, Blend(parts, 0.0), folds).round(4)
+        form = Blend(parts, place_threshold(self.goal, positive, blended, weight))
+        oof_scores = np.full(len(folds.samples), np.nan)
+        oof_scores[tested] = blended - form.threshold
+        return FittedBlend(form, described, oof_scores, self._notes(folds), converged)
+
+    def _member(self, family: Family, candidate: dict[str, Any]) -> Member:
+        seed = self.seed + self.families.index(family)
+        return clone(family.estimator).set_params(pos_label=1, random_state=seed, **candidate)
+
+    def _choose(self, family: Family, folds: InnerFolds) -> Member:
+        if len(family.candidates) == 1:
+            return self._member(family, family.candidates[0])
+        sample = folds.sample(SEARCH_ROWS, SEARCH_ROWS) if len(folds.whole) > SEARCH_ROWS else folds
+        found = race(self._member(family, {}), family.candidates, sample, Objective(self.goal))
+        return self._member(family, family.candidates[found.winner])
+
+    def _fit_members(
+        self, members: list[Member], factors: Floats, folds: InnerFolds
+    ) -> tuple[tuple[BlendPart, ...], list[dict[str, Any]], bool]:
+        """The parts, a description of each, and whether all converged."""
+        rows, kept = np.arange(len(folds.whole)), np.flatnonzero(factors)
+        last = [Fold(folds.whole, rows, folds.whole.take(rows[:1]))]
+        fitted = map_threads(lambda k: _run(members[k], last)[0].result, kept)
+        parts, described = [], []
+        for k, model in zip(kept, fitted, strict=True):
+            (part,) = model._machines[0].form.parts
+            parts.append(BlendPart(part.view, (weighted_sum(part.expansions, [factors[k]]),)))
+            name, share = self.families[k].name, float(factors[k])
+            described.append({"family": name, **model.description_, "share": share})
+        return tuple(parts), described, all(model.converged_ for model in fitted)
+
+    def _notes(self, folds: InnerFolds) -> list[str]:
+        fitted, total, notes = len(folds.whole), len(folds.samples), []
+        if fitted > SEARCH_ROWS and any(len(family.candidates) > 1 for family in self.families):
+            notes.append(f"Tuned on a weighted sample of {SEARCH_ROWS:,} of {total:,} rows.")
+        if fitted < total:
+            notes.append(f"Fitted on a weighted sample of {fitted:,} of {total:,} rows.")
+        return notes
+
+
+def _run(member: Member, folds: Any) -> list[FoldFit]:
+    """The member's fit on each fold, with the model as its `result`."""
+    (fits,) = out_of_fold(member, [{}], folds, visit=lambda fit, _: fit.model, at_full_size=True)
+    for fit in fits:
+        if fit and fit.error:
+            raise fit.error
+    return [fit for fit in fits if fit]
+
+
+def _oof_scores(member: Member, folds: InnerFolds) -> Floats:
+    return np.hstack([fit.scores for fit in _run(member, folds) if fit.scores is not None])
+
+
+def _tested_weights(folds: InnerFolds) -> Floats:
+    """The tested rows' weights, with the classes in the proportions of all rows."""
+    y, tested = folds.samples.y, folds.tested_rows
+    weight = np.ones(len(y)) if folds.samples.weight is None else folds.samples.weight
+    thinning = np.bincount(y, weight) / np.bincount(y[tested], weight[tested])
+    return weight[tested] * thinning[y[tested]]
+
+
+def _with_ties(scores: Floats, form: Blend, folds: InnerFolds) -> Floats:
+    """Give the rows of a large tie the one score that the last fit gives them.
+
+    Each fold scores them a little differently, and a threshold among those scores would promise
+    to flag a part of the tie. One row's label hardly moves a score that so many share.
+    """
+    least = max(_TIE_ROWS, _TIE_SHARE * len(scores))
+    if np.unique(scores.round(6), return_counts=True)[1].max() < least / len(folds):
+        return scores
+    X = take_rows(folds.samples.X, folds.tested_rows)
+    last = form.score(X if folds.encoder is None else folds.encoder.transform(X))
+    _, tie, sizes = np.unique(last, return_inverse=True, return_counts=True)
+    return np.where(sizes[tie] >= least, last, scores)

@@ -1,0 +1,132 @@
+"""How well a kernel suits the labels, and which way each row should move to suit them better.
+
+The measure is the evidence (marginal likelihood) of kernel logistic regression on a few landmarks,
+in Laplace's approximation. It rewards fit and charges for flexibility, so it needs no held-out
+rows. Matrices have a row for each landmark and a column for each training row.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.compiler import compiled
+from skewsvm.core.kernels import Kernel
+
+#: Added to the landmarks' own kernel values, so that equal rows and float32 leave it invertible.
+JITTER = 1e-3
+#: The penalty on the bias, which only has to keep it finite.
+BIAS_PENALTY = 1e-2
+
+
+class Quadratic(NamedTuple):
+    """The logistic loss near some scores, as `curvature * f**2 / 2 - pull * f` for each row."""
+
+    curvature: Floats
+    pull: Floats
+
+
+class Gradients(NamedTuple):
+    """Of the negative log evidence."""
+
+    points: Floats
+    log_penalty: float
+
+
+def similarities(kernel: str, landmarks: Floats, points: Floats) -> Floats:
+    """Kernel values in float32. The points' coordinates hold the width, so gamma is 1."""
+    return Kernel(kernel).matrix(points, landmarks, max_error=1e-5).T.astype(np.float32, copy=False)
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """The triangular R for which `R.T @ R` is the inverse of a positive definite matrix."""
+    factor, failed = lapack.dpotrf(matrix, lower=True)
+    if failed:  # rounding has cancelled the smallest eigenvalues
+        return inverse_root(np.asarray_chkfinite(matrix + 1e-4 * np.diag(matrix.diagonal())))
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+
+
+class LandmarkModel:
+    """A linear model on features whose products approximate the kernel (Nyström's method)."""
+
+    def __init__(self, kernel: str, points: Floats, landmarks: Indices, penalty: float) -> None:
+        self.kernel, self.points, self.landmarks, self.penalty = kernel, points, landmarks, penalty
+        self.values = similarities(kernel, points[landmarks], points)
+        own = self.values[:, landmarks] + JITTER * np.eye(len(landmarks))
+        self.root = inverse_root(own).astype(np.float32)
+        self.features = np.ones((len(landmarks) + 1, len(points)), np.float32)
+        np.matmul(self.root, self.values, out=self.features[:-1])
+
+    def solve(self, loss: Quadratic) -> Floats:
+        """Minimise the penalised loss, which is one Newton step, and return the rows' scores."""
+        self.loss, self.scale = loss, np.sqrt(loss.curvature).astype(np.float32)
+        self.scaled = self.features * self.scale
+        self.gram = self.scaled @ self.scaled.T
+        penalties = np.append(np.full(len(self.root), self.penalty), BIAS_PENALTY)
+        root = inverse_root(self.gram + np.diag(penalties))
+        self.covariance = root.T @ root
+        self.weights = self.covariance @ (self.features @ loss.pull.astype(np.float32))
+        self.scores = (self.weights.astype(np.float32) @ self.features).astype(np.float64)
+        return self.scores
+
+    @property
+    def coef(self) -> Floats:
+        """The solution as a coefficient for each landmark; the bias is the last of `weights`."""
+        return self.weights[:-1] @ self.root
+
+    def gradients(self, caution: float) -> Gradients:
+        """After `solve`. `caution` scales Titsias's charge for what the landmarks cannot express.
+
+        Without that charge, a kernel can grow so narrow that each rare landmark fits only itself.
+        """
+        count, penalty, weights = len(self.root), self.penalty, self.weights[:-1]
+        unexpressed = self.loss.curvature.sum() - np.trace(self.gram[:-1, :-1])
+        spread = weights @ weights + np.trace(self.covariance[:-1, :-1])
+        log_penalty = (penalty * spread - count - caution * unexpressed / penalty) / 2
+
+        inner = self.covariance[:-1] - caution / penalty * np.eye(count, count + 1)
+        inner, coef = self.root.T @ inner.astype(np.float32), self.coef.astype(np.float32)
+        residual = (self.loss.curvature * self.scores - self.loss.pull).astype(np.float32)
+        by_value = inner @ self.scaled
+        by_value *= self.scale
+        by_value += np.outer(coef, residual)
+        own = inner @ self.gram[:, :-1] @ self.root - np.float32(penalty) * np.outer(coef, coef)
+        by_value[:, self.landmarks] -= own / 2
+        by_value *= self.values
+        return Gradients(self._by_point(by_value), float(log_penalty))
+
+    def _by_point(self, by_log_value: Floats) -> Floats:
+        """The chain rule, from the logarithms of the kernel values to the coordinates."""
+        points = self.points.astype(np.float32)
+        centres, pulls = points[self.landmarks], _PULLS[self.kernel]
+        gradient = pulls(by_log_value, centres, points)
+        gradient[self.landmarks] += pulls(by_log_value.T, points, centres)
+        return gradient
+
+
+def _rbf_pulls(strengths: Floats, sources: Floats, targets: Floats) -> Floats:
+    return 2 * (strengths.T @ sources - strengths.sum(axis=0)[:, None] * targets)
+
+
+def _laplacian_pulls(strengths: Floats, sources: Floats, targets: Floats) -> Floats:
+    pulls = np.zeros(targets.shape[::-1], np.float32)
+    _add_signed(np.ascontiguousarray(strengths), sources, np.ascontiguousarray(targets.T), pulls)
+    return pulls.T
+
+
+@compiled
+def _add_signed(strengths: Floats, sources: Floats, columns: Floats, pulls: Floats) -> None:
+    for k in range(columns.shape[0]):
+        for j in range(sources.shape[0]):
+            source = sources[j, k]
+            for i in range(columns.shape[1]):
+                strength, target, zero = strengths[j, i], columns[k, i], np.float32(0.0)
+                up, down = (
+                    strength if source > target else zero,
+                    strength if source < target else zero,
+                )
+                pulls[k, i] += up - down
+
+
+_PULLS = {"rbf": _rbf_pulls, "laplacian": _laplacian_pulls}

@@ -1,0 +1,161 @@
+"""Learning how far apart two rows are: a rising curve for each column, and the penalty.
+
+A curve's whole rise is its column's weight. Where it is steep, the model can make a sharp step.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.forms import Centres, Expansion
+from skewsvm.core.kernels import Kernel
+from skewsvm.core.threads import check_stop
+from skewsvm.methods.auto.blend import BlendPart, CurvedColumns
+from skewsvm.methods.auto.evidence import LandmarkModel, Quadratic
+
+_SEGMENTS = 16
+_STEPS, _RATE = 10, 0.5
+_MOMENTUM, _MEMORY = 0.6, 0.9
+# The start: the mean distance between two rows, and the penalty.
+_DISTANCE, _PENALTY = 0.5, 0.25
+# How far their logarithms are expected to move from there.
+_DISTANCE_FREEDOM, _PENALTY_FREEDOM = 1.5, 3.0
+
+
+@dataclass(frozen=True)
+class MetricPrior:
+    """What a metric starts as, and how far the labels may move it."""
+
+    kernel: str
+    #: Curves start as this share of a value's rank, and the rest of its standard score.
+    rank_share: float
+    #: The standard deviations of the logarithm of a column's weight and of a segment's rise.
+    column_freedom: float
+    segment_freedom: float
+    #: From 0 to 1: how strongly a kernel that is too narrow for its landmarks is held back.
+    caution: float
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """`pilot` is the rough model of the log-odds that was fitted on the way."""
+
+    curves: CurvedColumns
+    penalty: float
+    pilot: BlendPart
+
+
+def learn_metric(
+    X: Floats, y: np.ndarray, weight: Floats, prior: MetricPrior, landmarks: Indices
+) -> Metric:
+    """Climb the evidence by Adam, with one Newton step of the model for each step of the metric.
+
+    The parameters are logarithms of factors on the penalty, all rises, each column's and each
+    segment's. Each has a normal prior around 0.
+    """
+    segments = _Segments(X, weight / np.bincount(y, weight)[y.astype(np.intp)], prior)
+    columns = X.shape[1]
+    freedoms = _PENALTY_FREEDOM, _DISTANCE_FREEDOM, prior.column_freedom, prior.segment_freedom
+    optimiser = _Adam(np.repeat(freedoms, (1, 1, columns, segments.rises.size)))
+
+    def unpack(logs: Floats) -> tuple[float, Floats]:
+        by_column, by_segment = logs[2 : 2 + columns, None], logs[2 + columns :]
+        factors = np.exp(logs[1] + by_column + by_segment.reshape(columns, -1))
+        return _PENALTY * np.exp(logs[0]), segments.rises * factors
+
+    scores = np.full(len(y), logit(np.average(y, weights=weight)))
+    for step in range(_STEPS):
+        check_stop()
+        penalty, rises = unpack(optimiser.position)
+        model = LandmarkModel(prior.kernel, segments.points(rises), landmarks, penalty)
+        for _ in range(1 if step else 3):
+            scores += np.clip(model.solve(near(scores, y, weight)) - scores, -2.0, 2.0)
+        gradients = model.gradients(prior.caution)
+        by_rise = segments.by_rise(gradients.points) * rises
+        parts = [gradients.log_penalty, by_rise.sum()], by_rise.sum(axis=1), by_rise.ravel()
+        optimiser.step(np.concatenate(parts), _RATE * min(1.0, 2.1 - 2 * step / _STEPS))
+    centres = Centres(Kernel(prior.kernel), model.points[landmarks], landmarks)
+    pilot = Expansion(centres, model.coef, float(model.weights[-1]), max_error=1e-2)
+    rough = BlendPart(segments.curves(rises), (pilot,))
+    penalty, rises = unpack(optimiser.position)
+    return Metric(segments.curves(rises), float(penalty), rough)
+
+
+def near(scores: Floats, y: np.ndarray, weight: Floats) -> Quadratic:
+    """The logistic loss to second order around these scores."""
+    chance = expit(scores)
+    curvature = weight * (chance * (1 - chance) + 1e-6)
+    return Quadratic(curvature, curvature * scores + weight * (y - chance))
+
+
+class _Adam:
+    """Kingma and Ba's steps, for parameters with normal priors of these standard deviations."""
+
+    def __init__(self, freedoms: Floats) -> None:
+        self.position, self._mean, self._square = np.zeros((3, len(freedoms)))
+        self._stiffness, self._count = np.maximum(freedoms, 1e-6) ** -2.0, 0
+
+    def step(self, gradient: Floats, rate: float) -> None:
+        gradient, self._count = gradient + self._stiffness * self.position, self._count + 1
+        self._mean += (1 - _MOMENTUM) * (gradient - self._mean)
+        self._square += (1 - _MEMORY) * (gradient**2 - self._square)
+        mean = self._mean / (1 - _MOMENTUM**self._count)
+        size = np.sqrt(self._square / (1 - _MEMORY**self._count))
+        # Adam alone would move a parameter as far for a faint gradient as for a clear one.
+        self.position -= rate * mean / (size + _RATE * self._stiffness)
+
+
+class _Segments:
+    """Each column cut at its knots, and where every row lies between them."""
+
+    def __init__(self, X: Floats, weight: Floats, prior: MetricPrior) -> None:
+        share, columns = weight / weight.sum(), X.shape[1]
+        starts = [_starting_curve(column, share, prior.rank_share) for column in X.T]
+        self.knots, heights = map(np.array, zip(*starts, strict=True))
+        unit = _DISTANCE / max(1, int(np.count_nonzero(np.ptp(heights, axis=1))))
+        self.rises = np.diff(heights) * (unit if prior.kernel == "laplacian" else np.sqrt(unit / 2))
+        places = self.curves(self.knots[:, 1:] > self.knots[:, :-1]).apply(X)
+        whole = np.minimum(places.astype(np.intp), _SEGMENTS - 1)
+        self._segment, self._part = whole + _SEGMENTS * np.arange(columns), places - whole
+
+    def curves(self, rises: Floats) -> CurvedColumns:
+        return CurvedColumns(self.knots, np.pad(np.cumsum(1.0 * rises, axis=1), ((0, 0), (1, 0))))
+
+    def points(self, rises: Floats) -> Floats:
+        """The rows as `curves(rises)` shows them."""
+        feet = np.cumsum(rises, axis=1) - rises
+        return feet.take(self._segment) + self._part * rises.take(self._segment)
+
+    def by_rise(self, by_point: Floats) -> Floats:
+        """The chain rule: a segment lifts the rows above it fully, and those on it in part."""
+        on, partly = (
+            np.bincount(self._segment.ravel(), part.ravel(), self.rises.size).reshape(-1, _SEGMENTS)
+            for part in (by_point, by_point * self._part)
+        )
+        return partly + np.cumsum(on[:, ::-1], axis=1)[:, ::-1] - on
+
+
+def _starting_curve(column: Floats, share: Floats, rank_share: float) -> tuple[Floats, Floats]:
+    """Knots and heights, of about unit variance. Knots that are left over repeat the last."""
+    values, places = np.unique(column, return_inverse=True)
+    shares = np.bincount(places, share)
+    ranks = np.cumsum(shares) - shares / 2
+    kept = np.arange(len(values))
+    if len(values) > _SEGMENTS + 1:
+        # Half by rows and half by distinct values, so that one common value cannot take them all.
+        spacing = (ranks - ranks[0]) / np.ptp(ranks) + kept / kept[-1]
+        levels = 1 - np.cos(np.linspace(0, np.pi, _SEGMENTS + 1))  # closer in the tails
+        kept = np.unique(np.interp(levels, spacing, kept).round().astype(np.intp))
+    kept = kept[np.minimum(np.arange(_SEGMENTS + 1), len(kept) - 1)]
+    if len(values) <= 2:
+        return values[kept], 2.0 * kept
+    scores = np.clip(_standardised(values / abs(values).max(), shares), -3.0, 3.0)
+    heights = rank_share * _standardised(ranks, shares) + (1 - rank_share) * scores
+    return values[kept], heights[kept]
+
+
+def _standardised(values: Floats, shares: Floats) -> Floats:
+    centred = values - shares @ values
+    return centred / max(np.sqrt(shares @ centred**2), 1e-300)
