@@ -68,11 +68,15 @@ def test_the_displays_draw(model):
 
 
 def test_shap_values_add_up_to_the_probability(model):
+    """shap's own masker subtracts cells, so a table with text needs a masking function."""
     shap = pytest.importorskip("shap")
-    rows = X.dropna()[:2]
-    explained = shap.Explainer(model.predict_proba, X.dropna()[:20])(rows)
+
+    def mask(kept, row):
+        return pd.DataFrame(np.where(kept, row, X[:20]), columns=X.columns)
+
+    explained = shap.Explainer(model.predict_proba, mask)(X[:2])
     total = explained.values.sum(axis=1) + explained.base_values
-    np.testing.assert_allclose(total, model.predict_proba(rows), atol=1e-6)
+    np.testing.assert_allclose(total, model.predict_proba(X[:2]), atol=1e-6)
 
 
 def test_its_own_parameters_can_be_searched_and_it_takes_any_classifier(tmp_path):
@@ -86,11 +90,10 @@ def test_its_own_parameters_can_be_searched_and_it_takes_any_classifier(tmp_path
 
 
 def test_weights_move_the_probabilities_and_zero_drops_a_row():
-    weight = np.where(Y == "fraud", 5.0, 1.0)
-    heavy = (
-        TableModel("dec", **QUICK).fit(X, Y, weight).predict_proba(mixed_rows(240, seed=1)[0])[:, 0]
-    )
-    assert np.average(heavy, weights=weight) == pytest.approx(0.5, abs=0.06)
+    rows, labels = mixed_rows(1200, seed=1)
+    weight = np.where(labels == "fraud", 5.0, 1.0)
+    heavy = TableModel("dec", **QUICK).fit(rows, labels, weight).predict_proba(rows)[:, 0]
+    assert np.average(heavy, weights=weight) == pytest.approx(0.5, abs=0.03)
     kept = np.arange(240) < 200
     one, other = (TableModel("dec", **QUICK).fit(*a) for a in ((X, Y, kept), (X[kept], Y[kept])))
     np.testing.assert_allclose(one.score_samples(X), other.score_samples(X))
