@@ -86,7 +86,7 @@ def test_fit_defaults_to_auto_with_its_own_threshold(table):
         ("fit claims.csv --out m --method dec --param C", "NAME=VALUE"),
         ("fit claims.csv --out claims.csv", "the data file"),
         ("fit absent.csv --out m --method smoat", "Did you mean 'smote'"),
-        ("fit claims.csv --out m --number a --text a", "both --number and --text"),
+        ("fit claims.csv --out m --number a --text a", "both --number and --category"),
     ],
 )
 def test_a_mistake_gets_one_message_and_writes_nothing(command, message, capsys):
@@ -124,9 +124,9 @@ def test_after_a_kill_in_the_middle_of_a_write_the_same_command_resumes(table, c
     command = [sys.executable, "-c", KILLED_AT_THE_FOURTH_CHECKPOINT, *QUICK]
     assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
     assert main(QUICK) == 0
-    assert "an earlier run finished 3 of 8 steps" in capsys.readouterr().err
+    assert "an earlier run finished 3 of 12 steps" in capsys.readouterr().err
     left = sorted(path.name for path in Path("claims-skewsvm").iterdir())
-    assert left == ["model.skew", "report.html", "results.json"]
+    assert left == ["held_out.csv", "model.skew", "report.html", "results.json"]
     assert main([*QUICK, "--out", "whole"]) == 0
     assert figures("claims-skewsvm") == figures("whole")
     resumed, whole = (load(f"{folder}/model.skew") for folder in ("claims-skewsvm", "whole"))
@@ -138,7 +138,7 @@ def test_a_disk_that_fills_at_the_report_loses_no_work(monkeypatch, capsys):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("skewsvm.report.page.write_atomically", full)
+        patch.setattr("skewsvm.comparison.folder.write_atomically", full)
         assert main(QUICK) == 1
     assert main(QUICK) == 0
-    assert "an earlier run finished 6 of 8 steps" in capsys.readouterr().err
+    assert "an earlier run finished 10 of 12 steps" in capsys.readouterr().err

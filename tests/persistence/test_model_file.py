@@ -23,6 +23,7 @@ from skewsvm.persistence.decode import Decoder, field_types
 from skewsvm.persistence.encode import Encoder
 from skewsvm.persistence.stored_names import STORED_CLASSES
 from tests.data import blobs
+from tests.persistence.make_version_1 import FOLDER
 from tests.table_model.trained import customers, train
 
 X, y = blobs(40, 10, shift=2.0)
@@ -162,8 +163,8 @@ def test_foreign_files_are_refused_and_run_nothing(path):
 
 
 def test_a_newer_format_says_to_upgrade(saved, path):
-    path.write_bytes(saved.read_bytes().replace(b"format=1", b"format=2"))
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+    path.write_bytes(saved.read_bytes().replace(b"format=2", b"format=3"))
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
         load(path)
 
 
@@ -224,9 +225,9 @@ def test_a_well_sealed_file_with_wrong_content_is_refused(key, change, message, 
         load(path)
 
 
-@pytest.mark.parametrize("key", ["scales_", "means_", "knots"])
-def test_preprocessing_and_calibration_are_checked_too(key, saved, path):
-    path.write_bytes(saved.read_bytes())
+@pytest.mark.parametrize(("key", "is_old"), [("scales_", True), ("means_", True), ("knots", False)])
+def test_preprocessing_and_calibration_are_checked_too(key, is_old, saved, path):
+    path.write_bytes((FOLDER / "table.skew" if is_old else saved).read_bytes())
     rewrite(path, key, lambda array: array[..., 1:])
     with pytest.raises(InputError, match="not a valid model file"):
         load(path)

@@ -122,7 +122,7 @@ class SVC(ClassWeighted):
         self.probA_, self.probB_ = np.atleast_1d(self.probA_, self.probB_)
         return fit_states
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any) -> np.ndarray:
         """Return a class label for each row."""
         check_is_fitted(self)
         if self.break_ties and self.decision_function_shape == "ovo":

@@ -5,7 +5,10 @@ from typing import Any
 
 def migrate(model: Any) -> Any:
     """Format 1 held a TableModel as a record; since format 2 it is an estimator."""
-    if (model["type"], model.get("class")) != ("record", "TableModel"):
+    if not isinstance(model, dict) or (model["type"], model.get("class")) != (
+        "record",
+        "TableModel",
+    ):
         return model
     fields = dict(model["fields"])
     params = {
