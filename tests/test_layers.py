@@ -14,6 +14,7 @@ LAYERS = [
         "methods",
         "registry",
         "results",
+        "study_results",
         "inspection",
         "table_model",
         "persistence",

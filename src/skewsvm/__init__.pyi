@@ -1,5 +1,7 @@
 from .comparison.compare import compare as compare
 from .comparison.result import ComparisonResult as ComparisonResult
+from .comparison.study.result import StudyResult as StudyResult
+from .comparison.study.study import study as study
 from .errors import InputError as InputError
 from .errors import SkewSVMWarning as SkewSVMWarning
 from .io.example_data import load_example as load_example

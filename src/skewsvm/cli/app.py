@@ -11,6 +11,7 @@ from skewsvm.cli.flags import with_groups
 from skewsvm.cli.inspect import inspect
 from skewsvm.cli.methods import methods
 from skewsvm.cli.predict import predict
+from skewsvm.cli.study import study
 from skewsvm.version import __version__
 
 app = typer.Typer(
@@ -24,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = (compare, fit, predict, evaluate, inspect, methods)
+COMMANDS = (compare, fit, predict, evaluate, inspect, study, methods)
 for command in COMMANDS:
     app.command()(with_groups(command))
 

@@ -86,7 +86,7 @@ class Contender:
 
 def line_up(settings: Settings) -> dict[str, Contender]:
     """The methods to run, simplest first: ours, then the user's, then the other references."""
-    asked = dict(_labelled(settings.methods))
+    asked = dict(labelled(settings.methods))
     if settings.references:
         asked = {name: name for name in (*SVM_REFERENCES, *REFERENCES)} | asked
     if unused := sorted(settings.spaces.keys() - asked.keys()):
@@ -99,7 +99,7 @@ def line_up(settings: Settings) -> dict[str, Contender]:
     return {label: contenders[label] for label in sorted(asked, key=places.__getitem__)}
 
 
-def _labelled(methods: Methods | None) -> Iterator[tuple[str, Any]]:
+def labelled(methods: Methods | None) -> Iterator[tuple[str, Any]]:
     """Each method with its label, which is its name unless the user gave another."""
     if isinstance(methods, Mapping):
         pairs = [(str(label), _spelled(method)) for label, method in methods.items()]

@@ -76,16 +76,16 @@ class CrossValidation:
 
     def run(self, execute: Executor) -> None:
         self.tracker.report("comparing")
-        results: Any = execute(self.runner, self._schedule())
+        results: Any = execute(self.runner, self.schedule())
         with closing(results):
             for job, result in results:
-                self._record(job, result)
+                self.record(job, result)
 
     def _moment(self, share: float) -> float | None:
         seconds = self.problem.settings.time_budget
         return None if seconds is None else self.started + share * seconds
 
-    def _schedule(self) -> Schedule:
+    def schedule(self) -> Schedule:
         """Method after method, so that an interrupted run has some finished."""
         contenders = self.runner.contenders
         jobs = [job for job in self.ledger.jobs if job not in self.ledger.results]
@@ -102,7 +102,7 @@ class CrossValidation:
         efforts = {job: contenders[job.method].effort for job in jobs}
         return Schedule(efforts, self._moment(_FOLDS_END), fallback)
 
-    def _record(self, job: Job, result: JobResult) -> None:
+    def record(self, job: Job, result: JobResult) -> None:
         before = self.ledger.settled
         self.ledger.record(job, result)
         if isinstance(result, FoldResult):

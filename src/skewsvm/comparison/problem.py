@@ -55,8 +55,12 @@ class Problem:
         return sum(len(test) for _, test in self.splits) / sum(len(t) for t, _ in self.splits)
 
     @property
+    def cells(self) -> int:
+        return math.prod(self.dataset.features.shape)
+
+    @property
     def keeps_every_fold(self) -> bool:
-        return math.prod(self.dataset.features.shape) * len(self.splits) <= _MOST_KEPT_CELLS
+        return self.cells * len(self.splits) <= _MOST_KEPT_CELLS
 
     def training(self, number: int, raw: bool = False) -> InnerFolds:
         """An outer fold's training rows, shared by every method. They never see its test rows."""

@@ -1,0 +1,1 @@
+"""Many methods on many data sets, with the tests that rank them."""

@@ -1,0 +1,1 @@
+"""The page, the diagram and the LaTeX table of a study."""

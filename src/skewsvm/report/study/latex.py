@@ -1,0 +1,116 @@
+"""A study's table in LaTeX that needs no package."""
+
+import unicodedata
+from collections.abc import Callable
+
+from skewsvm.report.study import findings
+from skewsvm.study_results import Analysis, Standing, StudyResults
+
+# What fits a page of the standard article class. A larger table is continued.
+_METHODS_PER_TABLE, _SETS_PER_TABLE = 5, 40
+_SPECIAL = {
+    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+    "\\": r"$\backslash$",
+    "~": r"\~{}",
+    "^": r"\^{}",
+    "ß": r"\ss{}",
+    "ø": r"\o{}",
+    **{sign: f"${sign}$" for sign in "<>|"},
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+
+
+def escape(text: str) -> str:
+    """As ASCII that any LaTeX sets. A character that it has no glyph for shows its code point."""
+    return "".join(map(_character, unicodedata.normalize("NFC", text)))
+
+
+def _character(sign: str) -> str:
+    parts = unicodedata.normalize("NFD", sign)
+    base, marks = parts[0], parts[1:]
+    if base.isascii() and marks in _ACCENTS:
+        return f"\\{_ACCENTS[marks]}{{{base}}}"
+    return _SPECIAL.get(sign, sign if " " <= sign <= "~" else f"[U+{ord(sign):04X}]")
+
+
+def to_latex(results: StudyResults, metric: str) -> str:
+    analysis, sets, methods = results["analyses"][metric], [*results["sets"]], results["methods"]
+    tables: list[str] = []
+    for left in range(0, len(methods), _METHODS_PER_TABLE):
+        shown = methods[left : left + _METHODS_PER_TABLE]
+        for top in range(0, len(sets), _SETS_PER_TABLE):
+            blocks = [
+                [_line("Data set", list(map(escape, shown)))],
+                [_set_line(analysis, name, shown) for name in sets[top : top + _SETS_PER_TABLE]],
+            ]
+            if top + _SETS_PER_TABLE >= len(sets):
+                blocks.append(_summary_lines(analysis, shown))
+            caption = "Continued." if tables else _caption(results, analysis)
+            tables.append(_table(caption, len(shown), blocks))
+    return "\n".join(tables)
+
+
+def _table(caption: str, columns: int, blocks: list[list[str]]) -> str:
+    return "\n".join(
+        [
+            r"\begin{table}[tbp]",
+            f"\\caption{{{caption}}}",
+            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            f"\\begin{{tabular}}{{l{'c' * columns}}}",
+            *(line for block in blocks for line in (r"\hline", *block)),
+            r"\hline",
+            r"\end{tabular}",
+            "\\end{table}\n",
+        ]
+    )
+
+
+def _caption(results: StudyResults, analysis: Analysis) -> str:
+    sentences = [
+        f"Mean and standard deviation of {analysis['title']} over test folds; the best is bold.",
+        findings.protocol(results),
+        f"Wins, ties, losses and Wilcoxon tests are against {results['control']}.",
+    ]
+    if test := analysis["friedman"]:
+        statistic, p_value = test["statistic"], findings.p_clause(test["p_value"])
+        sentences.append(f"Friedman chi-square {statistic:.2f}, {p_value}.")
+    if len(analysis["ranked_sets"]) < len(results["sets"]):
+        sentences.append("The last lines cover only the data sets on which every method finished.")
+    return escape(" ".join(sentences))
+
+
+def _line(name: str, cells: list[str]) -> str:
+    # Braces keep a name that starts with [ or * from being read as part of the line break before.
+    return " & ".join([f"{{{escape(name)}}}", *cells]) + r" \\"
+
+
+def _set_line(analysis: Analysis, name: str, methods: list[str]) -> str:
+    means, spreads = analysis["means"][name], analysis["spreads"][name]
+    best = findings.best_on(analysis, name)
+
+    def cell(method: str) -> str:
+        mean = f"\\mathbf{{{means[method]:.3f}}}" if method in best else f"{means[method]:.3f}"
+        return f"${mean}\\,{{\\scriptstyle\\pm {spreads[method]:.3f}}}$"
+
+    return _line(name, [cell(method) if method in means else "--" for method in methods])
+
+
+def _summary_lines(analysis: Analysis, methods: list[str]) -> list[str]:
+    def record(row: Standing) -> str | None:
+        versus = row["versus_control"]
+        return versus and f"{versus['wins']}/{versus['ties']}/{versus['losses']}"
+
+    def p_value(row: Standing) -> str | None:
+        versus = row["versus_control"]
+        return versus and f"${findings.p_text(versus['holm_p_value'])}$"
+
+    lines: dict[str, Callable[[Standing], str | None]] = {
+        "Mean": lambda row: f"${row['mean']:.3f}$",
+        "Mean rank": lambda row: f"${row['mean_rank']:.2f}$",
+        "Wins/ties/losses": record,
+        "Holm p-value": p_value,
+    }
+    rows = [analysis["ranking"].get(method) for method in methods]
+    return [
+        _line(name, [(row and cell(row)) or "--" for row in rows]) for name, cell in lines.items()
+    ]

@@ -1,0 +1,49 @@
+"""``study.html``: one file, with its style and its diagram inside it."""
+
+import base64
+import io
+import warnings
+
+from skewsvm.report.page import _templates as templates
+from skewsvm.report.study import diagram, findings
+from skewsvm.study_results import Analysis, StudyResults
+
+
+def render_page(results: StudyResults) -> str:
+    leading = results["analyses"][results["metric"]]
+    return (
+        templates()
+        .get_template("study.html")
+        .render(
+            **results,
+            leading=leading,
+            findings=findings,
+            omissions=findings.omissions(results),
+            protocol=findings.protocol(results),
+            diagram=leading["critical_difference"] and _diagram(leading),
+            method_notes=_method_notes(results),
+        )
+    )
+
+
+def _diagram(analysis: Analysis) -> str:
+    """As a data URL. The browser sets the text, so that it shows any script."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure, image = Figure(diagram.size(analysis), layout="constrained"), io.BytesIO()
+    diagram.draw(analysis, figure.subplots())
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+
+def _method_notes(results: StudyResults) -> dict[tuple[str, str], list[str]]:
+    """Each method's note once, with the data sets that it is about."""
+    names: dict[tuple[str, str], list[str]] = {}
+    for name, facts in results["sets"].items():
+        for method, cell in facts["methods"].items():
+            for note in cell["notes"]:
+                names.setdefault((method, note), []).append(name)
+    return names
