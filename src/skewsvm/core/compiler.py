@@ -10,6 +10,8 @@ from numba.core import event
 
 from skewsvm.core.code_cache import CodeCache
 
+_UNWRAPPED: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
 
 def compiled(function: Callable[..., Any], nogil: bool = True) -> Any:
     """Compile a function that Python calls. It is cached wherever Numba finds a folder to write.
@@ -30,18 +32,20 @@ def brief(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """Compile a function that only compiled code calls; it is cached as part of its callers."""
-    return numba.njit(function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return numba.njit(function, **_UNWRAPPED)
+
+
+def lean(function: Callable[..., Any]) -> Any:
+    """As `inner`, for a function that makes no array, and so need count no references.
+
+    Each count is an atomic operation. They would take a tenth of a fit, and slow its compiling.
+    """
+    return numba.njit(function, **_UNWRAPPED, _nrt=False)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """As `inner`, but always inlined, so that its vectors stay in registers."""
-    return numba.njit(
-        function,
-        error_model="numpy",
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        forceinline=True,
-    )
+    """As `lean`, but always inlined, so that its vectors stay in registers."""
+    return numba.njit(function, **_UNWRAPPED, _nrt=False, forceinline=True)
 
 
 class _CompileNotice(event.Listener):

@@ -28,9 +28,9 @@ def dense_if_cheap(X: Rows) -> Rows:
     return X
 
 
-def batches(count: int, values_per_item: int) -> list[slice]:
+def batches(count: int, values_per_item: int, multiple: int = 1) -> list[slice]:
     """Slices of `range(count)` that each hold a bounded number of values."""
-    size = max(1, _VALUES_PER_BATCH // max(1, values_per_item))
+    size = multiple * max(1, _VALUES_PER_BATCH // max(1, multiple * values_per_item))
     return [slice(start, start + size) for start in range(0, count, size)]
 
 

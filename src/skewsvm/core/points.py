@@ -33,17 +33,26 @@ _PRODUCT_REACH = 8.0
 _buffers = threading.local()
 
 
-def scratch(size: int, dtype: Any) -> Floats:
-    """This thread's reusable, aligned buffer: fresh pages would cost more than filling them."""
-    needed = size * np.dtype(dtype).itemsize
-    if len(getattr(_buffers, "memory", ())) < needed:
-        memory = np.empty(needed + 64, np.uint8)
-        _buffers.memory = memory[-memory.ctypes.data % 64 :]
-    return _buffers.memory[:needed].view(dtype)
+def scratch(size: int, dtype: Any, use: str = "tiles") -> Floats:
+    """This thread's aligned buffer for one use. Fresh pages would cost more than filling them."""
+    needed, memory = size * np.dtype(dtype).itemsize, getattr(_buffers, use, None)
+    if memory is None or len(memory) < needed:
+        memory = np.empty(needed + needed // 2 + 64, np.uint8)  # with room to grow
+        memory = memory[-memory.ctypes.data % 64 :]
+        setattr(_buffers, use, memory)
+    return memory[:needed].view(dtype)
 
 
-def _padded(count: int) -> int:
+def padded(count: int) -> int:
+    """`count` rounded up to whole tiles."""
     return -(-count // LANES) * LANES
+
+
+def with_spare_zeros(coef: Floats, dtype: Any) -> Floats:
+    """Coefficients as the compiled sums take them, which is in groups of four."""
+    weights = np.zeros(len(coef) + 3, dtype)
+    weights[: len(coef)] = coef
+    return weights
 
 
 class Points:
@@ -122,24 +131,28 @@ class Points:
 
     def block(self, rows: Indices, others: Floats, which: Indices) -> Floats:
         """k(self[rows], others[which])."""
-        out = np.empty((len(rows), len(which)), others.dtype)
+        out = np.empty((len(rows), padded(len(which))), others.dtype)
+        self._fill(rows, others, which, out)
+        return out[:, : len(which)]
 
+    def fill_rows(self, rows: Indices, out: Floats) -> None:
+        """Write k(self[rows], self) into rows that are padded to whole tiles."""
+        self._fill(rows, self.coordinates, np.arange(len(self.coordinates)), out)
+
+    def _fill(self, rows: Indices, others: Floats, which: Indices, out: Floats) -> None:
         def fill(part: slice) -> None:
-            columns = which[part]
-            stride = _padded(len(columns))
-            memory = scratch(stride * (others.shape[1] + len(rows)), others.dtype)
-            block, packed = memory[: stride * len(rows)], memory[stride * len(rows) :]
-            tiles.kernel_block(self.formula, self.coordinates, rows, others, columns, packed, block)
-            out[:, part] = block.reshape(len(rows), stride)[:, : len(columns)]
+            columns, block = which[part], out.ravel()[part.start :]
+            packed = scratch(padded(len(columns)) * others.shape[1], others.dtype)
+            tiles.kernel_block(
+                self.formula, self.coordinates, rows, others, columns, packed, block, out.shape[1]
+            )
 
-        self._in_parts(fill, len(rows), len(which), others.shape[1] + len(rows))
-        return out
+        self._in_parts(fill, len(rows), len(which))
 
     def sums(self, rows: Indices, coef: Floats, others: Floats, which: Indices) -> Floats:
         """coef @ k(self[rows], others[which]), in float64."""
-        weights = np.zeros(len(coef) + 3, others.dtype)
-        weights[: len(coef)] = coef
-        out = np.zeros(_padded(len(which)))
+        weights = with_spare_zeros(coef, others.dtype)
+        out = np.zeros(padded(len(which)))
 
         def add(part: slice) -> None:
             sums = out[part]
@@ -148,24 +161,21 @@ class Points:
                 self.formula, self.coordinates, rows, weights, others, which[part], packed, sums
             )
 
-        self._in_parts(add, len(rows), len(which), others.shape[1])
+        self._in_parts(add, len(rows), len(which))
         return out[: len(which)]
 
-    def _in_parts(
-        self, job: Callable[[slice], None], rows: int, columns: int, scratch_per_column: int
-    ) -> None:
+    def _in_parts(self, job: Callable[[slice], None], rows: int, columns: int) -> None:
         """Run `job` on slices of the columns. No value depends on where they are cut."""
         if rows == 0 or columns == 0:
             return
-        work = rows * columns * (self.coordinates.shape[1] + 12.0)
-        if work <= _WORK_WORTH_A_THREAD and columns * scratch_per_column <= _COORDINATES_PER_JOB:
-            job(slice(None))
+        width = self.coordinates.shape[1]
+        work = rows * columns * (width + 12.0)
+        parts = max(work / _WORK_BETWEEN_STOP_CHECKS, columns * width / _COORDINATES_PER_JOB)
+        if work <= _WORK_WORTH_A_THREAD and parts <= 1:
+            job(slice(0, None))
             return
-        parts = max(
-            work / _WORK_BETWEEN_STOP_CHECKS, columns * scratch_per_column / _COORDINATES_PER_JOB
-        )
         threads = thread_budget() if work > _WORK_WORTH_A_THREAD else 1
-        size = _padded(math.ceil(columns / (threads * math.ceil(parts / threads))))
+        size = padded(math.ceil(columns / (threads * math.ceil(parts / threads))))
         slices = [slice(start, start + size) for start in range(0, columns, size)]
         if threads > 1:
             map_threads(job, slices)

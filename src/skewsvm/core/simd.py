@@ -28,7 +28,7 @@ def _target_features() -> str:
 #: Two registers of float32: with four rows at a time, eight sums hide the latency of a multiply.
 LANES = 32 if "+avx512f" in _target_features() else 16
 #: `tagged` keeps a position below this in the low bits of a float.
-MAX_POSITIONS = 1024
+MAX_POSITIONS = 2048
 
 _INT = ir.IntType(32)
 
@@ -195,6 +195,29 @@ def filled(typing: Any, array: Any, value: Any) -> Any:
         return _broadcast(builder, context.cast(builder, values[1], value, array.dtype))
 
     return _Vector(array.dtype)(array, value), emit
+
+
+@intrinsic(prefer_literal=True)
+def on_stack(typing: Any, like: Any, size: Any) -> Any:
+    """An aligned array of `like`'s type and a constant size. It lasts until its maker returns."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+    kind = types.Array(like.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        element, array = (
+            context.get_data_type(like.dtype),
+            context.make_array(kind)(context, builder),
+        )
+        data = cgutils.alloca_once(builder, element, size.literal_value)
+        data.align, step = 64, context.get_abi_sizeof(element)
+        shape, strides = ([context.get_constant(types.intp, n)] for n in (size.literal_value, step))
+        context.populate_array(
+            array, data=data, shape=shape, strides=strides, itemsize=strides[0], meminfo=None
+        )
+        return array._getvalue()
+
+    return kind(like, size), emit
 
 
 @intrinsic

@@ -1,7 +1,9 @@
 """Sequential minimal optimisation on a block of the kernel that fits the processor's cache."""
 
+import numpy as np
+
 from skewsvm.core.arrays import Floats
-from skewsvm.core.compiler import inlined, inner
+from skewsvm.core.compiler import inlined, lean
 from skewsvm.core.simd import (
     LANES,
     filled,
@@ -49,25 +51,31 @@ def _best_partner(
     return position_of_largest(best)
 
 
-@inner
+@lean
 def solve_block(
-    block: Floats, variables: Floats, count: int, work: Floats, target: float, max_steps: int
+    block: Floats,
+    state: Floats,
+    count: int,
+    bias: float,
+    work: Floats,
+    target: float,
+    max_steps: int,
 ) -> int:
-    """Lower a block's gap to `target`, and return the steps taken.
+    """Lower the gap of the first `count` variables to `target`, and return the steps taken.
 
-    The rows of `variables` are a (updated in place), gradient, lower and upper. The gradient comes
-    less the bias, so that float32 keeps its small differences. `work` is scratch space.
+    The rows of `state` are a (updated in place), gradient (left alone), lower and upper. A guess
+    at the bias is taken off the gradients, so that float32 keeps their small differences.
     """
     stride = padded(count)
-    a, lower, upper = variables[0], variables[2], variables[3]
+    a, lower, upper = state[0], state[2], state[3]
     gradient, diagonal = work[:stride], work[stride : 2 * stride]
     no_rise, no_fall = work[2 * stride : 3 * stride], work[3 * stride : 4 * stride]
     for k in range(stride):
         real = min(k, count - 1)
-        gradient[k], diagonal[k] = variables[1, real], block[real * (stride + 1)]
+        gradient[k], diagonal[k] = state[1, real] - bias, block[real * (stride + 1)]
         no_rise[k] = 0.0 if k < count and a[k] < upper[k] else _BARRED
         no_fall[k] = 0.0 if k < count and a[k] > lower[k] else _BARRED
-    i = j = 0
+    i = j = np.intp(0)  # a bare 0 would have Numba compile the helpers twice
     step = 0.0
     for steps in range(max_steps):
         i, lowest = _shift_gradients(block, i, j, step, gradient, no_rise, no_fall)

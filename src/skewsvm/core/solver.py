@@ -18,18 +18,17 @@ from skewsvm.core.newton import newton_steps
 from skewsvm.core.points import scratch
 from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import check_stop
-from skewsvm.core.tiles import STORED
-from skewsvm.core.working_set import choose, extremes, settle
+from skewsvm.core.working_set import extremes, mark, settle, subset_size, survey
 from skewsvm.errors import InputError
 
 A, GRADIENT, LOWER, UPPER = range(4)
 
 # A few hundredths of a second. Few problems need more, and those gain from Newton steps.
 _STEPS_PER_CALL = 100_000
-# A subset is solved to this share of the gap of the set that it came from.
-_SUBSET_GAP = 0.25
-_SUBSET_SHARE = 4
+# Where most variables are free, a subset helps little; up to this many are then taken at once.
+_MOST_CROWDED = 3000
 _FLOAT32_ATTEMPTS = 4
+_NO_POINTS = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,38 +124,41 @@ class _Descent:
         self.store, self.max_steps, self.steps = store, max_steps, 0
 
     def run(self, rows: Indices, state: Floats, target: float) -> None:
-        if len(rows) <= self.store.resident_rows:
-            self._run_resident(rows, state, target)
-            return
-        while self.steps < self.max_steps and (gap := _gap(state)) > target:
-            chosen = self._choose(state)
-            part = np.ascontiguousarray(state[:, chosen])
-            self.run(rows[chosen], part, max(target, _SUBSET_GAP * gap))
-            change = part[A] - state[A, chosen]
-            if not change.any():
+        count, resident = len(rows), self.store.resident_rows
+        while count > resident:
+            top, bottom, free = survey(state, count)
+            if self.steps >= self.max_steps or not top - bottom > target:
                 return
-            others = np.ones(len(rows), bool)
-            others[chosen] = False
-            state[GRADIENT][others] -= _kernel_sums(self.store, rows[chosen], change, rows[others])
-            state[:2, chosen] = part[:2]
+            size = subset_size(count, free)
+            if 3 * size > 2 * count:
+                if count <= min(_MOST_CROWDED, 2 * resident):
+                    break
+                size = max(resident, subset_size(count, 0))
+            keys, marked = np.empty(count, np.float32), np.empty(count, np.uint8)
+            share = mark(state, top, bottom, size, keys, marked)[1]
+            if not self._run_subset(rows, state, marked, max(target, share * (top - bottom))):
+                return
+        self._run_resident(rows, state, target)
 
-    def _choose(self, state: Floats) -> Indices:
-        """A quarter of the rows, or enough for every free variable if that leaves many out."""
-        count = state.shape[1]
-        size = max(self.store.resident_rows, count // _SUBSET_SHARE)
-        for_free = int(1.3 * ((state[A] > state[LOWER]) & (state[A] < state[UPPER])).sum())
-        chosen = np.empty(for_free if size < for_free < 0.7 * count else size, np.intp)
-        keys, marked = np.empty(count, np.float32), np.empty(count, np.uint8)
-        return chosen[: choose(state, *extremes(state), keys, marked, chosen)]
+    def _run_subset(self, rows: Indices, state: Floats, marked: Indices, target: float) -> bool:
+        """Solve the marked variables and tell the others. Return whether any moved."""
+        chosen, others = np.flatnonzero(marked), np.flatnonzero(marked == 0)
+        part = state.take(chosen, axis=1)
+        self.run(rows[chosen], part, target)
+        change = part[A] - state[A][chosen]
+        state[GRADIENT][others] -= _kernel_sums(self.store, rows[chosen], change, rows[others])
+        state[A][chosen], state[GRADIENT][chosen] = part[:2]
+        return bool(change.any())
 
     def _run_resident(self, rows: Indices, state: Floats, target: float) -> None:
         formula, data, index = self.store.resident(rows)
-        size = blocks.scratch_size(len(rows), 0 if formula[0] == STORED else data.shape[1])
+        points, matrix = (data, None) if formula else (_NO_POINTS, data)
+        size = blocks.scratch_size(len(rows), points.shape[1])
         while self.steps < self.max_steps:
             check_stop()
             allowed = min(_STEPS_PER_CALL, self.max_steps - self.steps)
             memory = scratch(size, data.dtype)
-            taken = blocks.descend(formula, data, index, state, target, allowed, memory)
+            taken = blocks.descend(formula, points, index, state, target, allowed, memory, matrix)
             self.steps += taken
             if taken < allowed or self.steps >= self.max_steps:
                 return

@@ -6,22 +6,24 @@ safe to use from several threads, and no result depends on what it happens to ho
 
 import math
 import threading
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
-from skewsvm.core.compiler import compiled
 from skewsvm.core.forms import Centres
 from skewsvm.core.kernels import Kernel, batches, dense_if_cheap, linear_weights
-from skewsvm.core.threads import check_stop, map_threads, memory_budget, thread_budget
-from skewsvm.core.tiles import STORED, Formula
+from skewsvm.core.points import padded, scratch, with_spare_zeros
+from skewsvm.core.stored import add_stored_rows, gather_block
+from skewsvm.core.threads import check_stop, memory_budget
+from skewsvm.core.tiles import Formula
 
 #: Up to this many columns, computing a kernel value is faster than fetching it from memory.
 NARROW = 48
-_VALUES_WORTH_A_THREAD = 500_000
-_STORED: Formula = (STORED, 0, 0.0, 0.0)
+
+#: A formula and points, or None and a kernel matrix; and which of their rows each variable has.
+Resident = tuple[Formula | None, Floats, Indices]
 
 
 def open_store(X: Rows, kernel: Kernel, cache_mb: float | None = None) -> "KernelStore":
@@ -58,9 +60,9 @@ class KernelStore:
         """coef @ K[rows, columns]."""
         return self.kernel.sums(self.X[columns], self.X[rows], coef)
 
-    def resident(self, rows: Indices) -> tuple[Formula, Floats, Indices]:
+    def resident(self, rows: Indices) -> Resident:
         """The kernel among a few rows, as `blocks.descend` takes it."""
-        return _STORED, np.ascontiguousarray(self.block(rows, rows)), np.arange(len(rows))
+        return None, np.ascontiguousarray(self.block(rows, rows)), np.arange(len(rows))
 
     def doubt(self, coef: Floats) -> float:
         """The most that rounding can be expected to move a sum with these coefficients."""
@@ -88,7 +90,7 @@ class KernelStore:
 class StreamingStore(KernelStore):
     """Keeps the points only, and makes each value as it is used."""
 
-    resident_rows = 3000
+    resident_rows = 5000
 
     def __init__(self, X: Floats, kernel: Kernel, max_rounding: float = 1.0) -> None:
         super().__init__(X, kernel)
@@ -101,7 +103,7 @@ class StreamingStore(KernelStore):
     def sums(self, rows: Indices, coef: Floats, columns: Indices) -> Floats:
         return self._points.sums(rows, coef, self._points.coordinates, columns)
 
-    def resident(self, rows: Indices) -> tuple[Formula, Floats, Indices]:
+    def resident(self, rows: Indices) -> Resident:
         return self._points.formula, self._points.coordinates, rows
 
 
@@ -121,27 +123,18 @@ class LinearStore(KernelStore):
             return 0.0
         return float(self._mean @ linear_weights(self.X[rows], coef))
 
-    def resident(self, rows: Indices) -> tuple[Formula, Floats, Indices]:
+    def resident(self, rows: Indices) -> Resident:
         if sp.issparse(self.X) or self.X.shape[1] > NARROW:
             return super().resident(rows)
         points = self.kernel.points(self.X[rows])
         return points.formula, points.coordinates, np.arange(len(rows))
 
 
-@compiled
-def _add_rows(
-    kept: Floats, fresh: Floats, slots: Indices, coef: Floats, columns: Indices, sums: Floats
+def _stored_sums(
+    matrix: Floats, rows: Indices, coef: Floats, columns: Indices, sums: Floats
 ) -> None:
-    """Add rows in order: slot s is `kept[s, columns]`, and a negative one is `fresh[~s]`."""
-    for r in range(slots.size):
-        if slots[r] >= 0:
-            row = kept[slots[r]]
-            for c in range(columns.size):
-                sums[c] += coef[r] * row[np.uintp(columns[c])]
-        else:
-            row = fresh[~slots[r]]
-            for c in range(columns.size):
-                sums[c] += coef[r] * row[c]
+    """Add `coef @ matrix[rows, columns]` to the sums."""
+    add_stored_rows(matrix, rows, with_spare_zeros(coef, matrix.dtype), columns, sums)
 
 
 class MatrixStore(KernelStore):
@@ -160,11 +153,11 @@ class MatrixStore(KernelStore):
 
     def sums(self, rows: Indices, coef: Floats, columns: Indices) -> Floats:
         sums = np.zeros(len(columns))
-        _add_rows(self.X, self.X, rows, coef, columns, sums)
+        _stored_sums(self.X, rows, coef, columns, sums)
         return sums
 
-    def resident(self, rows: Indices) -> tuple[Formula, Floats, Indices]:
-        return _STORED, self.X, rows
+    def resident(self, rows: Indices) -> Resident:
+        return None, self.X, rows
 
     def centres(self, rows: Indices, sample_indices: Indices) -> Centres:
         return Centres(self.kernel, None, sample_indices)
@@ -177,6 +170,8 @@ class CachingStore(KernelStore):
     a least-recently-used cache hits nothing once it is one row short; this one loses only that row.
     """
 
+    resident_rows = 1500
+
     def __init__(self, X: Rows, kernel: Kernel, cache_mb: float) -> None:
         super().__init__(X, kernel)
         count = X.shape[0]
@@ -184,15 +179,11 @@ class CachingStore(KernelStore):
         self._points = kernel.points(X, max_rounding=1.0) if tiled else None
         self.rounding = self._points.close_rounding if self._points else 0.0
         dtype = np.dtype(np.float32 if self.rounding else np.float64)
-        capacity = min(count, math.floor(cache_mb * 2**20 / (count * dtype.itemsize)))
-        self._kept = np.empty((capacity, count), dtype)  # pages are claimed only when written
-        self._slots = np.full(count, -1)
+        capacity = min(count, math.floor(cache_mb * 2**20 / (padded(count) * dtype.itemsize)))
+        self._kept = np.empty((capacity, padded(count)), dtype)  # pages are claimed when written
+        self._slots, self._everything = np.full(count, -1), np.arange(count)
         self._used = 0
         self._lock = threading.Lock()
-        self.resident_rows = MatrixStore.resident_rows
-        if count > MatrixStore.resident_rows:  # each subset's block is then computed afresh
-            self.resident_rows //= 2
-        self._holds_all = count <= self.resident_rows and capacity == count
 
     def doubt(self, coef: Floats) -> float:
         return self._points.doubt(coef) if self._points else 0.0
@@ -203,41 +194,51 @@ class CachingStore(KernelStore):
         return self._points.block(rows, self._points.coordinates, columns)
 
     def _keep(self, rows: Indices) -> None:
-        """Compute and keep as many of these rows as there is room for; a small matrix, whole."""
-        if self._used == len(self._kept):
+        """Compute and keep as many of these rows as there is room for."""
+        if self._used == len(self._kept) or self._slots[rows].min(initial=0) >= 0:
             return
         with self._lock:
-            everything = np.arange(len(self._slots))
-            wanted = everything if self._holds_all else np.unique(rows)
-            missing = wanted[self._slots[wanted] < 0][: len(self._kept) - self._used]
-            for part in batches(len(missing), len(everything) // 4):
-                check_stop()
-                batch = missing[part]
-                slots = np.arange(self._used, self._used + len(batch))
-                self._kept[slots[0] : slots[-1] + 1] = self._compute(batch, everything)
-                self._slots[batch] = slots
-                self._used += len(batch)
+            missing = np.unique(rows[self._slots[rows] < 0])[: len(self._kept) - self._used]
+            slots = np.arange(self._used, self._used + len(missing))
+            room = self._kept[self._used : self._used + len(missing)]
+            if self._points:
+                self._points.fill_rows(missing, room)
+            else:
+                room[:, len(self._slots) :] = 0.0
+                for part in batches(len(missing), len(self._slots) // 4):
+                    check_stop()
+                    room[part, : len(self._slots)] = self.block(missing[part], self._everything)
+            self._slots[missing] = slots
+            self._used += len(missing)
+
+    def _values(self, rows: Indices, columns: Indices) -> Floats:
+        """K[rows, columns]: from the rows that are kept, and the others computed.
+
+        It lies in this thread's scratch space, until the next call.
+        """
+        slots = self._slots[rows]
+        missing = np.flatnonzero(slots < 0)
+        fresh = self._compute(rows[missing], columns) if len(missing) else 0.0
+        flat = scratch(len(rows) * len(columns), self._kept.dtype, "values")
+        gather_block(self._kept, slots, columns, flat, len(columns))
+        values = flat.reshape(len(rows), len(columns))
+        values[missing] = fresh
+        return values
 
     def sums(self, rows: Indices, coef: Floats, columns: Indices) -> Floats:
         self._keep(rows)
-        if self._points is None or len(rows) * len(columns) < _VALUES_WORTH_A_THREAD:
-            return self._sums_of_part(rows, coef, columns)
-        parts = np.array_split(columns, thread_budget())
-        return np.concatenate(map_threads(partial(self._sums_of_part, rows, coef), parts))
-
-    def _sums_of_part(self, rows: Indices, coef: Floats, columns: Indices) -> Floats:
         sums = np.zeros(len(columns))
-        for part in batches(len(rows), len(columns) // 4):
+        for part in batches(len(rows), len(columns) // 4, multiple=4):
             check_stop()
             slots = self._slots[rows[part]]
-            missing = np.flatnonzero(slots < 0)
-            slots[missing] = ~np.arange(len(missing))
-            fresh = self._compute(rows[part][missing], columns) if len(missing) else self._kept
-            _add_rows(self._kept, fresh, slots, coef[part], columns, sums)
+            if slots.min() >= 0:
+                _stored_sums(self._kept, slots, coef[part], columns, sums)
+            else:
+                values = self._values(rows[part], columns)
+                _stored_sums(values, np.arange(len(slots)), coef[part], np.arange(len(sums)), sums)
         return sums
 
-    def resident(self, rows: Indices) -> tuple[Formula, Floats, Indices]:
-        if self._holds_all:
+    def resident(self, rows: Indices) -> Resident:
+        if 2 * len(rows) > len(self._slots):  # whole rows cost little more, and serve again
             self._keep(rows)
-            return _STORED, self._kept, rows
-        return _STORED, self._compute(rows, rows), np.arange(len(rows))
+        return None, self._values(rows, rows), np.arange(len(rows))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
-from skewsvm.core.compiler import compiled, inlined, inner
+from skewsvm.core.compiler import compiled, inlined, lean
 from skewsvm.core.simd import (
     LANES,
     filled,
@@ -21,6 +21,7 @@ from skewsvm.core.simd import (
     magnitude,
     maximum,
     multiply_add,
+    on_stack,
     store,
     widened,
     with_sign,
@@ -28,11 +29,12 @@ from skewsvm.core.simd import (
 
 #: The kind of kernel, its degree and coef0, and the own share below which a point is near.
 Formula = tuple[int, int, float, float]
-RBF, LAPLACIAN, POLYNOMIAL, SIGMOID, STORED = range(5)
+RBF, LAPLACIAN, POLYNOMIAL, SIGMOID = range(4)
 
 _Four = tuple[Any, Any, Any, Any]
 _TWO_LOG2_E = 2.0 / np.log(2.0)
 _PATCH_ROWS, _PATCH_COLUMNS = 32, 128
+_PATCH = _PATCH_ROWS * _PATCH_COLUMNS
 
 
 @inlined
@@ -57,7 +59,7 @@ def place(kind: int, X: Floats, centre: Floats, scale: float, points: Floats) ->
     return largest
 
 
-@inner
+@lean
 def pack(points: Floats, which: Indices, tiles: Floats) -> None:
     """Lay points out so that one coordinate of a whole tile is one vector."""
     width = points.shape[1]
@@ -69,7 +71,7 @@ def pack(points: Floats, which: Indices, tiles: Floats) -> None:
 
 
 @inlined
-def _next_four(items: Indices, at: int, end: int) -> _Four:
+def next_four(items: Indices, at: int, end: int) -> _Four:
     """Four items from `at` on; past the end, the last one again."""
     return (
         np.uintp(items[np.uintp(at)]),
@@ -144,7 +146,7 @@ def _apply_kernel(formula: Formula, values: Floats, first: int, end: int) -> Non
         store(values, at, value)
 
 
-@inner
+@lean
 def _near_rows_first(formula: Formula, points: Floats, rows: Indices, order: Indices) -> int:
     """Fill `order` with positions in `rows`, and return how many of them may use products."""
     near, far = 0, rows.size
@@ -158,7 +160,7 @@ def _near_rows_first(formula: Formula, points: Floats, rows: Indices, order: Ind
     return near
 
 
-@inner
+@lean
 def _fill_patch(
     formula: Formula,
     points: Floats,
@@ -171,10 +173,10 @@ def _fill_patch(
     layout: tuple[int, int],
 ) -> None:
     """Write k(rows[r], packed point c) to `out[origin + r * stride + c]`, for a range of c."""
-    (first, end), (origin, stride), at = columns, layout, 0
+    (first, end), (origin, stride), at = columns, layout, np.intp(0)
     while at < rows.size:
         stop = near if at < near else rows.size
-        e, f, g, h = _next_four(order, at, stop)
+        e, f, g, h = next_four(order, at, stop)
         four = np.uintp(rows[e]), np.uintp(rows[f]), np.uintp(rows[g]), np.uintp(rows[h])
         for column in range(first, end, LANES):
             if at < near:
@@ -195,22 +197,28 @@ def _fill_patch(
         _apply_kernel(formula, out, start + first, start + end)
 
 
-@inner
+@lean
 def fill_block(
-    formula: Formula, points: Floats, rows: Indices, tiles: Floats, count: int, block: Floats
+    formula: Formula,
+    points: Floats,
+    rows: Indices,
+    tiles: Floats,
+    count: int,
+    block: Floats,
+    stride: int,
 ) -> None:
     """Write k(row, point) for the first `count` packed points into a flat, row-major block."""
-    stride, order = padded(count), np.empty(_PATCH_ROWS, np.intp)
+    end, order = padded(count), on_stack(rows, _PATCH_ROWS)
     for top in range(0, rows.size, _PATCH_ROWS):
         some = rows[top : top + _PATCH_ROWS]
         near = _near_rows_first(formula, points, some, order)
-        for first in range(0, stride, _PATCH_COLUMNS):
-            columns, layout = (first, min(first + _PATCH_COLUMNS, stride)), (top * stride, stride)
+        for first in range(0, end, _PATCH_COLUMNS):
+            columns, layout = (first, min(first + _PATCH_COLUMNS, end)), (top * stride, stride)
             _fill_patch(formula, points, some, order, near, tiles, columns, block, layout)
 
 
 @inlined
-def add_four_rows(
+def _add_four_rows(
     values: Floats, starts: _Four, coef: Floats, at: int, sums: Floats, first: int, end: int
 ) -> None:
     """Add four runs of values times `coef[at : at + 4]` to a range of the float64 sums."""
@@ -222,7 +230,17 @@ def add_four_rows(
         store(sums, column, load(sums, column) + widened(left + right))
 
 
-@inner
+@inlined
+def add_block_rows(block: Floats, rows: Indices, coef: Floats, sums: Floats) -> None:
+    """`add_expansion` for values that `fill_block` has made; a row is as long as `sums`."""
+    for at in range(0, rows.size, 4):
+        p, q, r, s = next_four(rows, at, rows.size)
+        size = sums.size
+        starts = np.intp(p) * size, np.intp(q) * size, np.intp(r) * size, np.intp(s) * size
+        _add_four_rows(block, starts, coef, at, sums, np.intp(0), size)
+
+
+@lean
 def add_expansion(
     formula: Formula, points: Floats, rows: Indices, coef: Floats, tiles: Floats, sums: Floats
 ) -> None:
@@ -230,8 +248,7 @@ def add_expansion(
 
     `coef` is in the points' precision and ends in three zeros, to fill the last group of four.
     """
-    order = np.empty(_PATCH_ROWS, np.intp)
-    patch = np.empty(_PATCH_ROWS * _PATCH_COLUMNS, points.dtype)
+    order, patch = on_stack(rows, _PATCH_ROWS), on_stack(points, _PATCH)
     for top in range(0, rows.size, _PATCH_ROWS):
         some = rows[top : top + _PATCH_ROWS]
         near = _near_rows_first(formula, points, some, order)
@@ -249,7 +266,7 @@ def add_expansion(
                     min(p + 2 * stride, last),
                     min(p + 3 * stride, last),
                 )
-                add_four_rows(patch, (p, q, r, s), coef, top + at, sums, first, end)
+                _add_four_rows(patch, (p, q, r, s), coef, top + at, sums, first, end)
 
 
 @compiled
@@ -261,10 +278,11 @@ def kernel_block(
     which: Indices,
     tiles: Floats,
     block: Floats,
+    stride: int,
 ) -> None:
     """Fill `block` with k(points[rows], others[which]); `tiles` is scratch space."""
     pack(others, which, tiles)
-    fill_block(formula, points, rows, tiles, which.size, block)
+    fill_block(formula, points, rows, tiles, which.size, block, stride)
 
 
 @compiled

@@ -3,13 +3,33 @@
 `state` has a column per variable and four rows: its value, its gradient, and its two bounds.
 """
 
+import math
+
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
-from skewsvm.core.compiler import brief, compiled, inner
+from skewsvm.core.compiler import brief, compiled, inlined, lean
 
 _ABSENT = np.float32(-3e38)
 _BISECTIONS = 24
+_SMALLEST_BLOCK = 96
+_SUBSET_SHARE = 4
+# A subset is solved to this share of the gap; more is wasted while the variables left out move.
+_SUBSET_GAP = 0.25
+
+
+@brief
+def survey(state: Floats, count: int) -> tuple[float, float, int]:
+    """`extremes` of the first `count` variables, and how many of them are free."""
+    top, bottom, free = -np.inf, np.inf, 0
+    for i in range(count):
+        can_rise, can_fall = state[0, i] < state[3, i], state[0, i] > state[2, i]
+        rising = state[1, i] if can_rise else -np.inf
+        falling = state[1, i] if can_fall else np.inf
+        top = rising if rising > top else top
+        bottom = falling if falling < bottom else bottom
+        free += can_rise & can_fall
+    return top, bottom, free
 
 
 @brief
@@ -18,13 +38,7 @@ def extremes(state: Floats) -> tuple[float, float]:
 
     The first less the second is the gap: at the optimum it is at most 0, with the bias between.
     """
-    a, gradient, lower, upper = state[0], state[1], state[2], state[3]
-    top, bottom = -np.inf, np.inf
-    for i in range(a.size):
-        rising = gradient[i] if a[i] < upper[i] else -np.inf
-        falling = gradient[i] if a[i] > lower[i] else np.inf
-        top = rising if rising > top else top
-        bottom = falling if falling < bottom else bottom
+    top, bottom, _ = survey(state, state.shape[1])
     return top, bottom
 
 
@@ -55,15 +69,19 @@ def settle(state: Floats) -> float:
     return float(top if bottom == np.inf else 0.5 * (top + bottom))
 
 
-@inner
-def count_free(state: Floats) -> int:
-    count = 0
-    for i in range(state.shape[1]):
-        count += (state[0, i] > state[2, i]) & (state[0, i] < state[3, i])
-    return count
+@inlined
+def block_size(free: int) -> int:
+    """Room for every free variable and some newcomers. A step costs time in proportion."""
+    return max(_SMALLEST_BLOCK, free + free // 4 + 48)
 
 
-@inner
+@brief
+def subset_size(count: int, free: int) -> int:
+    """A quarter of the variables, or more to leave a block some choice."""
+    return int(max(count // _SUBSET_SHARE, 3 * block_size(free) // 2))
+
+
+@lean
 def _count_above(keys: Floats, level: np.float32) -> int:
     count = np.int32(0)
     for i in range(keys.size):
@@ -71,21 +89,20 @@ def _count_above(keys: Floats, level: np.float32) -> int:
     return count  # type: ignore[return-value]
 
 
-@inner
-def _mark_largest(keys: Floats, wanted: int, marked: Indices) -> int:
-    """Mark about `wanted` of the largest keys, never more, and return how many.
+@lean
+def _mark_largest(keys: Floats, wanted: int, marked: Indices) -> tuple[int, float]:
+    """Mark about `wanted` of the largest keys, never more; return how many, and a cap on the rest.
 
     No key is above 1. Counting is vectorised and sorting is not, so the cut is found by bisection.
     """
     low, high = np.float32(-1.0), np.float32(1.0)
     available = _count_above(keys, low)
-    while available < wanted and low > np.float32(-1e30):
-        if available == _count_above(keys, _ABSENT):
-            break
+    present = _count_above(keys, _ABSENT) if available < wanted else keys.size + 1
+    while available < min(wanted, present) and low > np.float32(-1e30):
         low, high = low * np.float32(8.0), low
         available = _count_above(keys, low)
     if available <= wanted:
-        high, above = low, available
+        high, above = _ABSENT if available == present else low, available
     else:
         above = _count_above(keys, high)
         for _ in range(_BISECTIONS):
@@ -100,7 +117,7 @@ def _mark_largest(keys: Floats, wanted: int, marked: Indices) -> int:
     for i in range(keys.size):
         marked[i] |= keys[i] > high
     if available <= wanted or 8 * above >= 7 * wanted:
-        return above
+        return above, float(high)
     # The rest tie, as at the start. Spread the choice, since files are often sorted.
     credit = 0
     for i in range(keys.size):
@@ -109,38 +126,38 @@ def _mark_largest(keys: Floats, wanted: int, marked: Indices) -> int:
             if credit >= available - above:
                 credit -= available - above
                 marked[i] = 1
-    return wanted
+    return wanted, float(high)
 
 
 @compiled
-def choose(
-    state: Floats, top: float, bottom: float, keys: Floats, marked: Indices, chosen: Indices
-) -> int:
-    """Fill `chosen` with free variables and the worst violators of each side; return how many.
+def mark(
+    state: Floats, top: float, bottom: float, size: int, keys: Floats, marked: Indices
+) -> tuple[int, float]:
+    """Of the first variables, mark up to `size`: the free ones and each side's worst violators.
 
     Free variables come first: every step disturbs them, so leaving one out causes zigzags.
-    `keys` (float32) and `marked` (uint8) are scratch space.
+    Return how many are marked, and the share of the gap to which they are worth solving. `marked`
+    (uint8) and `keys` (float32, scratch space) have one place for each variable to choose from.
     """
-    a, gradient, lower, upper = state[0], state[1], state[2], state[3]
-    if chosen.size >= a.size:
-        for i in range(a.size):
-            chosen[i] = i
-        return int(a.size)
-    middle, per_gap = 0.5 * (top + bottom), 1.0 / (top - bottom)
-    for i in range(a.size):
-        marked[i] = 0
-        free = (a[i] > lower[i]) & (a[i] < upper[i])
-        keys[i] = np.float32(abs(gradient[i] - middle) * per_gap) if free else _ABSENT
-    room = chosen.size - _mark_largest(keys, chosen.size - chosen.size // 6, marked)
-    for side in (1.0, -1.0):
-        bound = upper if side > 0 else lower
-        for i in range(a.size):
-            movable = (a[i] != bound[i]) & (marked[i] == 0)
-            keys[i] = np.float32(side * (gradient[i] - middle) * per_gap) if movable else _ABSENT
-        room -= _mark_largest(keys, room // 2 if side > 0 else room, marked)
-    count = 0
-    for i in range(a.size):
-        if count < chosen.size:
-            chosen[count] = i
-            count += marked[i]
-    return count
+    count, middle, per_gap = keys.size, 0.5 * (top + bottom), 1.0 / (top - bottom)
+    for i in range(count):
+        marked[i] = size >= count
+    if size >= count:
+        return count, 0.0
+    room, worst_left = size, -np.inf
+    for side in (0.0, 1.0, -1.0):  # free, then able to rise, then able to fall
+        for i in range(count):
+            can_rise, can_fall = state[0, i] < state[3, i], state[0, i] > state[2, i]
+            able = (can_rise | (side < 0)) & (can_fall | (side > 0)) & (marked[i] == 0)
+            violation = (state[1, i] - middle) * per_gap
+            keys[i] = np.float32(side * violation if side else abs(violation)) if able else _ABSENT
+        wanted = room - room // 6 if side == 0 else room // 2 if side > 0 else room
+        taken, bound = _mark_largest(keys, wanted, marked)
+        room, worst_left = room - taken, max(worst_left, bound)
+    return size - room, _worth_solving(worst_left)
+
+
+@inlined
+def _worth_solving(worst_left: float) -> float:
+    """The further the variables left out are from violating, the longer they can wait."""
+    return _SUBSET_GAP * math.exp(6.0 * min(0.0, worst_left))
