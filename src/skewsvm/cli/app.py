@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from skewsvm.cli.check import check
 from skewsvm.cli.compare import compare
 from skewsvm.cli.evaluate import evaluate
 from skewsvm.cli.fit import fit
@@ -25,7 +26,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = (compare, fit, predict, evaluate, inspect, study, methods)
+COMMANDS = (compare, fit, predict, evaluate, check, inspect, study, methods)
 for command in COMMANDS:
     app.command()(with_groups(command))
 

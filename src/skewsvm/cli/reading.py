@@ -99,6 +99,10 @@ class FileFlags:
         list[str] | None,
         flag("missing", "TEXT", "One more marker for missing, such as -999. Can be repeated."),
     ] = None
+    date_format: Annotated[
+        str | None,
+        flag("date-format", "FORMAT", "How dates are written, such as %d/%m/%Y."),
+    ] = None
 
     @property
     def options(self) -> ReadOptions:
@@ -121,10 +125,6 @@ class TrainingFileFlags(FileFlags):
             "Use a column as categories, whatever it holds. Can be repeated.",
             also="text",
         ),
-    ] = None
-    date_format: Annotated[
-        str | None,
-        flag("date-format", "FORMAT", "How dates are written, such as %d/%m/%Y."),
     ] = None
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -17,6 +17,8 @@ from skewsvm.io.axes import check_indexes, column_names
 from skewsvm.io.cells import blank_missing, distinct_names, trim
 
 Features: TypeAlias = pl.DataFrame | sparse.csr_matrix
+
+_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 
 
 def take_rows(features: Any, index: Any) -> Any:
@@ -102,21 +104,22 @@ def as_matrix(X: Any) -> np.ndarray:
 
 
 @contextmanager
-def any_time_zone() -> Iterator[None]:
-    """Let Polars take a time zone such as +05:30, which Arrow allows and Polars panics at."""
-    switch = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
-    ours = switch not in os.environ
-    os.environ.setdefault(switch, "1")
+def any_arrow_type() -> Iterator[None]:
+    """Let Polars take pandas' periods, and a time zone such as +05:30, at which it panics."""
+    with suppress(pl.exceptions.PolarsError, ValueError):  # registered already
+        pl.register_extension_type("pandas.period", pl.Extension)
+    ours = _ANY_ZONE not in os.environ
+    os.environ.setdefault(_ANY_ZONE, "1")
     try:
         yield
     finally:
         if ours:
-            os.environ.pop(switch, None)
+            os.environ.pop(_ANY_ZONE, None)
 
 
 def _from_arrow(X: Any) -> pl.DataFrame:
     """A Polars frame, or anything with the Arrow stream protocol."""
-    with any_time_zone():
+    with any_arrow_type():
         return plain_types(X if isinstance(X, pl.DataFrame) else pl.DataFrame(X))
 
 

@@ -33,6 +33,11 @@ class Source:
     origin: Origin
     whole: bool  # all rows will be held at once, so the size limits apply
 
+    @property
+    def is_later(self) -> bool:
+        """Whether a trained model will score the file."""
+        return bool(self.origin.names)
+
     def open_bytes(self) -> io.BufferedIOBase:
         with self.path.open("rb") as file:
             zipped = file.read(2) == b"\x1f\x8b"

@@ -3,28 +3,32 @@
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
 from skewsvm.errors import InputError, SkewSVMWarning
 from skewsvm.estimators import Classifier
-from skewsvm.io.frames import as_frame, has_names, tidy_frame
+from skewsvm.inspection.changes import Account, Change, with_flagged
 from skewsvm.io.options import Origin
-from skewsvm.io.table import Table
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.preprocessing.columns import Column
 from skewsvm.preprocessing.dataset import ColumnNames, Dataset, dataset_from_arrays
 from skewsvm.preprocessing.labels import Target
+from skewsvm.preprocessing.profile import Profile, make_profile, recall_profile
 from skewsvm.scoring.decision import Decision
-from skewsvm.table_model.matching import match_table
+from skewsvm.table_model.intake import Features, Intake, LaterTable
 from skewsvm.table_model.plan import Grid, MethodPlan
 from skewsvm.table_model.training import train
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CELLS_AT_ONCE = 2**22
 _CROSSED_CALIBRATION = (
     "With more than two classes, predict_proba in skewsvm 0.1.0 gave each class another's "
     "calibration, and this model file keeps giving what it gave then. Its labels, and the "
@@ -55,8 +59,9 @@ class TableModel(Classifier):
     """A classifier of raw rows: encoding, a tuned method, its threshold and its calibration.
 
     `fit` does what ``skewsvm fit`` does; `compare` and `load` give one that is fitted already.
-    Rows are a frame, whose columns are matched by name, or an array in the training table's
-    order. Cells may be missing, and text may hold levels not seen in training.
+    Rows are a frame or a list of dicts, whose columns are matched by name, or an array in the
+    training table's order. One row may be a dict or a pandas Series. Cells may be missing, and
+    text may hold levels not seen in training. Scoring warns of the changes that `check` finds.
 
     Parameters
     ----------
@@ -121,6 +126,7 @@ class TableModel(Classifier):
     origin_: Origin
     columns_: tuple[Column, ...]
     class_counts_: dict[Any, int]
+    profile_: Profile  # A model file from release 0.1.0 has none.
 
     # The names that these had before TableModel had `fit`.
     preprocessor, estimator, decision = (
@@ -205,12 +211,13 @@ class TableModel(Classifier):
         self.origin_, self.columns_ = dataset.origin, dataset.columns
         self.class_counts_ = dataset.class_counts
         self.best_params_, self.notes_ = tuned.params, list(tuned.notes)
+        self.profile_ = _profile(dataset, encoder, tuned)
         vars(self).pop("crossed_calibration_", None)
         self._check_state()
         return self
 
     def _check_state(self) -> None:
-        """Raise unless the fitted parts agree; they may come from a file."""
+        """Raise unless the fitted parts agree; they may come from a file. Prepare to score."""
         count, estimator = len(self.labels_), self.estimator_
         parts = zip(
             (self.decision_, self.target_, self.origin_), (Decision, Target, Origin), strict=True
@@ -226,6 +233,11 @@ class TableModel(Classifier):
         width = self.encoder_.n_columns_
         if getattr(estimator, "n_features_in_", width) != width:
             raise InputError("The estimator was not fitted on this encoder's columns.")
+        profile = getattr(self, "profile_", None) or recall_profile(
+            self.encoder_, self.columns_, sum(self.class_counts_.values())
+        )
+        profile.check(self.encoder_.kinds_)
+        self._intake = Intake(self.encoder_, profile, self.target_.name, self.origin_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
@@ -293,30 +305,105 @@ class TableModel(Classifier):
         both = [1 - probabilities, probabilities]
         return np.column_stack(both if self._positive_position else both[::-1])
 
+    def check(self, X: Any) -> "pd.DataFrame":
+        """How these rows differ from the training rows; empty if they do not.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each change, with its `column`, its `kind`, whether it is `serious`, and a
+            `message`. The kinds are "gaps", "unseen", "range", "scale", "distribution",
+            "unreadable" and "decimal"; and, for the column "(table)", "flagged" (the share of
+            rows flagged), "totals" and "order".
+
+        Examples
+        --------
+        >>> from skewsvm import TableModel, load_example
+        >>> X, y = load_example("abalone9-18")
+        >>> model = TableModel("dec").fit(X[::2], y[::2])
+        >>> len(model.check(X[1::2]))
+        0
+        >>> model.check(X[1::2].assign(Sex=None)).iloc[0, :3].tolist()[:2]
+        ['Sex', 'gaps']
+        """
+        import pandas as pd  # the command line never needs it
+
+        later = self._later_table()
+        positions = score_features(self, later.take_all(X)).positions
+        account = self._account(later, np.bincount(positions, minlength=len(self.labels_)))
+        return pd.DataFrame(account.changes, columns=Change._fields).astype({"serious": bool})
+
     @property
     def _positive_position(self) -> int:
-        return self.classes_.tolist().index(self.pos_label_)
+        return int(self.pos_label_ == max(self.labels_))
+
+    def _later_table(self) -> LaterTable:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return LaterTable(self._intake)
 
     def _score(self, X: Any) -> Scored:
-        check_is_fitted(self)
-        if self.encoder_.is_sparse:
-            return score_features(self, X)
-        frame = tidy_frame(as_frame(X), self.origin_.missing)
-        table = Table("X", frame, np.arange(frame.height), has_names(X), unit="row")
-        matched = match_table(table, self)
-        matched.warn()
-        return score_features(self, matched.features)
+        later = self._later_table()
+        scored = score_features(self, later.take_all(X))
+        later.warn()
+        return scored
+
+    def _account(self, later: LaterTable, counts: np.ndarray) -> Account:
+        """`counts` has the number of rows that were given each of `classes_`."""
+        watched = _watched_label(self.target_, self.class_counts_ or dict.fromkeys(self.labels_, 0))
+        flagged = int(counts[self.classes_.tolist().index(watched)])
+        return with_flagged(
+            later.changes(), self._intake.profile, flagged, int(counts.sum()), watched
+        )
 
 
-def score_features(model: TableModel, features: Any) -> Scored:
-    """Score rows whose columns are already matched to the model's."""
-    matrix = model.encoder_.transform(features)
+def _watched_label(target: Target, class_counts: dict[Any, int]) -> Any:
+    """The positive class, or the rarest of many."""
+    return (
+        min(class_counts, key=class_counts.__getitem__)
+        if target.positive is None
+        else target.positive
+    )
+
+
+def _profile(dataset: Dataset, encoder: Any, tuned: Tuned) -> Profile:
+    samples, held = dataset.samples, tuned.held
+    profile = make_profile(getattr(samples.X, "columns", {}), encoder.kinds_, len(samples))
+    if held is None:
+        return profile
+    watched = dataset.classes.index(_watched_label(dataset.target, dataset.class_counts))
+    flags = tuned.decision.flags(held.scores) if held.scores.ndim == 1 else held.labels == watched
+    # Class by class, since the held-out rows may be a sample with fewer of the common class.
+    shares = np.bincount(samples.y) / len(samples)
+    rates = np.bincount(held.actual, flags, len(shares)) / np.bincount(
+        held.actual, None, len(shares)
+    ).clip(1)
+    return replace(profile, flagged=float(shares @ rates), flagged_of=len(flags))
+
+
+def score_features(model: TableModel, features: Features) -> Scored:
+    """Score rows that a `LaterTable` has taken in."""
+    encoder = model.encoder_
+    if not isinstance(features, dict):
+        return _score_encoded(model, encoder.transform(features))
+    # Encoding can make the rows many times wider.
+    rows = len(next(iter(features.values())))
+    step = _CELLS_AT_ONCE // encoder.n_columns_ + 1 if rows > 1 else 1
+    if rows <= step:
+        return _score_encoded(model, encoder.encode(features))
+    parts = ({n: c[i : i + step] for n, c in features.items()} for i in range(0, rows, step))
+    return Scored.join([_score_encoded(model, encoder.encode(part)) for part in parts])
+
+
+def _score_encoded(model: TableModel, matrix: Any) -> Scored:
     count = len(model.labels_)
     if not matrix.shape[0]:
         scores = np.zeros((0,) if count == 2 else (0, count))
         return Scored(np.zeros(0, int), scores, scores if model.decision_.is_calibrated else None)
     if hasattr(model.estimator_, "feature_names_in_"):
-        matrix = pl.DataFrame(matrix, list(model.estimator_.feature_names_in_), orient="row")
+        import pandas as pd  # only an estimator that was saved alone knows names
+
+        matrix = pd.DataFrame(matrix, columns=model.estimator_.feature_names_in_)
     scores = decision_function(model.estimator_, matrix)
     if count == 2:
         scores = scores if model.labels_[1] == model.pos_label_ else -scores

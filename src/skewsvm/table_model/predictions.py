@@ -1,45 +1,59 @@
 """Scoring a file batch by batch, and writing the result as CSV."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from skewsvm.errors import InputError
+from skewsvm.inspection.changes import Account
 from skewsvm.io.cells import distinct_names
 from skewsvm.io.options import ReadOptions
 from skewsvm.io.read import scan_table
 from skewsvm.io.table import Table
-from skewsvm.table_model.matching import first_index, match_table
+from skewsvm.table_model.intake import LaterTable
 from skewsvm.table_model.model import Scored, TableModel, score_features
 
 # What a spreadsheet would run; a plain number such as -1 is left alone.
 _FORMULA = r"^\s*[=+\-@\t\r\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]"
 _PLAIN = r"^[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?$|^[-+]$"
-_CELLS_AT_ONCE = 2**22
 
 
 def score_file(
     model: TableModel, source: str | Path, options: ReadOptions
 ) -> Iterator[tuple[Table, Scored]]:
-    """Each batch of the file with its scores. Its `default_target` is the model's, if it has it."""
-    told: set[tuple[str, str]] = set()
-    for batch, table in enumerate(scan_table(source, options, model.origin)):
-        if batch == 0:
-            origin = replace(model.origin, first_index=first_index(table, model))
-            model = copy(model)
-            model.origin_ = origin
-        # One-hot encoding can make a batch many times wider.
-        step = _CELLS_AT_ONCE // (model.preprocessor.n_columns_ if table.matrix is None else 1)
-        matched = match_table(table, model)
-        matched.warn(told)
-        parts = [
-            score_features(model, matched.features[start : start + step + 1])
-            for start in range(0, max(table.frame.height, 1), step + 1)
-        ]
-        yield replace(table, default_target=matched.target), Scored.join(parts)
+    """Each batch of the file with its scores. Its `default_target` is the model's, if it has it.
+
+    The warnings come after the last batch, since they are about the file as a whole.
+    """
+    later = model._later_table()
+    yield from _score_batches(model, later, source, options)
+    later.warn()
+
+
+def check_file(
+    model: TableModel, source: str | Path, options: ReadOptions
+) -> tuple[Account, list[str]]:
+    """How the file differs from the training rows, and the notes on how it was read."""
+    later = model._later_table()
+    counts = np.zeros(len(model.labels_), dtype=int)
+    notes: dict[str, None] = {}
+    for table, scored in _score_batches(model, later, source, options):
+        counts += np.bincount(scored.positions, minlength=len(counts))
+        notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
+    if not counts.any():
+        raise InputError(f"{table.name} has column names but no rows.")
+    return model._account(later, counts), list(notes)
+
+
+def _score_batches(
+    model: TableModel, later: LaterTable, source: str | Path, options: ReadOptions
+) -> Iterator[tuple[Table, Scored]]:
+    for table in scan_table(source, options, model.origin_):
+        features, target = later.take_batch(table)
+        yield replace(table, default_target=target), score_features(model, features)
 
 
 def misalignment(table: Table) -> list[str]:

@@ -44,7 +44,8 @@ def read_excel(source: Source) -> Iterator[Table]:
     if source.options.sheet is None and len(book.sheet_names) > 1:
         others = [name for name in book.sheet_names if name != sheet]
         note += f" It also has {listed(others)}; {option('sheet')} chooses."
-    options = replace(source.options, sheet=sheet, decimal=source.options.decimal or decimal)
+    decimal = source.options.decimal or (None if source.is_later else decimal)
+    options = replace(source.options, sheet=sheet, decimal=decimal)
     batches = iter([rows] if len(rows) else [])
     yield from grid_tables(
         batches, replace(source, options=options), [note, *notes], lines=0, unit="row"

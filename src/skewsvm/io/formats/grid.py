@@ -42,7 +42,7 @@ def grid_tables(
     first = first[header.first_row :]
     decimal, decimal_notes = _find_decimal(first, source)
     notes = notes + header.notes + decimal_notes
-    markers = marker_spellings(source.options.missing, decimal)
+    markers = marker_spellings(source.options.missing, decimal or source.origin.decimal)
     for rows in chain([first], batches):
         repeats = _repeats_header(rows, header)
         if repeats.any():
@@ -72,9 +72,9 @@ def _declared(cells: pl.Series, levels: list[str], markers: list[str]) -> pl.Ser
 
 
 def _find_decimal(rows: CellRows, source: Source) -> tuple[str | None, list[str]]:
-    """The file's decimal mark; None leaves it to each column."""
+    """The file's decimal mark; None leaves it to each column, or in a later file to each row."""
     decimal = source.options.decimal
-    if decimal is None and len(rows):
+    if decimal is None and len(rows) and not source.is_later:
         marks = decimal_marks(rows.cells.slice(int(rows.starts[0]), 200_000))
         if len(marks) == 2:
             return None, [
@@ -82,8 +82,7 @@ def _find_decimal(rows: CellRows, source: Source) -> tuple[str | None, list[str]
                 "alone, and 1.234 has a point unless its column shows otherwise; "
                 f"{option('decimal')} decides."
             ]
-        same_export = source.origin.separator == source.options.separator
-        decimal = marks.pop() if marks else source.origin.decimal if same_export else None
+        decimal = marks.pop() if marks else None
     return decimal, ["Numbers have a decimal comma."] * (decimal == ",")
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from skewsvm.errors import InputError
 from skewsvm.io import limits
-from skewsvm.io.frames import any_time_zone, plain_types, tidy_frame
+from skewsvm.io.frames import any_arrow_type, plain_types, tidy_frame
 from skewsvm.io.source import Source
 from skewsvm.io.table import Table
 
@@ -18,7 +18,7 @@ _BATCH_CELLS = 2**22
 
 def read_parquet(source: Source) -> Iterator[Table]:
     try:
-        with any_time_zone():
+        with any_arrow_type():
             scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
             rows, stored = scan.select(pl.len()).collect().item(), scan.collect_schema().names()
         names, index = _arrange(stored, source)
@@ -28,7 +28,7 @@ def read_parquet(source: Source) -> Iterator[Table]:
             limits.check_size(source.name, rows, cells=rows * width)
         step = max(rows if source.whole else _BATCH_CELLS // max(width, 1), 1)
         for start in range(0, max(rows, 1), step):
-            with any_time_zone():
+            with any_arrow_type():
                 batch = plain_types(scan.slice(start, step).collect())
             written = pl.DataFrame([batch[name] for name in names])
             frame = tidy_frame(written, source.options.missing)

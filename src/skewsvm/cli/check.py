@@ -1,0 +1,49 @@
+"""`skewsvm check`: how a later file differs from a model's training rows."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from skewsvm.cli.output import say, tell
+from skewsvm.cli.reading import Data, FileFlags, ModelPath
+from skewsvm.errors import counted
+
+_SERIOUS = 3
+
+
+def check(
+    model_path: ModelPath,
+    data: Data,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the changes as JSON.")] = False,
+    *,
+    reading: FileFlags,
+) -> None:
+    """Say how new rows differ from those that a model was trained on.
+
+    Looks for new gaps, unseen levels, values out of range, a changed scale or distribution, and a
+    shift in the share of rows flagged. The exit status is 3 if a change is serious.
+    """
+    from skewsvm.persistence.as_table_model import load_table_model
+    from skewsvm.table_model.predictions import check_file
+
+    model = load_table_model(model_path)
+    account, notes = check_file(model, data.source, reading.options)
+    for note in notes:
+        tell(note)
+    if not hasattr(model, "profile_"):
+        tell("This model file holds no profile of its training columns, so less can be checked.")
+    serious = sum(change.serious for change in account.changes)
+    if as_json:
+        changes = [change._asdict() for change in account.changes]
+        print(json.dumps({"rows": account.rows, "changes": changes}, indent=2))
+    else:
+        for change in account.changes:
+            say(f"{'Serious' if change.serious else 'Minor  '}  {change.message}")
+        found = f"{counted(len(account.changes), 'change')}, {serious:,} serious"
+        found = found if account.changes else "no change found"
+        say(f"Checked {counted(account.rows, 'row')}: {found}.")
+        if account.flagged is not None and account.flagged not in account.changes:
+            say(account.flagged.message)
+    if serious:
+        raise typer.Exit(_SERIOUS)

@@ -1,0 +1,286 @@
+"""How later rows differ from the training rows.
+
+A difference is reported if it is both large enough to matter and too large for chance. Chance is
+judged for the numbers of rows on both sides, so a few rows need a plainer difference than many.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import exprel, xlogy
+
+from skewsvm.errors import counted
+from skewsvm.inspection.tally import NumberTally, Tally
+from skewsvm.io.cells import listed, quoted
+from skewsvm.io.numbers import ask_for_decimal
+from skewsvm.io.totals import has_caption, sums_up
+from skewsvm.preprocessing.profile import LevelProfile, Profile
+
+# Evidence is half the G statistic; chance gives more than e at most once in exp(e) times.
+_EVIDENCE = 9.0
+_EVIDENCE_IF_NEVER_SEEN = 5.0  # One cell is enough, if it is the only row.
+_FAR_CHANCE = 0.003  # that some value of a table from the same source counts as far out
+# Shares of the rows.
+_RISE, _SERIOUS_RISE = 0.02, 0.1
+_SHIFT, _SERIOUS_SHIFT = 0.1, 0.25
+_OTHER_SCALE = 1.8
+_ROWS_FOR_SHAPE = 10
+_FLAGGED_RATIO, _SERIOUS_FLAGGED_RATIO = 1.5, 2.0
+
+
+class Change(NamedTuple):
+    """`column` is "(table)" for what concerns no single column."""
+
+    column: str
+    kind: str
+    serious: bool
+    message: str
+
+
+class Account(NamedTuple):
+    rows: int
+    changes: list[Change]
+    flagged: Change | None
+
+
+WHOLE_TABLE = "(table)"
+
+
+def evidence(count: Any, rows: Any, trained: Any, trained_rows: Any) -> Any:
+    """Against `count` of `rows` and `trained` of `trained_rows` having one rate."""
+
+    def log_likelihood(hits: Any, total: Any) -> Any:
+        return xlogy(hits, hits) + xlogy(total - hits, total - hits) - xlogy(total, total)
+
+    apart = log_likelihood(count, rows) + log_likelihood(trained, trained_rows)
+    return apart - log_likelihood(count + trained, rows + trained_rows)
+
+
+def find_changes(tally: Tally) -> list[Change]:
+    """The serious ones first."""
+    if tally.last is None:
+        return []
+    judge = _Judge(tally)
+    changes = [*judge.totals(), *judge.decimal_marks(), *judge.strays()]
+    profile = tally.profile
+    if profile.rows:
+        changes += (change for name in profile.gaps for change in judge.gaps(name))
+        changes += (change for j in range(len(profile.numbers.names)) for change in judge.number(j))
+        changes += (change for category in profile.categories for change in judge.levels(category))
+    return sorted(changes, key=lambda change: not change.serious)
+
+
+def with_flagged(
+    changes: list[Change], profile: Profile, flagged: int, rows: int, label: Any
+) -> Account:
+    """The share flagged counts as a change if it has moved, or if something else has."""
+    if not rows:
+        return Account(0, changes, None)
+    share, moved = _flagged_change(profile, flagged, rows, label)
+    return Account(rows, [*changes, share] if moved or changes else changes, share)
+
+
+def _flagged_change(profile: Profile, flagged: int, rows: int, label: Any) -> tuple[Change, bool]:
+    """The share of rows flagged, and whether it has moved."""
+    start = f"The model labels {_share(flagged, rows)} as {quoted(label)}"
+    if profile.flagged is None:
+        return Change(WHOLE_TABLE, "flagged", False, f"{start}."), False
+    share, before = flagged / rows, profile.flagged
+    low, high = sorted((share, before))
+    sure = evidence(flagged, rows, before * profile.flagged_of, profile.flagged_of) > _EVIDENCE
+    moved = bool(sure and high - low > _RISE and high > _FLAGGED_RATIO * low)
+    serious = moved and high > _SERIOUS_FLAGGED_RATIO * low
+    message = f"{start}, against {_percent(before)} of held-out rows in training."
+    return Change(WHOLE_TABLE, "flagged", serious, message), moved
+
+
+class _Judge:
+    def __init__(self, tally: Tally) -> None:
+        assert tally.last is not None
+        self.tally, self.profile, self.rows = tally, tally.profile, tally.rows
+        self.source, self.parsed = tally.last
+        self.needed = _EVIDENCE + math.log(max(len(self.profile.gaps), 1))  # for all the columns
+        self.totals_line: int | None = None
+
+    def totals(self) -> Iterator[Change]:
+        line, tally = int(self.source.lines[-1]), self.tally
+        is_odd = any(line in column.lines[-1:] for column in tally.numbers.values())
+        if self.rows < 3 or not (is_odd or tally.strays or not tally.numbers):
+            return
+        row = self.parsed.numbers[:, -1]
+        above = tally.sums - np.nan_to_num(row), tally.present - ~np.isnan(row)
+        if sums_up(row, *above, has_caption(self.source.last_cells())):
+            self.totals_line = line
+            message = (
+                f"The last row of {self.source.name}, {self._place(line)}, holds the totals or "
+                "averages of the others. Its score means nothing."
+            )
+            yield Change(WHOLE_TABLE, "totals", False, message)
+
+    def decimal_marks(self) -> Iterator[Change]:
+        for mark, (name, cell) in self.tally.guesses.items():
+            if self.tally.marks - {mark}:
+                advice = ask_for_decimal() if self.source.table else "Give numbers, and not text."
+                message = (
+                    f"Column {quoted(name)} has {quoted(cell.example)} on "
+                    f"{self._place(cell.line)}. Its decimal mark was taken to be {mark!r}, but "
+                    f"other rows have the other mark. {advice}"
+                )
+                yield Change(name, "decimal", True, message)
+
+    def strays(self) -> Iterator[Change]:
+        for name, cells in self.tally.strays.items():
+            if cells.line != self.totals_line:
+                message = (
+                    f"Column {quoted(name)} has {counted(cells.count, 'cell')} that cannot be "
+                    f"read, such as {quoted(cells.example)} on {self._place(cells.line)}; taken "
+                    "as missing."
+                )
+                yield Change(name, "unreadable", cells.count >= _SERIOUS_RISE * self.rows, message)
+
+    def gaps(self, name: str) -> Iterator[Change]:
+        strays = self.tally.strays.get(name)
+        count, trained = (
+            self.tally.gaps[name] - (strays.count if strays else 0),
+            self.profile.gaps[name],
+        )
+        rise = count / self.rows - trained / self.profile.rows
+        fell = (
+            rise < -_SHIFT and evidence(count, self.rows, trained, self.profile.rows) > self.needed
+        )
+        if fell or self._rose(count, self.rows, trained, self.profile.rows):
+            message = (
+                f"Column {quoted(name)} is empty in {_share(count, self.rows)}, against "
+                f"{_percent(trained / self.profile.rows)} in training."
+            )
+            yield Change(name, "gaps", rise >= _SERIOUS_RISE or rise <= -_SERIOUS_SHIFT, message)
+
+    def levels(self, category: LevelProfile) -> Iterator[Change]:
+        name, tally = category.name, self.tally.levels[category.name]
+        rows = self.rows - self.tally.gaps[name]
+        trained_rows = self.profile.rows - self.profile.gaps.get(name, 0)
+        novel = min(category.novel, trained_rows)
+        if not rows or not trained_rows:
+            return
+        if self._rose(tally.unknown, rows, novel, trained_rows):
+            share, usual = tally.unknown / rows, novel / trained_rows
+            message = (
+                f"Column {quoted(name)} has levels not seen{'' if category.complete else ' often'} "
+                f"in training, such as {listed(tally.examples)}, in "
+                f"{_share(tally.unknown, self.rows)}."
+            ) + f" About {_percent(usual)} would be usual." * bool(novel and len(category.counts))
+            serious = share - usual >= _SERIOUS_RISE or 2 * (1 - share) < 1 - usual
+            yield Change(name, "unseen", serious, message)
+        elif len(category.counts):
+            shares, before = tally.counts / rows, category.counts / trained_rows
+            shift, j = self._largest_shift(tally.counts, rows, category.counts, trained_rows)
+            if shift:
+                level = self.parsed.spelling(name, category.levels[j])
+                message = (
+                    f"Column {quoted(name)} has changed: {quoted(level)} is "
+                    f"{_percent(shares[j])} of its values, against {_percent(before[j])} in "
+                    "training."
+                )
+                yield Change(name, "distribution", shift >= _SERIOUS_SHIFT, message)
+
+    def number(self, j: int) -> Iterator[Change]:
+        numbers = self.profile.numbers
+        name, tally = numbers.names[j], self.tally.numbers[numbers.names[j]]
+        if not tally.present:
+            return
+        rows, trained_rows = tally.present, int(numbers.most[j, -1])
+        # Of the counts that the profile allows, the nearest.
+        trained = np.clip(tally.at_most * trained_rows / rows, numbers.fewest[j], numbers.most[j])
+        shift, cut = self._largest_shift(tally.at_most, rows, trained, trained_rows)
+        ratio = _scale_ratio(tally.quartiles, numbers.summaries[j, 1:4]) if shift else None
+        if ratio:
+            size = (
+                f"{ratio:,.3g} times as large as" if ratio > 1 else f"1/{1 / ratio:,.3g} of those"
+            )
+            message = (
+                f"Column {quoted(name)} has values about {size} in training: its median is "
+                f"{tally.quartiles[1]:.6g}, against {numbers.summaries[j, 2]:.6g}. Has its unit "
+                "changed?"
+            )
+            yield Change(name, "scale", True, message)
+            return
+        yield from self._outside(j, tally, trained_rows)
+        if shift:
+            limit = numbers.cuts[j, cut] if cut else numbers.summaries[j, 0]
+            message = (
+                f"Column {quoted(name)} has changed: {_percent(tally.at_most[cut] / rows)} of its "
+                f"values are {'at most' if cut else 'below'} {limit:.5g}, against "
+                f"{_percent(trained[cut] / trained_rows)} in training."
+            )
+            yield Change(name, "distribution", shift >= _SERIOUS_SHIFT, message)
+
+    def _outside(self, j: int, tally: NumberTally, trained_rows: int) -> Iterator[Change]:
+        """Values far past the training range, or more past it than chance would put there."""
+        if not len(tally.outside):
+            return
+        numbers = self.profile.numbers
+        name, (low, _, median, _, high) = numbers.names[j], numbers.summaries[j]
+        count = int(tally.at_most[0] + tally.present - tally.at_most[-1])
+        named = tally.lines != self.totals_line
+        if not self._rose(count, tally.present, 2, max(trained_rows, 2)):
+            new_extremes = 2 * len(numbers.names) * tally.present / trained_rows  # to be expected
+            depth = max(math.log(new_extremes / _FAR_CHANCE), 1.0)
+            scales, shapes = numbers.tails[j].T
+            with np.errstate(over="ignore", invalid="ignore"):
+                reach = scales * depth * exprel(shapes * depth)
+                below, above = np.maximum(reach, np.array([median - low, high - median]) / 2)
+            named &= (tally.outside < low - below) | (tally.outside > high + above)
+            count = int(named.sum())
+        if named.any():
+            values, lines = tally.outside[named], tally.lines[named]
+            shown = np.sort(np.argsort(-np.abs(values / 2 - median / 2), kind="stable")[:5])
+            cells = ", ".join(f"{values[i]:.10g} on {self._place(lines[i])}" for i in shown)
+            message = (
+                f"Column {quoted(name)} has {counted(count, 'value')} outside its training range "
+                f"of {low:.6g} to {high:.6g}{', such as' if count > len(shown) else ':'} {cells}. "
+                "The model has seen no such rows, so their scores may be wrong."
+            )
+            yield Change(name, "range", count >= _SERIOUS_RISE * self.rows, message)
+
+    def _rose(self, count: int, rows: int, trained: int, trained_rows: int) -> bool:
+        if count / rows - trained / trained_rows < _RISE:
+            return False
+        needed = self.needed if trained else _EVIDENCE_IF_NEVER_SEEN
+        return bool(evidence(count, rows, trained, trained_rows) > needed)
+
+    def _largest_shift(
+        self, counts: np.ndarray, rows: int, trained: np.ndarray, trained_rows: int
+    ) -> tuple[float, int]:
+        """The largest sure difference between two lists of shares, or 0; and its position."""
+        shifts = np.abs(counts / rows - trained / trained_rows)
+        if rows < _ROWS_FOR_SHAPE or shifts.max() < _SHIFT:
+            return 0.0, 0
+        shifts *= (shifts >= _SHIFT) & (evidence(counts, rows, trained, trained_rows) > self.needed)
+        return float(shifts.max()), int(shifts.argmax())
+
+    def _place(self, line: int) -> str:
+        return f"{self.source.unit} {line}"
+
+
+def _scale_ratio(quartiles: np.ndarray, trained: np.ndarray) -> float | None:
+    """The factor by which the quartiles all seem to be multiplied, if it is far from 1."""
+    known = ~np.isnan(trained)
+    size, trained_size = np.abs(quartiles[known]).sum(), np.abs(trained[known]).sum()
+    if not size or not trained_size:
+        return None
+    ratio = float(size / trained_size)
+    fits = np.abs(quartiles[known] - ratio * trained[known]).sum() < 0.5 * size
+    is_stuck = quartiles[0] == quartiles[2] and trained[0] != trained[2]
+    return ratio if fits and not is_stuck and max(ratio, 1 / ratio) > _OTHER_SCALE else None
+
+
+def _share(count: int, rows: int) -> str:
+    if count == rows:
+        return "the one row" if rows == 1 else f"all {rows:,} rows"
+    return f"{count:,} of {counted(rows, 'row')} ({_percent(count / rows)})"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"

@@ -1,0 +1,135 @@
+"""Counts of later rows, gathered batch by batch in bounded memory."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from skewsvm.io.raw_rows import RawRows
+from skewsvm.preprocessing.later_rows import Oddity, Parsed
+from skewsvm.preprocessing.parsed import Coded, Values
+from skewsvm.preprocessing.profile import LevelProfile, Profile
+
+_MOST_KEPT = 1_000
+
+
+@dataclass
+class Sighting:
+    """How many cells were odd in one way, and the first of them."""
+
+    count: int
+    example: Any
+    line: int
+
+
+@dataclass
+class NumberTally:
+    at_most: np.ndarray  # how many values were at most each of the profile's cuts
+    present: int = 0
+    quartile_sums: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    # The values farthest outside the training range, and where they were.
+    outside: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    lines: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+
+    @property
+    def quartiles(self) -> np.ndarray:
+        """Exact for one batch, and else the mean of the batches'."""
+        return self.quartile_sums / self.present
+
+    def add(self, values: np.ndarray, cuts: np.ndarray, lines: np.ndarray) -> None:
+        ordered = np.sort(values)  # NaN goes last
+        present = int(ordered.searchsorted(np.inf))
+        if not present:
+            return
+        self.present += present
+        self.at_most += ordered.searchsorted(cuts, "right")
+        self.quartile_sums += present * ordered[np.arange(1, 4) * (present - 1) // 4]
+        if ordered[0] <= cuts[0] or ordered[present - 1] > cuts[-1]:
+            rows = np.flatnonzero((values <= cuts[0]) | (values > cuts[-1]))
+            outside, lines = (
+                np.append(self.outside, values[rows]),
+                np.append(self.lines, lines[rows]),
+            )
+            nearness = np.minimum(outside - cuts[0], cuts[-1] - outside)
+            kept = np.sort(np.argsort(nearness, kind="stable")[:_MOST_KEPT])
+            self.outside, self.lines = outside[kept], lines[kept]
+
+
+@dataclass
+class LevelTally:
+    counts: np.ndarray  # of each level in the profile
+    unknown: int = 0
+    examples: dict[str, None] = field(default_factory=dict)
+
+
+class Tally:
+    """What `find_changes` needs to know. `numbers` names the rows of `Parsed.numbers`."""
+
+    def __init__(self, profile: Profile, numbers: Sequence[str]) -> None:
+        self.profile, self._number_names = profile, numbers
+        self.rows = 0
+        self.gaps: Counter[str] = Counter()  # with the strays
+        self.strays: dict[str, Sighting] = {}
+        self.guesses: dict[str, tuple[str, Sighting]] = {}
+        self.marks: set[str] = set()
+        width = profile.numbers.cuts.shape[1]
+        self.numbers: dict[str, NumberTally] = defaultdict(
+            lambda: NumberTally(np.zeros(width, int))
+        )
+        self.levels = {c.name: LevelTally(np.zeros(len(c.levels), int)) for c in profile.categories}
+        self.sums = np.zeros(len(numbers))
+        self.last: tuple[RawRows, Parsed] | None = None
+
+    def add(self, rows: RawRows, parsed: Parsed) -> None:
+        if not rows.height:
+            return
+        self.rows += rows.height
+        self.last, lines, profile = (rows, parsed), rows.lines, self.profile
+        missing = np.isnan(parsed.numbers)
+        self.gaps.update(dict(zip(self._number_names, missing.sum(axis=1).tolist(), strict=True)))
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.sums += parsed.numbers.sum(axis=1, where=~missing)
+            for name, cuts in zip(profile.numbers.names, profile.numbers.cuts, strict=True):
+                self.numbers[name].add(np.asarray(parsed.columns[name]), cuts, lines)
+        for name in parsed.columns.keys() - set(self._number_names):
+            self.gaps[name] += _count_gaps(parsed.columns[name])
+        for category in profile.categories:
+            self._add_levels(category, parsed)
+        for name, oddity in parsed.strays.items():
+            self.strays.setdefault(name, _first(oddity, lines)).count += len(oddity.rows)
+        for mark, (name, oddity) in parsed.guesses.items():
+            self.guesses.setdefault(mark, (name, _first(oddity, lines)))
+        self.marks |= parsed.marks
+
+    @property
+    def present(self) -> np.ndarray:
+        """How many numbers each of `sums` adds up."""
+        return np.array([self.rows - self.gaps[name] for name in self._number_names])
+
+    def _add_levels(self, category: LevelProfile, parsed: Parsed) -> None:
+        values = parsed.columns[category.name]
+        if isinstance(values, Coded):
+            keys = values.distinct.values.tolist()
+            counts = np.bincount(values.codes, minlength=len(keys)).tolist()
+        else:
+            keys, counts = values.tolist(), [1] * len(values)
+        tally = self.levels[category.name]
+        for key, count in zip(keys, counts, strict=True):
+            if (position := category.positions.get(key)) is not None:
+                tally.counts[position] += count
+            elif key is not None and count:
+                tally.unknown += count
+                if len(tally.examples) < 3:
+                    tally.examples[parsed.spelling(category.name, key)] = None
+
+
+def _count_gaps(values: Values) -> int:
+    if isinstance(values, Coded):
+        return int(np.count_nonzero(values.codes == len(values.distinct.values) - 1))
+    return values.tolist().count(None) if values.dtype == object else int(np.isnan(values).sum())
+
+
+def _first(oddity: Oddity, lines: np.ndarray) -> Sighting:
+    return Sighting(0, oddity.example, int(lines[oddity.rows[0]]))
