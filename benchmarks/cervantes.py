@@ -1,56 +1,50 @@
-"""Table 1 of Cervantes et al. under its own protocol, and the speed of the genetic search.
+"""Table 1 of Cervantes et al., under its own protocol.
 
 Each run splits a set 70 / 15 / 15 into training, fitness and test rows, and scales the columns to
-[0, 1] without the test rows. C and gamma are chosen without them too. With --speed, one genetic fit
-is timed against the same search with LIBSVM as its fitness.
+[0, 1] without the test rows. C and gamma are chosen without them too.
 """
 
-import time
 import warnings
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import sklearn
-from scipy.stats import gmean as geometric_mean
-from skewsvm.model_selection.sweep import sweep
 from sklearn.model_selection import ParameterGrid, train_test_split
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.svm import SVC as LibSVM
+from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks.common import data_folder_parser, load_set, print_table
 from skewsvm import GeneticSVC, SkewSVMWarning, make
-from skewsvm.methods.sampling.genetic.batch import TOL_FACTOR
-from skewsvm.methods.sampling.genetic.fitness import Fitness, gmeans
-from skewsvm.methods.sampling.genetic.sketch import Additions
-from skewsvm.scoring.splits import make_folds
+from skewsvm.methods.sampling.genetic.fitness import gmeans
+from skewsvm.model_selection.folds import InnerFolds
+from skewsvm.model_selection.out_of_fold import out_of_fold
+from skewsvm.model_selection.samples import Samples
+from skewsvm.scoring.metrics import confusion
 
-# The paper's G-means: oversampling, undersampling, SMOTE and its own method.
-PAPER = {
-    "bupa": (0.68, 0.69, 0.49, 0.85),
-    "fourclass": (0.78, 0.80, 0.80, 1.00),
-    "pima": (0.74, 0.75, 0.77, 0.85),
-    "glass0": (0.66, 0.68, 0.68, 0.81),
-    "glass1": (0.62, 0.67, 0.53, 0.90),
-    "cleveland-0_vs_4": (0.81, 0.44, 0.77, 0.95),
-    "segment0": (0.73, 0.76, 0.78, 0.80),
-    "ecoli1": (0.87, 0.87, 0.87, 0.93),
-    "ecoli3": (0.87, 0.88, 0.87, 0.97),
-    "page-blocks-1-3_vs_4": (0.93, 0.93, 0.96, 1.00),
-    "yeast4": (0.80, 0.79, 0.72, 0.94),
-    "yeast6": (0.87, 0.86, 0.82, 0.92),
-    "vehicle2": (0.93, 0.89, 0.94, 0.97),
-    "vehicle3": (0.71, 0.68, 0.76, 0.85),
-    "shuttle-c0-vs-c4": (0.84, 0.83, 0.85, 0.89),
-}
 BASELINES = ("oversample", "undersample", "smote")
+# Sensitivity, specificity and G-mean in %, for each baseline and then for the paper's method.
+PAPER = {
+    "bupa": "68 69 68, 64 75 69, 89 28 49, 92 80 85",
+    "fourclass": "78 78 78, 81 80 80, 91 71 80, 100 100 100",
+    "pima": "67 82 74, 72 79 75, 74 82 77, 77 94 85",
+    "glass0": "100 44 66, 99 47 68, 100 47 68, 92 72 81",
+    "glass1": "84 46 62, 80 57 67, 91 31 53, 84 97 90",
+    "cleveland-0_vs_4": "95 70 81, 20 99 44, 60 99 77, 100 92 95",
+    "segment0": "65 84 73, 70 83 76, 72 80 78, 72 90 80",
+    "ecoli1": "92 84 87, 89 86 87, 91 84 87, 98 89 93",
+    "ecoli3": "93 83 87, 89 88 88, 83 92 87, 100 96 97",
+    "page-blocks-1-3_vs_4": "98 90 93, 90 98 93, 94 100 96, 100 100 100",
+    "yeast4": "75 87 80, 71 88 79, 54 97 72, 100 89 94",
+    "yeast6": "86 88 87, 81 92 86, 70 98 82, 92 94 92",
+    "vehicle2": "97 91 93, 82 98 89, 97 93 94, 100 96 97",
+    "vehicle3": "76 67 71, 57 82 68, 88 66 76, 87 85 85",
+    "shuttle-c0-vs-c4": "81 88 84, 78 89 83, 84 87 85, 87 92 89",
+}
 GRID = list(ParameterGrid({"C": [1.0, 10.0, 100.0], "gamma": [0.25, 1.0, 4.0, 16.0]}))
 LITERAL = {"keep_bits": False, "fitness": "gmean"}
 
 
-def gmean(scores: np.ndarray, y: np.ndarray, smooth: bool = False) -> float:
-    return float(gmeans(scores[None], 2.0 * y - 1.0, np.ones(len(y)), smooth)[0])
+def rates(model: Any, X: np.ndarray, y: np.ndarray) -> list[float]:
+    counts = confusion(y == 1, model.predict(X) == 1)
+    return [counts.sensitivity, counts.specificity, counts.gmean]
 
 
 def tuned_genetic(X: np.ndarray, y: np.ndarray, seed: int, **settings: Any) -> GeneticSVC:
@@ -59,167 +53,71 @@ def tuned_genetic(X: np.ndarray, y: np.ndarray, seed: int, **settings: Any) -> G
     cell = max(
         GRID, key=lambda c: GeneticSVC(max_generations=0, **settings, **c).fit(X, y).best_fitness_
     )
-    return GeneticSVC(**settings, **cell).fit(X, y)
+    return GeneticSVC(**settings, **cell)
 
 
-def undersampled_on_folds(X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-    """The best baseline, with all the help in tuning that ``validation=3`` has."""
-    model, folds = make("undersample", pos_label=1, random_state=seed), make_folds(y, 3, seed=seed)
-    actual = np.concatenate([y[test] for _, test in folds])
-    scores = sweep(model, GRID, X, y, folds).scores
-    best = np.argmax([gmean(np.concatenate(each), actual, smooth=True) for each in scores])
-    return model.set_params(**GRID[best]).fit(X, y)
-
-
-def one_run(X: np.ndarray, y: np.ndarray, seed: int) -> dict[str, float]:
-    """Every method's G-mean on one split. All share their fitness rows and their test rows."""
+def one_run(X: np.ndarray, y: np.ndarray, seed: int) -> dict[str, list[float]]:
+    """Every method's rates on one split. All share their fitness rows and their test rows."""
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.15, stratify=y, random_state=seed)
     scaler = MinMaxScaler().fit(X)
-    X, X_test = scaler.transform(X), scaler.transform(X_test)
-
-    def tested(model: Any) -> float:
-        return gmean(model.decision_function(X_test), y_test)
-
-    ours, literal = tuned_genetic(X, y, seed), tuned_genetic(X, y, seed, **LITERAL)
-    folded = tuned_genetic(X, y, seed, validation=3)
+    X, test = scaler.transform(X), (scaler.transform(X_test), y_test)
+    ours, literal = tuned_genetic(X, y, seed).fit(X, y), tuned_genetic(X, y, seed, **LITERAL)
     judges = ours.fitness_indices_
     train = np.setdiff1d(np.arange(len(y)), judges)
     figures = {
-        "fitness rows": gmean(ours.decision_function(X[judges]), y[judges]),
-        "final_fit='support'": tested(ours),
-        "default": tested(ours.set_params(final_fit="balanced").fit(X, y)),
-        "validation=3, final_fit='support'": tested(folded),
-        "validation=3": tested(folded.set_params(final_fit="balanced").fit(X, y)),
-        "literal, final_fit='support'": tested(literal),
-        "literal": tested(literal.set_params(final_fit="equal").fit(X, y)),
+        "genetic, on its fitness rows": rates(ours, X[judges], y[judges]),
+        "genetic": rates(ours.set_params(final_fit="balanced").fit(X, y), *test),
+        "genetic, literal": rates(literal.set_params(final_fit="equal").fit(X, y), *test),
     }
+    split = InnerFolds(Samples(X, y), None, [(train, judges)])
     for name in BASELINES:
         model = make(name, pos_label=1, random_state=seed)
-        scores = [folds[0] for folds in sweep(model, GRID, X, y, [(train, judges)]).scores]
+        scores = np.array([fits[0].scores for fits in out_of_fold(model, GRID, split)])
         exact, smoothed = (
-            GRID[int(np.argmax([gmean(each, y[judges], smooth) for each in scores]))]
+            GRID[gmeans(scores, 2.0 * y[judges] - 1, np.ones(len(judges)), smooth).argmax()]
             for smooth in (False, True)
         )
-        figures[name] = tested(model.set_params(**exact).fit(X[train], y[train]))
-        figures[f"{name}, smoothed and refitted"] = tested(model.set_params(**smoothed).fit(X, y))
-    figures["undersample, tuned on 3 folds"] = tested(undersampled_on_folds(X, y, seed))
+        figures[name] = rates(model.set_params(**exact).fit(X[train], y[train]), *test)
+        refitted = model.set_params(**smoothed).fit(X, y)
+        figures[f"{name}, smoothed and refitted"] = rates(refitted, *test)
     return figures
 
 
-def quality(folder: Path, runs: int) -> None:
-    results = []
-    for name in PAPER:
-        X, y = load_set(folder, name)
-        results.append([one_run(X, y, seed) for seed in range(runs)])
-    # For each method, a G-mean by set and run.
-    tables = {
-        key: np.array([[run[key] for run in per_set] for per_set in results])
-        for key in results[0][0]
-    }
-    paper = np.array(list(PAPER.values()))
-    columns = {
-        "Paper": paper[:, 3],
-        "Ours, test rows": tables["default"].mean(axis=1),
-        "Ours, fitness rows": tables["fitness rows"].mean(axis=1),
-        "Literal, test rows": tables["literal"].mean(axis=1),
-    }
-    for position, name in enumerate(BASELINES):
-        columns[f"{name}, paper"] = paper[:, position]
-        columns[f"{name}, ours"] = tables[name].mean(axis=1)
-    rows = [[name, *(f"{c[i]:.2f}" for c in columns.values())] for i, name in enumerate(PAPER)]
-    print_table(["Set", *columns], [*rows, ["Mean", *(float(c.mean()) for c in columns.values())]])
-    del tables["fitness rows"]
-    print_table(
-        ["On test rows", "Mean", "Less undersample", "Sets better / level / worse"],
-        [
-            [key, float(table.mean()), *against(table, tables["undersample"])]
-            for key, table in tables.items()
-        ],
+def triple(values: np.ndarray) -> str:
+    return " / ".join(f"{100 * value:.0f}" for value in values)
+
+
+def print_tables(ours: dict[str, np.ndarray]) -> None:
+    """Each method's rates are by set, then run."""
+    published = np.array(
+        [[part.split() for part in row.split(",")] for row in PAPER.values()], float
     )
-
-
-def against(table: np.ndarray, baseline: np.ndarray) -> tuple[str, str]:
-    """The mean difference with its standard error over the runs; level means within 0.005."""
-    by_run, by_set = (table - baseline).mean(axis=0), (table - baseline).mean(axis=1)
-    error = by_run.std(ddof=1) / np.sqrt(len(by_run))
-    better, worse = int((by_set > 0.005).sum()), int((by_set < -0.005).sum())
-    level = len(by_set) - better - worse
-    return f"{by_run.mean():+.3f} ± {error:.3f}", f"{better} / {level} / {worse}"
-
-
-class LibSVMFitness(Fitness):
-    def _sketch_scores(self, position: int, added: Additions) -> np.ndarray:
-        task, sketch = self._task, self._sketches[position]
-        support, judges, scores = self._X[sketch.support], self._X[sketch.judges], []
-        for own in map(slice, added.starts[:-1], added.starts[1:]):
-            model = LibSVM(C=task.C, gamma=task.store.kernel.gamma, tol=TOL_FACTOR * task.tol).fit(
-                np.concatenate([support, added.rows[own]]),
-                np.concatenate([task.y[sketch.support], np.ones(len(added.weight[own]))]),
-                np.concatenate([sketch.weight, added.weight[own]]),
-            )
-            scores.append(model.decision_function(judges))
-        return np.array(scores)
-
-
-class GeneticOnLibSVM(GeneticSVC):
-    """Only the fitness differs: the operators, the first SVM and the final one stay ours."""
-
-    _fitness_type = LibSVMFitness
-
-
-def timed_fits(
-    kind: type[GeneticSVC], X: np.ndarray, y: np.ndarray, clock: Callable[[], float]
-) -> tuple[float, list[np.ndarray]]:
-    """Seconds a fit over three seeds, as the median of three timings; and the fits' histories."""
-    models = [kind(C=10.0, gamma=1 / X.shape[1], random_state=seed) for seed in range(3)]
-    seconds = []
-    for _ in range(3):
-        started = clock()
-        histories = [model.fit(X, y).fitness_history_ for model in models]
-        seconds.append((clock() - started) / len(models))
-    return float(np.median(seconds)), histories
-
-
-def speed(folder: Path, clock: Callable[[], float]) -> None:
-    rows, ratios = [], []
-    for name in PAPER:
-        X, y = load_set(folder, name)
-        X = StandardScaler().fit_transform(X)
-        GeneticSVC(random_state=0).fit(X, y)  # loads the compiled code
-        ours, our_histories = timed_fits(GeneticSVC, X, y, clock)
-        with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-            peer, peer_histories = timed_fits(GeneticOnLibSVM, X, y, clock)
-        pairs = list(zip(our_histories, peer_histories, strict=True))
-        ratios.append(peer / ours)
-        rows.append(
-            [
-                name,
-                f"{ours * 1e3:.1f}",
-                f"{peer * 1e3:.0f}",
-                f"{ratios[-1]:.1f}x",
-                f"{sum(map(len, our_histories))} / {sum(map(len, peer_histories))}",
-                f"{max(np.abs(a[0] - b[0]).max() for a, b in pairs):.4f}",
-            ]
-        )
+    paper = dict(zip((*BASELINES, "genetic"), published.transpose(1, 0, 2) / 100, strict=True))
+    columns = [paper["genetic"], *(ours[name].mean(axis=1) for name in ("genetic", *BASELINES))]
     print_table(
-        ["Set", "Ours, ms", "LIBSVM, ms", "Ratio", "Populations", "First fitness differs by"],
-        [*rows, ["Geometric mean", "", "", f"{geometric_mean(ratios):.1f}x", "", ""]],
+        ["Set", "The paper's method, as published", "genetic", *BASELINES],
+        ([name, *(triple(column[k]) for column in columns)] for k, name in enumerate(PAPER)),
     )
+    rows = []
+    for name, table in ours.items():
+        by_run = (table - ours["undersample"])[..., 2].mean(axis=0)
+        gain = f"{by_run.mean():+.3f} ± {by_run.std(ddof=1) / np.sqrt(len(by_run)):.3f}"
+        as_published = triple(paper[name].mean(axis=0)) if name in paper else ""
+        rows.append([name, *table.mean(axis=(0, 1)).tolist(), gain, as_published])
+    headings = ["Method", "Sensitivity", "Specificity", "G-mean", "Less undersample", "Published"]
+    print_table(headings, rows)
 
 
 def main() -> None:
     parser = data_folder_parser(__doc__)
     parser.add_argument("--runs", type=int, default=30, help="splits of each set (at least 2)")
-    parser.add_argument("--speed", action="store_true", help="time the search instead")
-    parser.add_argument("--cpu-time", action="store_true", help="for --speed on a busy machine")
     arguments = parser.parse_args()
     if arguments.runs < 2:
         parser.error("--runs must be at least 2")
     warnings.simplefilter("ignore", SkewSVMWarning)
-    if arguments.speed:
-        speed(arguments.folder, time.process_time if arguments.cpu_time else time.perf_counter)
-    else:
-        quality(arguments.folder, arguments.runs)
+    sets = (load_set(arguments.folder, name) for name in PAPER)
+    runs = [[one_run(X, y, seed) for seed in range(arguments.runs)] for X, y in sets]
+    print_tables({key: np.array([[run[key] for run in row] for row in runs]) for key in runs[0][0]})
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ from sklearn.preprocessing import MinMaxScaler
 
 import skewsvm
 from benchmarks.common import data_folder_parser, load_set, print_table
-from skewsvm.model_selection.sweep import sweep
+from skewsvm.model_selection.folds import InnerFolds
+from skewsvm.model_selection.out_of_fold import out_of_fold
+from skewsvm.model_selection.samples import Samples
 from skewsvm.scoring.metrics import confusion
 from skewsvm.scoring.splits import Split, make_folds
 
@@ -64,12 +66,12 @@ def rates(
     model: Any, candidates: list[dict], X: np.ndarray, y: np.ndarray, folds: list[Split]
 ) -> np.ndarray:
     """Each candidate's sensitivity and specificity, averaged over the folds."""
-    result = sweep(model, candidates, X, y, folds)
-    if any(result.errors):
-        raise SystemExit(f"{model} failed: {next(filter(None, result.errors))}")
+    fits = out_of_fold(model, candidates, InnerFolds(Samples(X, y), None, folds))
+    if errors := [fit.error for row in fits for fit in row if fit.error]:
+        raise SystemExit(f"{model} failed: {errors[0]}")
     found = np.empty((len(candidates), len(folds), 2))
     for candidate, fold in np.ndindex(found.shape[:2]):
-        counts = confusion(y[folds[fold][1]] == 1, result.labels[candidate][fold] == 1)
+        counts = confusion(y[folds[fold][1]] == 1, fits[candidate][fold].labels == 1)
         found[candidate, fold] = counts.sensitivity, counts.specificity
     return found.mean(axis=1)
 

@@ -25,6 +25,8 @@ from skewsvm.study_results import FORMAT, Analysis, SetFacts, StudyResults
 
 # Data sets are held, and run, together until they have this many cells.
 _CELLS_TOGETHER = 500_000
+# Jobs differ widely, and the first ones pay for starting up.
+_JOBS_PER_ESTIMATE = 10
 
 
 def run_study(
@@ -130,12 +132,15 @@ class _Run:
 
     def measure(self, execute: Executor, listener: Listener | None) -> None:
         tracker, left = Tracker(listener, self._jobs, self._done, None), self._jobs - self._done
+        uncounted = 0
         tracker.report("comparing")
         for batch in self._batches():
             with closing(run_together(list(batch.values()), execute)) as settled:
                 for steps in settled:
-                    left -= steps
-                    tracker.expect(steps, left)
+                    left, uncounted = left - steps, uncounted + steps
+                    if uncounted >= _JOBS_PER_ESTIMATE:
+                        tracker.expect(uncounted, left)
+                        uncounted = 0
                     tracker.report("comparing", steps=steps)
             for name, validation in batch.items():
                 self.sets[name] = describe_set(validation, self.fingerprints[name], self._metrics)
