@@ -1,7 +1,8 @@
 """The yardsticks that are not SVMs, at their libraries' defaults but for what is set here."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 from imblearn.ensemble import BalancedRandomForestClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -10,11 +11,21 @@ from skewsvm.results import FOREST
 
 # Trees in each inner fold's forest. They only place its threshold, and Python pays for each.
 _INNER_TREES = 25
+_RARE_ROWS_TO_STOP_EARLY = 100
 
 
 class _Forest(BalancedRandomForestClassifier):
     def _stand_in_for(self, shortage: float) -> None:
         self.n_estimators: int = min(self.n_estimators, _INNER_TREES)
+
+
+class _Boosting(HistGradientBoostingClassifier):
+    """Stops early wherever enough rare rows can tell when, and not only past 10,000 rows."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if np.bincount(y).min() >= _RARE_ROWS_TO_STOP_EARLY:
+            self.early_stopping = True
+        return super().fit(X, y, sample_weight)
 
 
 class Reference(NamedTuple):
@@ -34,7 +45,7 @@ REFERENCES = {
     "boosting": Reference(
         "gradient boosting",
         "Boosted trees, untuned",
-        HistGradientBoostingClassifier(),
+        _Boosting(),
     ),
     FOREST: Reference(
         "balanced random forest", "Trees on samples with as many rows of each class", _Forest()

@@ -14,7 +14,7 @@ from skewsvm.scoring.metrics import roc_auc
 
 _TEST_ROWS = 1500
 _MOST_COLUMNS = 60
-_REPEATS = 3
+_MOST_REPEATS = 3
 
 
 def strongest_columns(
@@ -41,14 +41,15 @@ def column_losses(
     sample = test.sample(_TEST_ROWS, seed)
     rng = np.random.default_rng(seed)
     # Donors come from all test rows, since the sample holds too many of the rare class.
-    donors = [test.X[rng.permutation(len(test))[: len(sample)]] for _ in range(_REPEATS)]
+    repeats = min(_MOST_REPEATS, max(1, _TEST_ROWS // len(sample)))
+    donors = [test.X[rng.permutation(len(test))[: len(sample)]] for _ in range(repeats)]
     intact = roc_auc(sample.y, score(sample.X), sample.weight)
     losses = {}
     for name, block in strongest_columns(train, sources, _MOST_COLUMNS).items():
         check_stop()
         shuffled = [_with_columns_of(sample.X, donor, block) for donor in donors]
         stacked = sparse.vstack(shuffled, "csr") if sparse.issparse(test.X) else np.vstack(shuffled)
-        areas = [roc_auc(sample.y, s, sample.weight) for s in np.split(score(stacked), _REPEATS)]
+        areas = [roc_auc(sample.y, s, sample.weight) for s in np.split(score(stacked), repeats)]
         losses[name] = intact - float(np.mean(areas))
     return losses
 
