@@ -8,11 +8,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.common import data_folder_parser
-from benchmarks.speed import comparison, fit, large, linear, memory, search, start, timing
+from benchmarks.speed import comparison, fit, large, linear, main_job, memory, search, start, timing
 from skewsvm.core.simd import LANES
 from skewsvm.core.threads import thread_budget
 
 PARTS = {
+    "main": main_job.run,
+    "pruning": main_job.run_pruning,
+    "main-large": main_job.run_large,
     "fit": fit.run,
     "search": search.run,
     "compare": comparison.run,

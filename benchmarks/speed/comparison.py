@@ -52,14 +52,16 @@ def run(options: Namespace) -> None:
     X, y = load_set(options.folder, "yeast4")
     grid = {"C": COSTS, "gamma": [4.0**power / X.shape[1] for power in range(-2, 2)]}
     spaces = dict.fromkeys(PEERS, grid)
-    five = Settings(list(PEERS), references=False, spaces=spaces, threshold="native")
+    five = Settings(
+        methods=list(PEERS), references=False, spaces=spaces, threshold="native", exhaustive=True
+    )
     skewsvm.SVC(C=100).fit(X, y)
     peer_seconds, peer = timed(partial(_peer, X, y, grid), options.repeats)
     five_seconds, ours = timed(partial(_ours, X, y, five), options.repeats)
-    all_seconds, everything = timed(partial(_ours, X, y, Settings("all")), options.repeats)
+    all_seconds, everything = timed(partial(_ours, X, y, Settings(methods="all")), options.repeats)
     runs = {
         "Five methods in scikit-learn": peer_seconds,
-        "The same five": five_seconds,
+        "The same five, exhaustively": five_seconds,
         f"`--methods all` ({len(everything)} rows)": all_seconds,
     }
     rows = [[name, f"{t:.1f}", times_faster(peer_seconds, t)] for name, t in runs.items()]

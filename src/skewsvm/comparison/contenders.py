@@ -60,10 +60,15 @@ class Contender:
         tags = get_tags(first).input_tags if hasattr(first, "__sklearn_tags__") else None
         return bool(tags and (tags.string or tags.categorical))
 
-    @property
+    @cached_property
     def effort(self) -> float:
-        """Its share of a time budget, against other methods'. A blend is several searches."""
-        return 3.0 if tunes_itself(self.plan.estimator()) else 1.0
+        """Its expected time against other methods', as measured on a few tables.
+
+        A blend is several searches, and the default methods are the quick ones.
+        """
+        if tunes_itself(self.plan.estimator()):
+            return 5.0
+        return 1.0 if not self.plan.spec or self.plan.name in registry.DEFAULT_METHODS else 2.0
 
     def search(self, n_columns: int, labels: Sequence[Any], seed: int) -> Search:
         search = replace(self.plan.search(n_columns, labels, seed), key=self.label)

@@ -16,7 +16,7 @@ from skewsvm.comparison.running.local import run_locally
 from skewsvm.comparison.running.progress import Listener, Tracker
 from skewsvm.comparison.running.schedule import Schedule
 from skewsvm.comparison.settings import Settings
-from skewsvm.core.threads import budget
+from skewsvm.core.threads import budget, thread_budget
 from skewsvm.errors import InputError
 from skewsvm.preprocessing.dataset import Dataset
 from skewsvm.table_model.training import quiet_fits
@@ -71,6 +71,7 @@ class CrossValidation:
         for job in self.ledger.jobs:
             if checkpoints and (earlier := checkpoints.read(job)):
                 self.ledger.record(job, earlier)
+        self._workers = min(thread_budget(), len(self.ledger.jobs))
         steps = len(self.ledger.jobs) + 2
         self.tracker = Tracker(listener, steps, self.ledger.settled, self._moment(1.0))
 
@@ -108,5 +109,5 @@ class CrossValidation:
         if isinstance(result, FoldResult):
             if self.checkpoints:
                 self.checkpoints.write(job, result)
-            self.tracker.expect(result.seconds, self.ledger.seconds_to_come())
+            self.tracker.expect(result.seconds, self.ledger.seconds_to_come(), self._workers)
         self.tracker.report("comparing", job.method, self.ledger.settled - before)

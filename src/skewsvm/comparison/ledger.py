@@ -8,6 +8,9 @@ from skewsvm.comparison.contenders import Contender
 from skewsvm.comparison.outcomes import FitFailure, FoldResult, Job, JobResult
 from skewsvm.comparison.statistics.standings import TIE, choose_winner
 
+# The last fit and the columns' importance, in folds of the slowest method.
+_LAST_FIT_FOLDS = 2
+
 
 class Ledger:
     """Every answer is independent of the order in which outcomes arrived."""
@@ -46,10 +49,13 @@ class Ledger:
     def seconds_to_come(self) -> float:
         """An estimate of the work left, from each method's finished folds; the last fit too."""
         spent = {name: [r.seconds for r in self.folds_of(name)] for name in self.contenders}
-        typical = fmean([fmean(each) for each in spent.values() if each] or [0.0])
-        return 2 * typical + sum(
-            (fmean(each) if each else typical) * (self.n_folds - len(each))
-            for name, each in spent.items()
+        efforts = {name: contender.effort for name, contender in self.contenders.items()}
+        begun = [name for name in spent if spent[name]]
+        unit = sum(fmean(spent[name]) for name in begun) / sum(efforts[name] for name in begun)
+        per_fold = {n: fmean(each) if each else unit * efforts[n] for n, each in spent.items()}
+        return _LAST_FIT_FOLDS * max(per_fold.values()) + sum(
+            seconds * (self.n_folds - len(spent[name]))
+            for name, seconds in per_fold.items()
             if self.failure(name) is None
         )
 

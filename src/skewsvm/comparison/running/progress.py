@@ -44,11 +44,14 @@ class Tracker:
         self._start, self._deadline = time.monotonic(), deadline
         self._worked, self._expected_end = 0.0, deadline
 
-    def expect(self, worked: float, to_come: float) -> None:
-        """A job took ``worked`` seconds, and jobs of about ``to_come`` seconds are left."""
+    def expect(self, worked: float, to_come: float, workers: int = 0) -> None:
+        """A job took ``worked`` seconds, and jobs of about ``to_come`` seconds are left.
+
+        At least ``workers`` run at once, though at first the finished work does not show it.
+        """
         now = time.monotonic()
         self._worked += worked
-        end = now + to_come * (now - self._start) / max(self._worked, 1e-9)
+        end = now + to_come / max(workers, self._worked / max(now - self._start, 1e-9), 1e-9)
         self._expected_end = end if self._deadline is None else min(end, self._deadline)
 
     def report(self, stage: Stage, method: str | None = None, steps: int = 0) -> None:
