@@ -8,7 +8,18 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.common import data_folder_parser
-from benchmarks.speed import comparison, fit, large, linear, main_job, memory, search, start, timing
+from benchmarks.speed import (
+    comparison,
+    fit,
+    large,
+    linear,
+    main_job,
+    memory,
+    scoring,
+    search,
+    start,
+    timing,
+)
 from skewsvm.core.simd import LANES
 from skewsvm.core.threads import thread_budget
 
@@ -19,6 +30,7 @@ PARTS = {
     "fit": fit.run,
     "search": search.run,
     "compare": comparison.run,
+    "scoring": scoring.run,
     "large": large.run_exact,
     "approximate": large.run_approximate,
     "rows": memory.run_rows,

@@ -22,6 +22,7 @@ from skewsvm.preprocessing.profile import LevelProfile, Profile
 _EVIDENCE = 9.0
 _EVIDENCE_IF_NEVER_SEEN = 5.0  # One cell is enough, if it is the only row.
 _FAR_CHANCE = 0.003  # that some value of a table from the same source counts as far out
+_FARTHEST = 30  # training ranges past its end, where a value is far out however heavy the tail
 # Shares of the rows.
 _RISE, _SERIOUS_RISE = 0.02, 0.1
 _SHIFT, _SERIOUS_SHIFT = 0.1, 0.25
@@ -230,7 +231,8 @@ class _Judge:
             scales, shapes = numbers.tails[j].T
             with np.errstate(over="ignore", invalid="ignore"):
                 reach = scales * depth * exprel(shapes * depth)
-                below, above = np.maximum(reach, np.array([median - low, high - median]) / 2)
+                nearest = np.array([median - low, high - median])
+                below, above = np.clip(reach, nearest, _FARTHEST * (high - low))
             named &= (tally.outside < low - below) | (tally.outside > high + above)
             count = int(named.sum())
         if named.any():

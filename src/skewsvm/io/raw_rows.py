@@ -6,6 +6,7 @@ do not survive a fork.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,7 +23,7 @@ from skewsvm.io.table import Table
 Cells: TypeAlias = Any  # a list, an array, or a pandas or Polars series
 
 #: Up to this many rows, a loop over the cells beats finding the distinct ones first.
-FEW_ROWS = 16
+FEW_ROWS = 64
 
 
 @dataclass(slots=True)
@@ -90,14 +91,20 @@ def _rows_of_pandas(X: Any) -> RawRows:
     if X.ndim == 1:
         cells = [[cell] for cell in X.tolist()]
         return RawRows(tuple(X.index.tolist()), len(cells), 1, cells.__getitem__)
-    height, width = X.shape
-    if height <= FEW_ROWS:
+    (height, width), labels = X.shape, X.columns.tolist()
+    if height == 1 and (row := X.iloc[0]).dtype == object:  # quicker, and it changed no type
+        column = _columns_of(row.to_numpy()[None])
+    elif height <= FEW_ROWS:
         column = _columns_of(X.to_numpy(dtype=object))
     else:
-        column = lambda position: X.iloc[:, position]  # noqa: E731
+        column = partial(_pandas_column, X)
     levels = [name for name in X.index.names if name is not None]
     index = {str(name): X.index.get_level_values(name) for name in levels}
-    return RawRows(tuple(X.columns.tolist()), width, height, column, index=index)
+    return RawRows(tuple(labels), width, height, column, index=index)
+
+
+def _pandas_column(X: Any, position: int) -> Cells:
+    return X.iloc[:, position]
 
 
 def _columns_of(matrix: np.ndarray) -> Callable[[int], Cells]:

@@ -61,15 +61,16 @@ def check_rows(model: Any, X: Any, *, reset: bool) -> Rows:
     if callable(kernel) and not _is_numeric_table(X):
         return _objects(model, X, reset)
     precomputed = isinstance(kernel, str) and kernel == "precomputed"
-    X = validate_data(
-        model,
-        X,
-        reset=reset,
-        accept_sparse=False if precomputed else "csr",
-        dtype=np.float64,
-        order="C",
-        ensure_all_finite=precomputed,
-    )
+    if reset or precomputed or not _is_ready(model, X):
+        X = validate_data(
+            model,
+            X,
+            reset=reset,
+            accept_sparse=False if precomputed else "csr",
+            dtype=np.float64,
+            order="C",
+            ensure_all_finite=precomputed,
+        )
     if sp.issparse(X):
         X = sp.csr_matrix(X)
         if not X.has_canonical_format:  # SciPy would otherwise tidy the caller's arrays in place
@@ -82,6 +83,18 @@ def check_rows(model: Any, X: Any, *, reset: bool) -> Rows:
             f"A precomputed kernel must be a square matrix; got {X.shape[0]} x {X.shape[1]}."
         )
     return X
+
+
+def _is_ready(model: Any, X: Any) -> bool:
+    """Whether `validate_data`, which takes longer than scoring a row, would leave X as it is."""
+    return (
+        type(X) is np.ndarray
+        and X.dtype == np.float64
+        and X.flags.c_contiguous
+        and X.size > 0
+        and X.shape[1:] == (getattr(model, "n_features_in_", None),)
+        and not hasattr(model, "feature_names_in_")
+    )
 
 
 def _remember_columns(model: Any, X: Any) -> None:

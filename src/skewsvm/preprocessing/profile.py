@@ -16,6 +16,8 @@ from skewsvm.preprocessing.parsed import Coded, Values
 _STEPS = np.arange(1, 20) / 20
 _MOST_LEVELS = 5_000
 _TAIL_VALUES = 50
+_NORMAL_STRETCH = 2.5  # a normal sample's greatest value over its ninth decile
+_HEAVY_SHAPE = 0.7
 _ROUNDING = 1e-6  # A value may have been through single precision.
 
 
@@ -127,8 +129,8 @@ def _profile_numbers(values: np.ndarray) -> tuple[np.ndarray, ...]:
     low, high = _enclosing(values[0], values[-1], _ROUNDING)
     cuts = np.array([low, *np.where(following > steps, steps / 2 + following / 2, high), high])
     counts = values.searchsorted(cuts, "right").astype(np.int32)
-    distinct = np.unique(values)
-    tails = [_fit_tail(-distinct[::-1], -summary[2]), _fit_tail(distinct, summary[2])]
+    with np.errstate(all="ignore"):
+        tails = [_fit_tail(summary[2] - values[::-1]), _fit_tail(values - summary[2])]
     return summary, cuts, counts, counts, np.array(tails)
 
 
@@ -137,22 +139,26 @@ def _enclosing(low: float, high: float, rounding: float) -> tuple[float, float]:
         return np.nextafter(low - rounding * abs(low), -np.inf), high + rounding * abs(high)
 
 
-def _fit_tail(distinct: np.ndarray, median: float) -> tuple[float, float]:
-    """The scale and shape past the greatest value, by the moment estimator of extreme values.
+def _fit_tail(distances: np.ndarray) -> tuple[float, float]:
+    """The scale and shape past the last of these sorted distances from the median.
 
-    Our choices: each value counts once, the shape is never below 0, and a tail of a few values is
-    taken to be heavy.
+    They come from the moment estimator of extreme values. Our choices: each value counts once,
+    and the shape is at least what a greatest value far past the ninth decile suggests.
     """
-    with np.errstate(all="ignore"):
-        above = distinct[distinct > median] - median
-        step = np.diff(distinct[-3:]).min() if len(distinct) > 1 else abs(median)
-        if len(above) < 6:
-            return (max(above[-1] / 2, step), 0.5) if len(above) else (step, 0.0)
-        top = above[-min(max(len(above) // 5, 5), _TAIL_VALUES) - 1 :]
-        logs = np.log(top[1:] / top[0])
-        mean, square = logs.mean(), (logs**2).mean()
-        shape = float(np.clip(np.nan_to_num(mean + 1 - 0.5 / (1 - mean**2 / square)), 0, mean))
-        return max(top[0] * mean + shape * (top[-1] - top[0]), step), shape
+    distinct = np.unique(distances)
+    above = distinct[distinct > 0]
+    step = np.diff(distinct[-3:]).min() if len(distinct) > 1 else 1.0
+    if not len(above):
+        return step, 0.0
+    stretch = above[-1] / distances[len(distances) * 9 // 10] / _NORMAL_STRETCH
+    least = float(np.clip(0.5 * np.log(abs(stretch)), 0, _HEAVY_SHAPE))
+    if len(above) < 6:
+        return max(above[-1] / 2, step), max(least, 0.3)
+    top = above[-min(max(len(above) // 5, 5), _TAIL_VALUES) - 1 :]
+    logs = np.log(top[1:] / top[0])
+    mean, square = logs.mean(), (logs**2).mean()
+    shape = max(least, min(np.nan_to_num(mean + 1 - 0.5 / (1 - mean**2 / square)), mean))
+    return max(top[0] * mean + shape * (top[-1] - top[0]), step), shape
 
 
 def recall_profile(encoder: object, columns: Sequence[Column], rows: int) -> Profile:
