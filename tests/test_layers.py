@@ -14,6 +14,7 @@ LAYERS = [
         "methods",
         "registry",
         "results",
+        "evaluation",
         "study_results",
         "inspection",
         "table_model",

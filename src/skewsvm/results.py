@@ -3,6 +3,8 @@
 Every figure is measured on held-out rows unless its name says "inner". Figures made from counts
 pool the rows of all folds; average precision and ROC AUC are means over folds. With more than two
 classes, sensitivity, specificity, precision and the ranking figures are means over classes.
+With weights, every count but ``rows`` and ``positives`` is a sum of weights. With repeats, counts
+are means over them.
 """
 
 import json
@@ -55,6 +57,7 @@ class GoalFacts(TypedDict):
 class EvaluationFacts(TypedDict):
     splits: Literal["stratified", "grouped", "time", "grouped time"]
     folds: int
+    repeats: int
     inner_folds: int
     threshold: Literal["tuned", "native"]
     time_budget: float | None
@@ -62,25 +65,31 @@ class EvaluationFacts(TypedDict):
 
 
 class ClassFigures(TypedDict):
+    """None only for a class that outside data lacks."""
+
     label: Label
     rows: int
-    recall: float
-    recall_interval: list[float]
+    recall: float | None
+    recall_interval: list[float] | None
     precision: float
-    average_precision: float
-    roc_auc: float
+    average_precision: float | None
+    roc_auc: float | None
 
 
-class Curve(TypedDict):
-    """Held-out counts as the threshold falls, from flagging nothing to flagging everything.
+class Counts(TypedDict):
+    """Held-out counts as the threshold falls, from flagging nothing to flagging everything."""
 
-    ``shift`` moves each fold's own threshold, in log-odds. ``shift[chosen]`` is 0, and the counts
-    there are those of ``confusion``.
+    true_positives: list[float]
+    false_positives: list[float]
+
+
+class Curve(Counts):
+    """At ``chosen`` the counts are those of ``confusion``; elsewhere all folds flag one share.
+
+    ``shift`` is how far the threshold has moved from there, in log-odds.
     """
 
     shift: list[float]
-    true_positives: list[int]
-    false_positives: list[int]
     chosen: int
 
 
@@ -90,6 +99,7 @@ class Figures(TypedDict):
     goal_value: float | None
     goal_limited: float | None  # the recall, precision, false-positive rate or flagged share
     goal_met: bool | None  # None when the goal has no limit
+    goal_shown: bool | None  # whether the whole interval keeps the limit; None also for top=
     gmean: float | None
     sensitivity: float | None
     specificity: float | None
@@ -97,12 +107,15 @@ class Figures(TypedDict):
     f1: float | None
     mcc: float | None
     average_precision: float | None
+    average_precision_by_chance: float | None  # what guessing gets on these rows and folds
     roc_auc: float | None
     native_gmean: float | None  # at the method's own boundary
     intervals: dict[str, list[float]] | None  # 95%, [low, high], by the names of the floats above
     rows: int | None  # held out: fewer than the data's when splits go forward in time
     positives: int | None
-    confusion: list[list[int]] | None  # [actual][predicted]; binary: [[tn, fp], [fn, tp]]
+    weighted: bool | None
+    effective_rows: list[float] | None  # what each class is worth in independent, equal rows
+    confusion: list[list[float]] | None  # [actual][predicted]; binary: [[tn, fp], [fn, tp]]
     fold_values: list[float] | None  # `goal_value` in each fold
     classes: list[ClassFigures] | None  # only with more than two classes
     curve: Curve | None  # only with two classes
@@ -111,10 +124,13 @@ class Figures(TypedDict):
 class MethodResult(Figures):
     status: Status
     reason: str | None  # why it failed or was skipped
+    title: str  # for a sentence: "plain SVM"
+    summary: str
     family: str
-    reference: bool  # plain, dec and balanced-forest
+    reference: bool  # a standard method that serves as a yardstick
+    savable: bool  # whether a model file can hold it, and so whether it can be chosen
     rank: int | None
-    tied_with_best: bool | None
+    tied_with_best: bool | None  # None also where a single fold leaves it open
     beats_references: bool | None  # None for a reference, or when none was run
     inner_value: float | None  # what the choice of winner goes by
     folds_won: int
@@ -139,13 +155,68 @@ class Importance(TypedDict):
     high: float
 
 
-class Selected(Figures):
+class Gain(TypedDict):
+    """The ``share`` of rows that score highest. Rows tied at its edge count in part."""
+
+    share: float
+    flagged: float
+    found: float
+    sensitivity: float
+    precision: float
+    lift: float  # how many times more positives it holds than as many rows picked at random
+
+
+class Subgroup(TypedDict):
+    """A share is None when the subgroup has none of what it is a share of."""
+
+    name: str
+    rows: int
+    positives: int
+    flagged_share: float
+    sensitivity: float | None
+    false_positive_rate: float | None
+    precision: float | None
+    intervals: dict[str, list[float]]
+
+
+class Subgroups(TypedDict):
+    column: str
+    label: Label  # the class to find: the positive one, or the rarest of many
+    groups: list[Subgroup]
+
+
+class Account(Figures):
+    """All that is reported of one model. Risk, calibration and gains are for two classes."""
+
+    risk: CalibrationBin | None  # of all rows together
+    calibration: list[CalibrationBin]
+    gains: list[Gain]
+    by: Subgroups | None
+
+
+class OperatingPoint(TypedDict):
+    """The threshold at which the saved model does what one point of the curve says."""
+
+    probability: float
+    sensitivity_interval: list[float]
+    false_positive_rate_interval: list[float]
+
+
+class Selected(Account):
     """The whole procedure: in each fold, the method that won on that fold's inner folds."""
 
     method: str | None  # the saved model's; None only in a partial report with no method finished
     fold_methods: list[str]
-    calibration: list[CalibrationBin]  # binary only
     importance: list[Importance]  # largest loss first
+    thresholds: list[OperatingPoint]  # one for each point of `curve`, once a model is saved
+    class_curves: list[Counts]  # each of more than two classes against the rest
+
+
+class Validation(Account):
+    """The saved model on outside data."""
+
+    source: str
+    notes: list[str]
 
 
 class Model(TypedDict):
@@ -156,6 +227,7 @@ class Model(TypedDict):
     rows: int  # that it was fitted on
     threshold: float | None  # on the scale of its scores; None with more than two classes
     probability_threshold: float | None
+    keeps_limit: bool | None  # the goal's, on the out-of-fold rows that placed its threshold
     notes: list[str]
 
 
@@ -189,6 +261,7 @@ class Results(TypedDict):
     methods: dict[str, MethodResult]  # in rank order, then those that did not finish
     selected: Selected
     model: Model | None
+    validation: Validation | None
     verdicts: Verdicts
     warnings: list[Caution]
     run: Run

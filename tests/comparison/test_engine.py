@@ -157,7 +157,7 @@ def test_a_single_forward_split_is_enough(run):
     times = np.r_[np.linspace(0, 9, 60), 2, 5, 7]
     results = run(*blobs(60, 3, 4), data={"times": times}).results
     assert (results["evaluation"]["folds"], results["selected"]["positives"]) == (1, 1)
-    assert all(row["tied_with_best"] for row in results["methods"].values())
+    assert [row["tied_with_best"] for row in results["methods"].values()] == [True, None]
 
 
 def test_a_failing_or_too_large_method_does_not_stop_the_rest(run, monkeypatch):

@@ -57,3 +57,27 @@ def figures():
     plt.switch_backend("agg")
     yield
     plt.close("all")
+
+
+@pytest.fixture(scope="session")
+def loans():
+    """Draws rows from one source, with long column names and a subgroup."""
+
+    def draw(rows, seed):
+        rng = np.random.default_rng(seed)
+        y = rng.random(rows) < 0.12
+        columns = {
+            "total_installment_credit_limit": rng.normal(1.2 * y),
+            "months_since_most_recent_bankcard_delinquency": rng.normal(0.6 * y),
+            "region": rng.choice(["Northumberland", "Mecklenburg-Vorpommern", "Kent"], rows),
+        }
+        return pd.DataFrame(columns), pd.Series(np.where(y, "bad", "good"), name="outcome")
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def complete(quick_compare, loans):
+    """A result with every section of the page."""
+    options = {"goal": "recall>=0.7", "by": "region", "validation": loans(400, 1)}
+    return quick_compare(*loans(1500, 0), ["dec"], **options)

@@ -1,73 +1,86 @@
-"""The page, in a real browser."""
+"""The page, in Chromium and in Firefox."""
 
-import shutil
+import re
 from copy import deepcopy
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skewsvm.report.page import Axis, write_page
+from skewsvm.report.page import Axis, render_page
+from tests.report import browsers
 
-PHONE = {"width": 360, "height": 740}
+PHONE = {"width": 360, "height": 640}
+SCROLLS_SIDEWAYS = "const d = document.documentElement; return d.scrollWidth > d.clientWidth"
+# The words that are drawn on more than one line.
+BROKEN_WORDS = r"""
+const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+const broken = [];
+while (walker.nextNode()) {
+  for (const word of walker.currentNode.data.matchAll(/(?<![\w-])(--[a-z]+|\w{2,32})\b/g)) {
+    const range = new Range();
+    range.setStart(walker.currentNode, word.index);
+    range.setEnd(walker.currentNode, word.index + word[0].length);
+    if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(word[0]);
+  }
+}
+return broken;
+"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    """Its system prefers a dark theme."""
+    started = browsers.start(request.param, dark=True)
+    yield started
+    started.driver.quit()
 
 
 @pytest.fixture
 def open_report(browser, tmp_path):
     """Opens a report. Afterwards, the page must have asked for nothing and logged nothing."""
-    address, requests, messages, pages = (tmp_path / "report.html").as_uri(), [], [], []
 
-    def open_(results, **options):
-        write_page(results, tmp_path)
-        page = browser.new_page(offline=True, **options)
-        pages.append(page)
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: messages.append(message.text))
-        page.on("pageerror", messages.append)
-        page.goto(address)
-        return page
+    def open_(results, edit=str, **size):
+        path = tmp_path / "report.html"
+        path.write_bytes(edit(render_page(results, Path("loans-skewsvm"))).encode(errors="replace"))
+        return browser.open(path, **size)
 
     yield open_
-    for page in pages:
-        page.close()
-    assert set(requests) == {address}
-    assert messages == []
+    assert browser.run("return performance.getEntriesByType('resource')") == []
+    if browser.driver.name != "firefox":
+        assert browser.driver.get_log("browser") == []
 
 
 def matrix(page):
-    return [int(cell) for cell in page.locator("#matrix b").all_inner_texts()]
+    return [int(cell.replace(",", "")) for cell in page.texts("#matrix b")]
 
 
 def test_the_slider_moves_the_matrix_and_the_dots(open_report, binary):
+    from selenium.webdriver import Keys
+
     page, selected = open_report(binary.results), binary.results["selected"]
     (tn, fp), (fn, tp) = selected["confusion"]
-    assert matrix(page) == [tp, fn, fp, tn]
-    slider, curve = page.locator("#threshold"), selected["curve"]
+    assert matrix(page) == [tp, fn, fp, tn] and "--threshold" not in page.text("#command")
+    slider, curve = page.one("#threshold"), selected["curve"]
 
-    slider.press("Home")
+    slider.send_keys(Keys.HOME)
     assert matrix(page) == [0, 30, 0, 270]
-    slider.press("End")
+    slider.send_keys(Keys.END)
     assert matrix(page) == [30, 0, 270, 0]
-    assert page.inner_text("[data-shows=right]") == "10%"
-    assert page.is_visible("#moved")
+    assert page.text("[data-shows=right]") == "10%" and page.one("#moved").is_displayed()
 
-    slider.fill("20")
-    found, alarms = curve["true_positives"][20], curve["false_positives"][20]
+    page.slide_to(10)
+    found, alarms = curve["true_positives"][10], curve["false_positives"][10]
     assert matrix(page) == [found, 30 - found, alarms, 270 - alarms]
-    dot = [float(page.get_attribute("[data-dot=roc]", axis)[:-1]) for axis in ("cx", "cy")]
+    dot = [float(page.one("[data-dot=roc]").get_dom_attribute(a)[:-1]) for a in ("cx", "cy")]
     assert dot == pytest.approx([100 * alarms / 270, 100 - 100 * found / 30], abs=0.01)
 
-    page.click("#reset")
-    assert matrix(page) == [tp, fn, fp, tn] and not page.is_visible("#moved")
+    page.one("#reset").send_keys(Keys.ENTER)
+    assert matrix(page) == [tp, fn, fp, tn] and not page.one("#moved").is_displayed()
+    assert page.run("return document.activeElement.matches('#reset:enabled')")
+    assert "own threshold" in page.text(".legend li:has(.saved-point)")
 
 
 def test_hostile_names_stay_text(open_report, binary, claims):
@@ -75,35 +88,65 @@ def test_hostile_names_stay_text(open_report, binary, claims):
     tag = "</title><img src=x>"
     results["data"]["source"] = results["run"]["command"] = f"{tag}\udcff"
     results["warnings"] = [{"kind": "leak", "column": tag, "message": tag}]
-    page = open_report(results, bypass_csp=True)  # escaping must hold by itself
-    assert page.evaluate("window.injected") is None
-    assert page.locator("img, i, u").count() == 0 and page.locator("script").count() == 1
-    assert sorted(page.locator("#importance bdi").all_text_contents()) == sorted(X.columns)
-    assert {*X.columns, y.name, *y} == set(page.locator("#data bdi").all_text_contents())
-    assert tag in page.title() and tag in page.inner_text("#warnings")
-    assert "gives the target away" in page.inner_text("#answer .notice")
+    results["methods"][tag] = {**results["methods"]["dec"], "title": tag, "summary": tag}
+    # Escaping must hold by itself.
+    page = open_report(results, lambda html: re.sub("<meta http-equiv.*", "", html))
+    assert page.run("return window.injected") is None
+    assert not page.all("img, i, u") and len(page.all("script")) == 1
+    assert sorted(page.texts("#importance bdi")) == sorted(X.columns)
+    assert {*X.columns, y.name, *y} == set(page.texts("#data bdi"))
+    assert tag in page.driver.title and tag in page.text("#warnings")
 
 
-def test_a_phone_needs_no_sideways_scrolling(open_report, binary, multiclass):
-    for result in (binary, multiclass):
-        page = open_report(result.results, viewport=PHONE)
-        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-    cells = page.locator("#classes .confusion tbody td").all_inner_texts()
-    assert list(map(int, cells)) == [
-        n for row in result.results["selected"]["confusion"] for n in row
-    ]
-    assert page.locator("#threshold").count() == 0
+def test_a_leak_comes_first_and_the_figures_lose_their_colour(open_report, complete):
+    colour = "return getComputedStyle(document.querySelector('#answer strong')).color"
+    confident = open_report(complete.results).run(colour)
+    results = deepcopy(complete.results)
+    results["warnings"] = [{"kind": "leak", "column": "paid", "message": "Give --drop 'paid'."}]
+    page = open_report(results, **PHONE)
+    assert "'paid'" in page.text("h1") and page.text("#answer .notice") == "Give --drop 'paid'."
+    assert page.box("#answer .notice")["bottom"] < page.box(".key-figures")["top"]
+    assert page.run(colour) != confident and "likely" not in page.text("#answer")
 
 
-def test_on_paper_or_without_scripts_only_the_slider_is_missing(open_report, binary):
-    (tn, fp), (fn, tp) = binary.results["selected"]["confusion"]
-    printed = open_report(binary.results)
-    printed.emulate_media(media="print")
-    for page in (printed, open_report(binary.results, java_script_enabled=False)):
-        assert not page.is_visible("#threshold") and matrix(page) == [tp, fn, fp, tn]
-        sections = ("answer", "methods", "trade-off", "calibration", "importance", "data", "run")
-        assert all(page.is_visible(f"#{name}") for name in sections)
-    assert "skewsvm predict" in printed.inner_text("#answer")
+def test_a_phone_needs_no_sideways_scrolling_and_breaks_no_word(
+    open_report, binary, complete, multiclass
+):
+    for result in (binary, complete, multiclass):
+        page = open_report(result.results, **PHONE)
+        assert not page.run(SCROLLS_SIDEWAYS) and page.run(BROKEN_WORDS) == []
+    cells = list(map(int, page.texts("#classes .confusion tbody td")))
+    assert cells == [n for row in multiclass.results["selected"]["confusion"] for n in row]
+    assert len(page.all("#classes .trace-0")) == 3 and not page.all("#threshold")
+
+
+def test_on_a_phone_the_chart_the_slider_and_its_words_share_a_screen(open_report, complete):
+    page = open_report(complete.results, **PHONE)
+    chart, words = page.box(".curves .chart"), page.box("#controls + p")
+    assert chart["bottom"] < page.box("#threshold")["top"] < words["top"]
+    assert words["bottom"] - chart["top"] < PHONE["height"]
+
+
+def test_a_dark_system_gets_light_text_on_a_dark_page(open_report, binary):
+    page = open_report(binary.results)
+    style = page.run("const s = getComputedStyle(document.body); return [s.color, s.background]")
+    ink, paper = (np.mean(list(map(int, re.findall(r"\d+", text)[:3]))) for text in style)
+    assert ink > 200 and paper < 50
+
+
+def test_on_paper_or_without_scripts_only_the_slider_is_missing(open_report, complete):
+    (tn, fp), (fn, tp) = complete.results["selected"]["confusion"]
+    sections = "answer validation methods trade-off gains subgroups calibration importance data run"
+    for edit in (
+        lambda html: html.replace("@media screen", "@media speech").replace(
+            "@media print", "@media"
+        ),
+        lambda html: re.sub("<script>.*</script>", "", html, flags=re.DOTALL),
+    ):
+        page = open_report(complete.results, edit)
+        assert not page.one("#threshold").is_displayed() and matrix(page) == [tp, fn, fp, tn]
+        assert all(page.box(f"#{name}")["height"] for name in sections.split())
+        assert "skewsvm predict" in page.text("#answer")
 
 
 @given(st.lists(st.floats(-1e6, 1), min_size=1, max_size=4))

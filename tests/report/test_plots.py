@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer, StandardScaler
@@ -51,9 +52,10 @@ def test_the_results_plots_show_the_results_and_keep_names_as_text(binary):
     assert r"$\nosuchsymbol$ {{ 7*7 }}" in [text.get_text() for text in ax.get_yticklabels()]
 
 
-def test_curves_need_one_class_to_look_for(multiclass):
+def test_many_classes_get_a_curve_each_but_no_calibration(multiclass):
     with pytest.raises(InputError, match="there are 3"):
-        multiclass.plot_roc()
+        multiclass.plot_calibration()
+    assert len(multiclass.plot_roc().lines) == len(multiclass.plot_precision_recall().lines) == 3
     assert len(multiclass.plot_methods().get_yticklabels()) == 3
 
 
@@ -79,6 +81,10 @@ def test_rows_behind_a_scaler_are_drawn_in_the_users_units():
 def test_rows_that_cannot_be_placed_are_left_out():
     bent = make_pipeline(QuantileTransformer(n_quantiles=50), SMOTESVC(random_state=0)).fit(X, Y)
     ax = plot_decision_boundary(bent, X, Y)
+    scaled_again = bent[0].transform(drawn(ax, "Synthetic rows"))
+    assert scaled_again == pytest.approx(np.asarray(bent[-1].synthetic_rows_), abs=0.02)
+    mixed = make_pipeline(RBFSampler(n_components=5, random_state=0), SMOTESVC(random_state=0))
+    ax = plot_decision_boundary(mixed.fit(X, Y), X, Y)
     assert not len(drawn(ax, "Synthetic rows")) and len(drawn(ax, "Support vectors"))
     foreign = plot_decision_boundary(LogisticRegression().fit(X, Y), X, Y)
     assert len(foreign.get_legend().get_texts()) == 2

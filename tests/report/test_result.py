@@ -1,4 +1,5 @@
 import json
+import re
 from contextlib import contextmanager
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 
 import skewsvm
 from skewsvm import InputError, load
-from skewsvm.comparison import with_report as running
+from skewsvm.comparison import compare as running
 from skewsvm.report.terminal import answer_text, ranked_table, table_notes
 from tests.data import blobs
 
@@ -22,7 +23,7 @@ def test_the_frame_holds_the_results_in_rank_order(binary):
 
 def test_save_writes_all_three_files_and_keeps_another_runs(binary, noise, claims, tmp_path):
     report = binary.save(tmp_path / "my results")
-    assert "my results/model.skew&#39; NEW_DATA" in report.read_text()
+    assert "my results/model.skew&#39; NEW_DATA" in re.sub("</?span>", "", report.read_text())
     assert json.loads(report.with_name("results.json").read_text()) == binary.results
     X, _ = claims
     assert (load(report.with_name("model.skew")).predict(X) == binary.model.predict(X)).all()
@@ -70,7 +71,7 @@ def test_ctrl_c_leaves_a_report_that_says_it_is_partial(
     results, page = caught.value.results, (tmp_path / "report.html").read_text()
     done = sum(row["status"] == "ok" for row in results["methods"].values())
     assert finished <= done < 3 and f"{done} of 3 methods finished" in page
-    assert "This report is partial" in page and "skewsvm predict" not in page
+    assert "This report is partial" in page and "NEW_DATA" not in page
     assert answer_text(results).startswith("Partial results.")
     assert len(ranked_table(results)[1]) == done + bool(done)
     assert table_notes(results)[-1].startswith("Skipped")

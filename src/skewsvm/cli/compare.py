@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skewsvm.cli.flags import flag
-from skewsvm.cli.output import say, say_table, tell
+from skewsvm.cli.output import say, say_blocks, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.cli.tuning import Tuning, read_dataset
 
@@ -35,6 +35,9 @@ def compare(
     by: Annotated[
         str | None, flag("by", "COL", "Also report the figures for each value of this column.")
     ] = None,
+    validation: Annotated[
+        Path | None, flag("validation", "FILE", "Also try the saved model on this outside data.")
+    ] = None,
     tuning: Tuning,
     scheduler: Annotated[
         str | None, flag("scheduler", "ADDRESS", "Spread the work over this Dask cluster.")
@@ -56,7 +59,8 @@ def compare(
     from skewsvm.comparison.engine import Interrupted, run_comparison
     from skewsvm.comparison.running.progress_display import show_progress
     from skewsvm.comparison.settings import Settings
-    from skewsvm.report.page import scoring_command
+    from skewsvm.comparison.validation import outside_file
+    from skewsvm.report.slider import scoring_command
     from skewsvm.results import REPORT
 
     settings = Settings(
@@ -65,11 +69,13 @@ def compare(
     line_up(settings)  # a misspelt method should not wait for a large file
     out = out or _default_folder(data.source)
     dataset = read_dataset(data, roles, reading, by)
+    outside = None if validation is None else outside_file(validation, reading.options, dataset)
     try:
         with show_progress() as listener:
             comparison = run_comparison(
                 dataset,
                 settings,
+                validation=outside,
                 out=out,
                 overwrite=overwrite,
                 listener=listener,
@@ -92,13 +98,7 @@ def _default_folder(source: str | Path) -> Path:
 
 
 def _show_results(results: "Results") -> None:
-    from skewsvm.report import terminal
+    from skewsvm.report.terminal import comparison_blocks
 
-    headings, rows = terminal.ranked_table(results)
     say()
-    if rows:
-        say_table(headings, rows)
-        say()
-    for note in terminal.table_notes(results):
-        say(note)
-    say(f"\n{terminal.answer_text(results)}")
+    say_blocks(comparison_blocks(results))

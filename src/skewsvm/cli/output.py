@@ -35,3 +35,14 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         columns.append([g + c if right else c + g for c, g in zip(column, gaps, strict=True)])
     for line in zip(*columns, strict=True):
         print("  ".join(line).rstrip())
+
+
+def say_blocks(blocks: Iterable[str | tuple[Sequence[str], Iterable[Sequence[object]]]]) -> None:
+    """Print paragraphs and tables, with a blank line between two."""
+    for number, block in enumerate(blocks):
+        if number:
+            say()
+        if isinstance(block, str):
+            say(block)
+        else:
+            say_table(*block)

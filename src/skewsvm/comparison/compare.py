@@ -11,6 +11,7 @@ from skewsvm.comparison.engine import run_comparison
 from skewsvm.comparison.result import ComparisonResult
 from skewsvm.comparison.running.progress_display import show_progress
 from skewsvm.comparison.settings import Methods, Settings
+from skewsvm.comparison.validation import outside_rows
 from skewsvm.preprocessing.dataset import ColumnNames, dataset_from_arrays
 from skewsvm.table_model.plan import Grid
 
@@ -26,6 +27,7 @@ def compare(
     times: Any = None,
     sample_weight: Any = None,
     by: Any = None,
+    validation: tuple[Any, ...] | None = None,
     categories: ColumnNames = None,
     numbers: ColumnNames = None,
     free_text: ColumnNames = None,
@@ -72,6 +74,9 @@ def compare(
     by : array of shape (n_samples,), optional
         Each row's subgroup, to report figures for each. This, `groups`, `times` and
         `sample_weight` may also name a column of `X`; only this one then stays a feature.
+    validation : tuple, optional
+        Outside data for the saved model to be tried on, as ``(X, y)`` or ``(X, y, sample_weight)``.
+        A column that `sample_weight` or `by` names is used here too, if this `X` has it.
     categories, numbers, free_text, drop : list of str or int, optional
         As in `TableEncoder`.
     threshold : {"tuned", "native"}, default="tuned"
@@ -137,16 +142,20 @@ def compare(
     columns = {"categories": categories, "numbers": numbers, "free_text": free_text, "drop": drop}
     per_row = {"groups": groups, "times": times, "sample_weight": sample_weight, "by": by}
     dataset = dataset_from_arrays(X, y, positive=pos_label, **per_row, **columns)
+    outside = None if validation is None else outside_rows(validation, dataset)
     folder = None if out is None else Path(out)
     with show_progress() if progress else nullcontext() as listener:
         comparison = run_comparison(
             dataset,
             settings,
             given=X,
+            validation=outside,
             out=folder,
             overwrite=overwrite,
             listener=listener,
-            command=_call_text(settings, per_row, {"pos_label": pos_label, **columns}),
+            command=_call_text(
+                settings, {**per_row, "validation": validation}, {"pos_label": pos_label, **columns}
+            ),
             started=started,
         )
     return ComparisonResult(comparison, folder)

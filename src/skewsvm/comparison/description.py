@@ -12,7 +12,7 @@ import polars as pl
 
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.running.jobs import Runner
-from skewsvm.comparison.statistics.leaks import find_leaks
+from skewsvm.comparison.statistics.leaks import leaks_in
 from skewsvm.errors import counted
 from skewsvm.results import Caution, ClassCount, ColumnFacts, DataFacts, EvaluationFacts, GoalFacts
 from skewsvm.table_model.plan import MethodPlan
@@ -82,7 +82,7 @@ def describe_evaluation(problem: Problem) -> EvaluationFacts:
         name for name, by in (("grouped", data.groups), ("time", data.times)) if by is not None
     ]
     notes = [
-        f"The rarest class allows only {counted(used, which)} of the {asked} asked for."
+        f"{_scarcity(problem)} only {counted(used, which)} of the {asked} asked for."
         for used, asked, which in (
             (folds, settings.folds, "fold"),
             (problem.inner_folds, settings.inner_folds, "inner fold"),
@@ -99,6 +99,7 @@ def describe_evaluation(problem: Problem) -> EvaluationFacts:
     return EvaluationFacts(
         splits=splits,
         folds=folds,
+        repeats=settings.repeats,
         inner_folds=problem.inner_folds,
         threshold=threshold,
         time_budget=settings.time_budget,
@@ -106,11 +107,25 @@ def describe_evaluation(problem: Problem) -> EvaluationFacts:
     )
 
 
+def _scarcity(problem: Problem) -> str:
+    """What there is too little of for more folds, as the subject and verb of a sentence."""
+    data, rare = problem.dataset, problem.y == np.bincount(problem.y).argmin()
+    if data.times is not None:
+        periods, with_rare = len(np.unique(data.times)), len(np.unique(data.times[rare]))
+        if (
+            with_rare == periods
+            and periods <= problem.settings.folds + problem.settings.inner_folds
+        ):
+            return f"The rows have {periods} distinct times, which allow"
+        return f"The rarest class occurs at {counted(with_rare, 'distinct time')}, which allow"
+    if data.groups is not None:
+        return f"The rarest class is in {len(np.unique(data.groups[rare]))} groups, which allow"
+    return "The rarest class allows"
+
+
 def find_cautions(problem: Problem) -> list[Caution]:
     rare = int(np.bincount(problem.y).argmin())
-    last = len(problem.splits) - 1  # the largest, when splits go forward in time
-    training = problem.training(last)
-    found = find_leaks(training.whole, problem.test(last), training.encoder.output_sources_, rare)
+    found = leaks_in(problem.dataset)
     if problem.dataset.groups is None:
         found += _left_out_identifiers(problem)
     if (count := int((problem.y == rare).sum())) < _FEW_POSITIVES:

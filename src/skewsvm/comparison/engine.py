@@ -17,10 +17,12 @@ from skewsvm.comparison.outcomes import FitFailure, Job
 from skewsvm.comparison.running.checkpoints import Checkpoints
 from skewsvm.comparison.running.jobs import Runner
 from skewsvm.comparison.running.progress import Listener
+from skewsvm.comparison.saved_threshold import as_in_the_folds, keeps_limit
 from skewsvm.comparison.settings import Settings
 from skewsvm.comparison.statistics.held_out import HeldOut
 from skewsvm.comparison.statistics.standings import choose_winner
 from skewsvm.comparison.statistics.summary import Summary
+from skewsvm.comparison.validation import OutsideData
 from skewsvm.core.threads import OutOfTime, budget, map_threads
 from skewsvm.errors import InputError
 from skewsvm.inspection.importance import summarise
@@ -68,6 +70,7 @@ def run_comparison(
     settings: Settings,
     *,
     given: Any = None,
+    validation: OutsideData | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     listener: Listener | None = None,
@@ -95,7 +98,7 @@ def run_comparison(
         checkpoints = folder.checkpoints if folder else None
         run = _Run(runner, checkpoints, listener, started, fingerprint, command)
         try:
-            comparison = run.finish(execute)
+            comparison = run.finish(execute, validation)
         except KeyboardInterrupt:
             results = run.results(Summary(run.problem, run.ledger), [], None)
             raise Interrupted(results, bool(folder and folder.write_partial(results))) from None
@@ -119,7 +122,7 @@ class _Run(CrossValidation):
         self.fingerprint, self.command = fingerprint, command
         self.cautions = description.find_cautions(self.problem)
 
-    def finish(self, execute: Executor) -> Comparison:
+    def finish(self, execute: Executor, validation: OutsideData | None) -> Comparison:
         self.run(execute)
         summary = Summary(self.problem, self.ledger)
         if summary.held_out is None:
@@ -127,9 +130,11 @@ class _Run(CrossValidation):
         self.tracker.report("importance")
         importance = self._importance(summary.winners)
         self.problem.release()
-        winner = self._fit_winner()
+        winner = self._fit_winner(summary.held_out)
         table = held_out_table(self.problem, self.ledger, summary.held_out)
         results = self.results(summary, importance, winner)
+        if validation is not None:
+            results["validation"] = validation.try_model(winner.model)
         return Comparison(results, winner.model, summary.held_out, table)
 
     def _importance(self, winners: list[Job]) -> list[Importance]:
@@ -143,7 +148,7 @@ class _Run(CrossValidation):
         first_repeat = [job for job in winners if not self.problem.repeat_of[job.fold]]
         return summarise(list(filter(None, map_threads(losses, first_repeat))))
 
-    def _fit_winner(self) -> Winner:
+    def _fit_winner(self, held_out: HeldOut) -> Winner:
         """Fit the method with the best inner figures; if it fails on all rows, the next best."""
         values, dataset, settings = (
             self.ledger.inner_values(),
@@ -157,6 +162,7 @@ class _Run(CrossValidation):
             plan = self.runner.contenders[name].plan
             try:
                 encoder, tuned = train(dataset, plan, settings, self.started, EXACT_ROWS)
+                tuned = as_in_the_folds(tuned, held_out.inner_confusions, self.problem)
                 model = fitted_model(dataset, plan, settings, encoder, tuned)
             except Exception as error:
                 passed_over.append(
@@ -170,6 +176,7 @@ class _Run(CrossValidation):
                 rows=tuned.rows,
                 threshold=model.threshold_,
                 probability_threshold=model.probability_threshold_,
+                keeps_limit=keeps_limit(tuned, self.problem.goal),
                 notes=[*tuned.notes, *passed_over],
             )
             return Winner(model, tuned, facts)
@@ -185,7 +192,11 @@ class _Run(CrossValidation):
     ) -> Results:
         problem, values = self.problem, self.ledger.inner_values()
         leader = choose_winner(values) if values else None
-        selected = summary.selected(winner.facts["method"] if winner else leader, importance)
+        method, saved = (winner.facts["method"], winner.tuned) if winner else (leader, None)
+        selected = summary.selected(method, saved, importance)
+        if winner and winner.facts["keeps_limit"] is False:
+            selected["goal_met"] = False
+            selected["goal_shown"] = selected["goal_shown"] and False
         evaluation = description.describe_evaluation(problem)
         evaluation["notes"] += summary.sampling_notes()
         if winner and not importance:
@@ -198,9 +209,10 @@ class _Run(CrossValidation):
             data=description.describe_data(problem),
             goal=description.describe_goal(problem),
             evaluation=evaluation,
-            methods=summary.methods(),
+            methods=summary.methods(method, saved),
             selected=selected,
             model=winner.facts if winner else None,
+            validation=None,
             verdicts=summary.verdicts(selected),
             warnings=self.cautions,
             run=Run(

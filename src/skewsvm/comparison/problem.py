@@ -51,10 +51,6 @@ class Problem:
         self.__dict__.update(state, _lock=threading.Lock())
 
     @property
-    def test_to_train(self) -> float:
-        return sum(len(test) for _, test in self.splits) / sum(len(t) for t, _ in self.splits)
-
-    @property
     def cells(self) -> int:
         return math.prod(self.dataset.features.shape)
 

@@ -1,65 +1,89 @@
 """The answer in plain words, which the terminal, the page and the notebook all show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from skewsvm.errors import counted
 from skewsvm.io.cells import quoted
-from skewsvm.report.findings import KeyFigure, ManyClasses, TwoClasses
-from skewsvm.report.words import (
-    REFERENCE_TITLES,
-    figure_range,
-    joined,
-    method_summary,
-    percent,
-    percent_range,
-)
-from skewsvm.results import FOREST, Results
+from skewsvm.report.findings import KeyFigure, reading_of
+from skewsvm.report.goal_verdict import goal_outcome, goal_status
+from skewsvm.report.rivals import how_others_did, why_saved
+from skewsvm.report.words import figure_range, percent
+from skewsvm.results import Results
 from skewsvm.scoring.goals import parse_goal
 
-_LIMITED = {
-    "recall": "{} of the rare cases were found",
-    "precision": "{} of the flags were right",
-    "fpr": "{} of the other rows were flagged",
-    "top": "{} of the rows were flagged",
-}
+_LEAKS = ("leak", "identifier", "duplicates", "near-duplicates")
 _SPLITS = {
     "stratified": "",
-    "grouped": ", from groups that it had not seen",
-    "time": ", all later than its training rows",
-    "grouped time": ", later than its training rows and from other groups",
+    "grouped": " Rows of one group stayed together.",
+    "time": " Every held-out row was later than its model's training rows.",
+    "grouped time": " Every held-out row was later than its model's rows, and from another group.",
 }
 
 
 @dataclass(frozen=True)
 class Answer:
-    """``points`` holds short paragraphs by their titles."""
+    """``points`` holds short paragraphs by their titles.
+
+    ``leaks`` are the warnings that put every figure in doubt, each with its remedy.
+    """
 
     headline: str
     subject: str
-    key_figures: list[KeyFigure]
-    points: dict[str, str]
+    key_figures: list[KeyFigure] = field(default_factory=list)
+    points: dict[str, str] = field(default_factory=dict)
+    leaks: list[str] = field(default_factory=list)
+    goal_status: str | None = None
 
 
 def make_answer(results: Results) -> Answer:
     selected: Any = results["selected"]
+    leaks = _leaks(results)
     if selected["confusion"] is None:
-        return Answer("The run was stopped before any SVM had finished.", _subject(results), [], {})
-    reading = (ManyClasses if selected["classes"] else TwoClasses)(selected)
-    no_signal = results["verdicts"]["no_signal"]
+        headline = "The run was stopped before any SVM had finished."
+        return Answer(headline, _subject(results), leaks=leaks)
+    reading = reading_of(selected)
+    headline, meaning, doubt = reading.headline(), reading.meaning(), reading.doubt()
+    if results["verdicts"]["no_signal"]:
+        headline = "No signal was found: the model cannot be told from guessing."
+        meaning = _no_signal(selected)
+    elif leaks:
+        meaning = f"{headline} That is with the data as it stands, and new rows may do far worse."
+        headline = _leak_headline(results)
+        doubt = "Not at all, until the warning is dealt with. No interval allows for such a fault."
     points = {
-        "What it means": _no_signal(selected) if no_signal else reading.meaning(),
-        "The model": _model(results),
-        "How sure": f"{_tested_on(results)} {reading.doubt()}",
+        "What it means": meaning,
+        "How it was tested": _how_tested(results),
+        "How sure": doubt,
         "The goal": _goal(results),
-        "Other methods": _rivals(results),
+        "Outside data": _outside(results),
+        "The model": why_saved(results),
+        "Other methods": how_others_did(results),
     }
-    headline = "No signal was found: the model cannot be told from guessing."
     return Answer(
-        headline if no_signal else reading.headline(),
+        headline,
         _subject(results),
         reading.key_figures(),
         {title: text for title, text in points.items() if text},
+        leaks,
+        goal_status(selected),
     )
+
+
+def _serious_warnings(results: Results) -> list[Any]:
+    """An identifier that was left out cannot have touched the figures."""
+    left_out = {c["name"] for c in results["data"]["columns"] if c["kind"] == "identifier"}
+    return [c for c in results["warnings"] if c["kind"] in _LEAKS and c["column"] not in left_out]
+
+
+def _leaks(results: Results) -> list[str]:
+    return [caution["message"] for caution in _serious_warnings(results)]
+
+
+def _leak_headline(results: Results) -> str:
+    columns = [c["column"] for c in _serious_warnings(results) if c["column"] is not None]
+    cause = f"column {quoted(columns[0])}" if columns else "repeated rows"
+    return f"Do not rely on these figures yet: {cause} may give the answer away."
 
 
 def _subject(results: Results) -> str:
@@ -67,91 +91,62 @@ def _subject(results: Results) -> str:
     rare, rows = data["positives"], data["rows"]
     count = f"{rare:,} of {rows:,} rows ({percent(rare / rows)})"
     target, label = quoted(data["target"]), quoted(data["classes"][-1]["label"])
-    if len(data["classes"]) == 2:
-        return f"A rare case is a row where {target} is {label}: {count}."
-    return f"The target is {target}. Its rarest class, {label}, has {count}."
+    if len(data["classes"]) > 2:
+        return f"The target is {target}. Its rarest class, {label}, has {count}."
+    return (
+        f"A rare case is a row where {target} is {label}: {count}. The model flags the rows that "
+        "it takes for rare cases, and a flag on any other row is a false alarm."
+    )
 
 
 def _no_signal(figures: Any) -> str:
     return (
-        f"Do not act on this model. Its ROC AUC is {figures['roc_auc']:.2f} (95% interval "
-        f"{figure_range(figures['intervals']['roc_auc'])}), and guessing scores 0.50. Either "
-        "these columns say little about the target, or there are too few rare cases to show it."
+        "Do not act on this model. The chance that it scores a rare case above another row (its "
+        f"ROC AUC) is {figures['roc_auc']:.2f}, with a 95% interval of "
+        f"{figure_range(figures['intervals']['roc_auc'])}, and guessing gets 0.50. Either these "
+        "columns say little about the target, or there are too few rare cases to show it."
     )
 
 
-def _tested_on(results: Results) -> str:
-    splits = _SPLITS[results["evaluation"]["splits"]]
+def _how_tested(results: Results) -> str:
+    evaluation = results["evaluation"]
+    folds, repeats = evaluation["folds"], evaluation["repeats"]
+    parts = f"{folds} parts of the rows, called folds, were each"
+    text = (
+        f"{'One part of the rows, called a fold, was' if folds == 1 else parts} held out: kept "
+        "from a model while it was chosen and trained, and then used to test it."
+        f"{_SPLITS[evaluation['splits']]} All figures are from such held-out rows"
+    )
+    if repeats > 1:
+        text += f", averaged over {repeats} different splits"
     return (
-        f"All figures are from held-out rows{splits}: no row helped to train, tune or choose the "
-        "model that scored it."
+        f"{text}{', and count each row by its weight' if results['selected']['weighted'] else ''}."
     )
 
 
 def _goal(results: Results) -> str:
-    goal, figures = results["goal"], results["selected"]
-    text = f"To {goal['description']}."
-    if goal["limit"] is None or figures["goal_limited"] is None:
-        interval = figure_range((figures["intervals"] or {})["goal_value"])
-        value = f"{figures['goal_value']:.2f} (95% interval {interval})"
-        return f"{text} On held-out rows, {goal['figure']} is {value}, where 1 is perfect."
-    reached, limit = figures["goal_limited"], goal["limit"]
-    # A narrow miss must not be rounded onto the limit.
-    digits = next((n for n in range(2, 8) if percent(reached, n) != percent(limit, n)), 2)
-    outcome = _LIMITED[parse_goal(goal["name"]).kind].format(percent(reached, digits))
-    interval = percent_range((figures["intervals"] or {})["goal_limited"])
-    verdict = "met" if figures["goal_met"] else "not met"
-    return f"{text} This was {verdict} on held-out rows: {outcome} (95% interval {interval})."
-
-
-def _model(results: Results) -> str:
-    name, model = results["selected"]["method"], results["model"]
-    if name is None:
-        return ""
-    summary = method_summary(name)
-    if not summary[1].isupper():  # an acronym keeps its capital
-        summary = summary[0].lower() + summary[1:]
-    if name in REFERENCE_TITLES:
-        summary = f"the {REFERENCE_TITLES[name]}"
-    if model is None:
-        return f"None has been saved. The leader so far is {name!r} ({summary})."
-    rows = f"{model['rows']:,} rows" if model["rows"] < results["data"]["rows"] else "all rows"
-    return f"The method chosen is {name!r} ({summary}), fitted on {rows}."
-
-
-def _rivals(results: Results) -> str:
-    ranked = {name: row for name, row in results["methods"].items() if row["rank"]}
-    best, chosen = results["verdicts"]["best_method"], results["selected"]["method"]
-    if best is None or len(ranked) < 2:
-        return ""
-    tied = [repr(name) for name, row in ranked.items() if row["tied_with_best"] and name != best]
-    leader = (
-        f"the {REFERENCE_TITLES[FOREST]} (not an SVM, and never saved)"
-        if best == FOREST
-        else repr(best)
-    )
-    text = f"Of {len(ranked)} methods, {leader} ranks first"
-    if not tied:
-        text += ", clearly ahead of the rest."
-    elif len(tied) == len(ranked) - 1:
-        text += ", but its lead over any other could be chance."
+    goal, model = parse_goal(results["goal"]["name"]), results["model"]
+    if model and model["keeps_limit"] is False and results["selected"]["goal_met"] is False:
+        shortfall = " The saved model misses the limit on the rows that placed its threshold."
     else:
-        text += f", but its lead over {joined(tied)} could be chance."
-    if chosen != best and best != FOREST:
-        text += f" The choice of {chosen!r} was made in tuning, not by this ranking."
-    return f"{text} {_against_references(results)}".strip()
+        shortfall = ""
+    return f"To {goal.description}. {goal_outcome(goal, results['selected'])}{shortfall}"
 
 
-def _against_references(results: Results) -> str:
-    if results["verdicts"]["nothing_beats_references"] is None:
+def _outside(results: Results) -> str:
+    outside: Any = results["validation"]
+    if outside is None:
         return ""
-    methods = results["methods"]
-    ran = [
-        f"the {title}"
-        for n, title in REFERENCE_TITLES.items()
-        if n in methods and methods[n]["rank"]
-    ]
-    winners = [repr(name) for name, row in methods.items() if row["beats_references"]]
-    if not winners:
-        return f"Nothing clearly beats the best of the references ({joined(ran)})."
-    return f"The references ({joined(ran)}) are clearly beaten by {joined(winners)}."
+    text = (
+        f"The saved model was also tried on {counted(outside['rows'], 'row')} of "
+        f"{outside['source']}. {reading_of(outside).headline()}"
+    )
+    if status := goal_status(outside):
+        text += f" There the goal was {status}."
+    inside: Any = results["selected"]
+    if (
+        outside["roc_auc"]
+        and outside["intervals"]["roc_auc"][1] < inside["intervals"]["roc_auc"][0]
+    ):
+        text += " It ranks those rows clearly worse than held-out ones, so the two sources differ."
+    return text

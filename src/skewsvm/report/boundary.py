@@ -174,13 +174,27 @@ def _marked_rows(model: Any, X: Any, points: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _in_original_units(rows: np.ndarray, seen: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Undo whatever scaling turned ``points`` into ``seen``; no rows if it was not linear."""
+    """Undo whatever scaling turned ``points`` into ``seen``; no rows if it cannot be undone."""
     centre = seen.mean(axis=0)
     offsets = points - points.mean(axis=0)
     undo = np.linalg.lstsq(seen - centre, offsets)[0]
     if (abs((seen - centre) @ undo - offsets) > 1e-4 * abs(offsets).max(axis=0) + 1e-12).any():
-        return points[:0]
+        return _along_rising_columns(rows, seen, points)
     return np.asarray((rows - centre) @ undo + points.mean(axis=0))
+
+
+def _along_rising_columns(rows: np.ndarray, seen: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Undo a scaling that bends each column by itself, as one by ranks does."""
+    columns = []
+    for original in points.T:
+        order = np.argsort(original)
+        steps = np.diff(seen[order], axis=0)
+        rises = np.where((steps >= 0).all(axis=0), (steps > 0).sum(axis=0), 0)
+        if rises.max() < (len(np.unique(original)) - 1) / 2:
+            return points[:0]
+        best = rises.argmax()
+        columns.append(np.interp(rows[:, best], seen[order, best], original[order]))
+    return np.column_stack(columns)
 
 
 def _kept_vectors(part: Any) -> Iterator[np.ndarray]:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skewsvm.report.words import REFERENCE_TITLES
-from skewsvm.results import FOREST, Results
+from skewsvm.results import Results
 from skewsvm.scoring.metrics import Confusion
 
 Points = tuple[np.ndarray, np.ndarray]
@@ -17,18 +16,16 @@ class Trace:
     """Held-out counts at each threshold, from flagging nothing to flagging every row."""
 
     title: str
-    figures: Any
+    curve: Any
 
     @property
     def chosen(self) -> int:
-        return int(self.figures["curve"]["chosen"])
+        return int(self.curve["chosen"])
 
     @property
     def counts(self) -> Confusion:
-        curve, rare = self.figures["curve"], self.figures["positives"]
-        found, alarms = np.array(curve["true_positives"]), np.array(curve["false_positives"])
-        others = self.figures["rows"] - rare
-        return Confusion(tp=found, fp=alarms, fn=rare - found, tn=others - alarms)
+        found, alarms = (np.array(self.curve[key]) for key in ("true_positives", "false_positives"))
+        return Confusion(tp=found, fp=alarms, fn=found[-1] - found, tn=alarms[-1] - alarms)
 
     @property
     def roc(self) -> Points:
@@ -43,12 +40,20 @@ class Trace:
 
 
 def traces(results: Results) -> list[Trace]:
-    """The whole procedure, then the references to judge it by; none with more than two classes."""
-    if results["selected"]["curve"] is None:
+    """The whole procedure, then the two best references; none with more than two classes."""
+    selected = results["selected"]
+    if selected["curve"] is None:
         return []
-    methods = results["methods"]
-    references = [name for name in ("plain", FOREST) if name in methods and methods[name]["curve"]]
-    return [
-        Trace("The model", results["selected"]),
-        *(Trace(f"The {REFERENCE_TITLES[name]}", methods[name]) for name in references),
+    references = [
+        Trace(f"The {row['title']}", row["curve"])
+        for name, row in results["methods"].items()
+        if row["reference"] and row["curve"] and name != selected["method"]
     ]
+    return [Trace("The model", selected["curve"]), *references[:2]]
+
+
+def class_traces(results: Results) -> list[Trace]:
+    """Each of more than two classes against the rest."""
+    selected = results["selected"]
+    pairs = zip(selected["classes"] or (), selected["class_curves"], strict=True)
+    return [Trace(str(one["label"]), curve) for one, curve in pairs]

@@ -1,4 +1,4 @@
-"""What held-out counts mean, in words, for two classes and for many."""
+"""What a model's counts mean, in words, for two classes and for many."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,7 @@ import numpy as np
 from skewsvm.errors import counted
 from skewsvm.io.cells import quoted
 from skewsvm.report.words import percent, percent_range
+from skewsvm.scoring.metrics import Confusion
 
 
 class KeyFigure(NamedTuple):
@@ -16,117 +17,171 @@ class KeyFigure(NamedTuple):
     interval: str
 
 
+def reading_of(figures: Any) -> "TwoClasses | ManyClasses":
+    return (ManyClasses if figures["classes"] else TwoClasses)(figures)
+
+
+def risk_sentence(figures: Any) -> str:
+    risk = figures["risk"]
+    low, high = risk["interval"]
+    verdict = "too low" if risk["predicted"] < low else "too high"
+    return (
+        f"The probabilities average {percent(risk['predicted'])}, and {percent(risk['observed'])} "
+        f"of the rows are rare cases (95% interval {percent_range(risk['interval'])}), so on the "
+        f"whole they are {'about right' if low <= risk['predicted'] <= high else verdict}."
+    )
+
+
 class TwoClasses:
+    """With weights, counts are not numbers of rows, so it speaks in shares."""
+
     def __init__(self, figures: Any) -> None:
-        self.figures = figures
-        (self.cleared, self.alarms), (self.missed, self.found) = self.figures["confusion"]
-        self.rare, self.others = self.found + self.missed, self.alarms + self.cleared
-        self.intervals = self.figures["intervals"]
-        self.alarm_interval = [1 - end for end in self.intervals["specificity"][::-1]]
+        self.figures, self.intervals = figures, figures["intervals"]
+        (tn, fp), (fn, tp) = figures["confusion"]
+        self.counts = Confusion(tp, fp, fn, tn)
+        self.rare, self.others = figures["positives"], figures["rows"] - figures["positives"]
+        self.found, self.alarms = round(self.counts.tp), round(self.counts.fp)
+
+    @property
+    def _alarm_interval(self) -> list[float]:
+        return [1 - end for end in self.intervals["specificity"][::-1]]
 
     def headline(self) -> str:
+        if self.figures["weighted"]:
+            return (
+                f"By weight, the model finds {percent(self.counts.sensitivity)} of the rare cases "
+                f"and flags {percent(self.counts.false_positive_rate)} of the other rows."
+            )
         return (
             f"The model finds {self.found:,} of the {self.rare:,} rare cases, with "
             f"{counted(self.alarms, 'false alarm')} among the {self.others:,} other rows."
         )
 
     def key_figures(self) -> list[KeyFigure]:
-        shares = (
-            ("Rare cases found", self.found, self.rare, "rare case", self.intervals["sensitivity"]),
-            ("False alarms", self.alarms, self.others, "other row", self.alarm_interval),
-            (
-                "Flags that are right",
-                self.found,
-                self.found + self.alarms,
-                "flag",
-                self.intervals["precision"],
-            ),
-        )
-        return [
-            KeyFigure(
-                title,
-                percent(part / whole),
-                f"{part:,} of {counted(whole, noun)}",
-                percent_range(span),
+        counts, flags, figures = self.counts, self.found + self.alarms, []
+
+        def add(title: str, share: float, basis: str, interval: list[float]) -> None:
+            basis = "counted by weight" if self.figures["weighted"] else basis
+            figures.append(KeyFigure(title, percent(share), basis, percent_range(interval)))
+
+        if self.rare:
+            basis = f"{self.found:,} of {counted(self.rare, 'rare case')}"
+            add(
+                "Share of rare cases found",
+                counts.sensitivity,
+                basis,
+                self.intervals["sensitivity"],
             )
-            for title, part, whole, noun, span in shares
-            if whole
-        ]
+        if self.others:
+            basis = f"{counted(self.alarms, 'false alarm')} in {counted(self.others, 'other row')}"
+            add(
+                "Share of other rows flagged",
+                counts.false_positive_rate,
+                basis,
+                self._alarm_interval,
+            )
+        if counts.tp + counts.fp:
+            basis = f"{self.found:,} of {counted(flags, 'flag')}"
+            add(
+                "Share of flags that are right",
+                counts.precision,
+                basis,
+                self.intervals["precision"],
+            )
+        return figures
 
     def meaning(self) -> str:
-        rows = self.rare + self.others
-        batch = next(10**power for power in range(2, 20) if 10**power * self.rare >= 20 * rows)
+        counts = self.counts
+        base_rate = (counts.tp + counts.fn) / counts.rows
+        batch = next((10**power for power in range(2, 9) if 10**power * base_rate >= 19.999), 10**9)
         found, alarms, missed = (
-            round(count * batch / rows) for count in (self.found, self.alarms, self.missed)
+            round(count * batch / counts.rows) for count in (counts.tp, counts.fp, counts.fn)
         )
+        unit = "units of weight" if self.figures["weighted"] else "rows like these"
         return (
-            f"Of every {batch:,} rows like these, expect it to flag about {found + alarms:,}: "
+            f"Of every {batch:,} {unit}, expect it to flag about {found + alarms:,}: "
             f"{counted(found, 'rare case')} and {counted(alarms, 'false alarm')}. It would miss "
             f"about {counted(missed, 'rare case')}."
         )
 
     def doubt(self) -> str:
+        worth = round(self.figures["effective_rows"][1])
+        fewer = f", which tell as much as {worth:,} independent ones of equal weight"
         return (
-            f"With {self.rare:,} rare cases to test on, it is likely (95% interval) that in new "
-            f"rows it will find {percent_range(self.intervals['sensitivity'])} of the rare cases "
-            f"and flag {percent_range(self.alarm_interval)} of the other rows."
+            f"With {self.rare:,} rare cases to test on{fewer if worth < 0.9 * self.rare else ''}, "
+            f"it is likely (95% interval) that in new rows the saved model will find "
+            f"{percent_range(self.intervals['sensitivity'])} of the rare cases and flag "
+            f"{percent_range(self._alarm_interval)} of the other rows."
         )
 
 
 class ManyClasses:
+    """The hardest class is the one of which the smallest share is found; of equals, the rarest."""
+
     def __init__(self, figures: Any) -> None:
         self.figures = figures
-        self.classes, self.matrix = self.figures["classes"], np.array(self.figures["confusion"])
-        self.rarest = self.classes[-1]
-        self.weakest = min(range(len(self.classes)), key=lambda k: self.classes[k]["recall"])
+        self.classes, self.matrix = figures["classes"], np.array(figures["confusion"])
+        present = [k for k, one in enumerate(self.classes) if one["rows"]]
+        by_size = sorted(present, key=lambda k: (self.classes[k]["rows"], -k))
+        self.by_recall = sorted(by_size, key=lambda k: self.classes[k]["recall"])
+        self.rarest, self.hardest = by_size[0], self.by_recall[0]
 
     def headline(self) -> str:
-        recalls = [
-            percent(one["recall"]) for one in sorted(self.classes, key=lambda c: c["recall"])
-        ]
-        span = recalls[0] if recalls[0] == recalls[-1] else f"{recalls[0]} to {recalls[-1]}"
-        return f"The model recognises {span} of the rows in each of the {len(recalls)} classes."
+        worst, best = self.classes[self.hardest], self.classes[self.by_recall[-1]]
+        low, high, count = percent(worst["recall"]), percent(best["recall"]), len(self.by_recall)
+        if low == high:
+            return f"The model recognises {low} of the rows in each of the {count} classes."
+        return (
+            f"The model recognises {low} to {high} of the rows in each of the {count} classes. "
+            f"The hardest is {quoted(worst['label'])}."
+        )
 
     def key_figures(self) -> list[KeyFigure]:
+        roles = {self.hardest: "Hardest", self.rarest: "Rarest"}
+        if len(roles) == 1:
+            roles = {self.hardest: "Hardest and rarest", self.by_recall[-1]: "Easiest"}
+        figures = [self._class_figure(k, role) for k, role in roles.items()]
+        if self.figures["sensitivity"] is None:
+            return figures
         average = KeyFigure(
-            "Found, on average",
+            "Share of a class found, on average",
             percent(self.figures["sensitivity"]),
             f"mean of {len(self.classes)} classes",
             percent_range(self.figures["intervals"]["sensitivity"]),
         )
-        rarest = len(self.classes) - 1
-        roles = {self.weakest: "Hardest", rarest: "Rarest"}
-        if len(roles) == 1:
-            roles = {0: "Commonest", rarest: "Rarest and hardest"}
-        return [average, *(self._class_figure(k, role) for k, role in roles.items())]
+        return [*figures, average]
 
     def _class_figure(self, position: int, role: str) -> KeyFigure:
         one = self.classes[position]
+        found = f"{round(self.matrix[position, position]):,} of its {one['rows']:,} rows found"
         return KeyFigure(
             f"{role} class, {quoted(one['label'])}",
             percent(one["recall"]),
-            f"{self.matrix[position, position]:,} of {one['rows']:,} found",
+            "of its weight found" if self.figures["weighted"] else found,
             percent_range(one["recall_interval"]),
         )
 
     def meaning(self) -> str:
-        found = int(self.matrix[-1, -1])
-        alarms = counted(int(self.matrix[:, -1].sum()) - found, "false alarm")
-        text = (
-            f"It finds {found:,} of the {self.rarest['rows']:,} rows of the rarest class, "
-            f"{quoted(self.rarest['label'])}, with {alarms} from other classes."
-        )
-        errors = self.matrix - np.diag(self.matrix.diagonal())
+        k, matrix = self.hardest, self.matrix
+        label, row = quoted(self.classes[k]["label"]), matrix[k] / matrix[k].sum()
+        errors = np.where(np.arange(len(row)) == k, 0, row)
         if not errors.any():
-            return text
-        pair = np.unravel_index(errors.argmax(), errors.shape)
-        actual, called = (quoted(self.classes[k]["label"]) for k in pair)
-        count = counted(int(errors.max()), "row")
-        return f"{text} Its commonest mistake is to take class {actual} for {called} ({count})."
+            return "It made no mistake in any class."
+        rival = int(errors.argmax())
+        other = quoted(self.classes[rival]["label"])
+        text = (
+            f"Of the rows of the hardest class, {label}, it finds {percent(row[k])}. It most often "
+            f"takes them for {other} ({percent(row[rival])} of them)."
+        )
+        if not matrix[:, k].any():
+            return f"{text} It never answers {label}."
+        right = percent(matrix[k, k] / matrix[:, k].sum())
+        return f"{text} When it answers {label}, it is right {right} of the time."
 
     def doubt(self) -> str:
+        hardest = self.classes[self.hardest]
         return (
-            f"With {self.rarest['rows']:,} rows of the rarest class to test on, it is likely (95% "
-            f"interval) to find {percent_range(self.rarest['recall_interval'])} of that class in "
-            "new rows like these."
+            f"With {hardest['rows']:,} rows of the hardest class to test on, it is likely (95% "
+            f"interval) that in new rows the saved model will find "
+            f"{percent_range(hardest['recall_interval'])} of that class."
         )

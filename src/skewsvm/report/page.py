@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -12,13 +11,14 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from scipy.special import expit, logit
 
 from skewsvm.errors import counted
-from skewsvm.report import ranking, words
+from skewsvm.report import markup, ranking, tables, words
 from skewsvm.report.answer import make_answer
-from skewsvm.report.curves import Trace, traces
-from skewsvm.results import MODEL, ColumnFacts, Results
+from skewsvm.report.curves import class_traces, traces
+from skewsvm.report.findings import reading_of, risk_sentence
+from skewsvm.report.slider import scoring_command, slider_stops
+from skewsvm.results import ColumnFacts, Results
 
 _LEAST_SPAN = 0.01
 
@@ -44,15 +44,9 @@ class Axis:
         return round(100 * float(value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
 
 
-def scoring_command(folder: Path) -> str:
-    model = str(folder / MODEL)
-    model = f"./{model}" if model.startswith("-") else model
-    return f"skewsvm predict {shlex.quote(model)} NEW_DATA --out scores.csv"
-
-
 def render_page(results: Results, folder: Path | None = None) -> str:
     """The whole page. ``folder`` is where the model is saved, if it is."""
-    script = _templates().get_template("slider.js").render()
+    script = templates().get_template("slider.js").render()
     curves = traces(results)
     return _render(
         "page.html",
@@ -61,7 +55,8 @@ def render_page(results: Results, folder: Path | None = None) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         scoring=None if folder is None else scoring_command(folder),
         traces=curves,
-        stops=_slider_stops(curves[0], results) if curves else [],
+        stops=slider_stops(curves[0], results, folder) if curves else [],
+        class_traces=class_traces(results),
         column_groups=_column_groups(results["data"]["columns"]),
         method_notes=_method_notes(results),
     )
@@ -74,7 +69,7 @@ def render_notebook_view(results: Results) -> str:
 
 def _render(template: str, results: Results, **more: Any) -> str:
     return (
-        _templates()
+        templates()
         .get_template(template)
         .render(
             **results,
@@ -88,46 +83,34 @@ def _render(template: str, results: Results, **more: Any) -> str:
 
 
 @cache
-def _templates() -> Environment:
-    templates = Environment(
+def templates() -> Environment:
+    environment = Environment(
         loader=PackageLoader("skewsvm.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(axis=Axis.around, zip=zip, PROCEDURE=ranking.PROCEDURE)
-    templates.filters.update(
+    environment.globals.update(
+        axis=Axis.around, zip=zip, tables=tables, reading_of=reading_of, PROCEDURE=ranking.PROCEDURE
+    )
+    environment.filters.update(
         percent=words.percent,
         percent_range=words.percent_range,
         figure_range=words.figure_range,
         duration=words.duration,
         joined=words.joined,
         settings_text=words.settings_text,
-        method_summary=words.method_summary,
+        amount=words.amount,
+        chance_note=ranking.chance_note,
+        risk_sentence=risk_sentence,
+        name=markup.name,
+        command=markup.command,
         counted=counted,
         figure="{:.3f}".format,
         thousands="{:,}".format,
     )
-    return templates
-
-
-def _slider_stops(trace: Trace, results: Results) -> list[dict[str, Any]]:
-    """All that the page shows at each threshold, so that its script only has to copy it."""
-    counts, curves = trace.counts, {"pr": trace.precision_recall, "roc": trace.roc}
-    threshold = results["model"] and results["model"]["probability_threshold"]
-    stops = []
-    for i, shift in enumerate(trace.figures["curve"]["shift"]):
-        cells = {name: int(getattr(counts, name)[i]) for name in ("tp", "fp", "fn", "tn")}
-        text = {name: f"{rows:,}" for name, rows in cells.items()}
-        text["found"] = words.percent(counts.sensitivity[i])
-        text["alarms"] = words.percent(counts.false_positive_rate[i])
-        text["right"] = words.percent(counts.precision[i]) if cells["tp"] + cells["fp"] else "n/a"
-        if threshold:
-            text["probability"] = words.percent(expit(logit(threshold) + shift))
-        dots = {name: [round(x[i], 4), round(y[i], 4)] for name, (x, y) in curves.items()}
-        stops.append({"text": text, "dots": dots})
-    return stops
+    return environment
 
 
 def _column_groups(columns: list[ColumnFacts]) -> dict[tuple[str, str], list[ColumnFacts]]:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from skewsvm.errors import InputError
+from skewsvm.io.cells import quoted
 from skewsvm.report.canvas import BLUE, GREY, INK, ORANGE, axes_or_new
-from skewsvm.report.curves import Points, traces
+from skewsvm.report.curves import Points, class_traces, traces
 from skewsvm.report.ranking import PROCEDURE, measures, ranked_rows
 from skewsvm.results import Results
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_COLUMNS = 15
+_FOUND = "Share of rare cases found"
 _TRACE_STYLES = ((BLUE, 2.2, "-"), (GREY, 1.2, "-"), (ORANGE, 1.2, "--"))
 
 
@@ -25,7 +27,7 @@ class _Range(NamedTuple):
 def plot_methods(results: Results, ax: "Axes | None") -> "Axes":
     ranges = {}
     for name, row in ranked_rows(results).items():
-        colour = INK if name == PROCEDURE else BLUE if row["tied_with_best"] else GREY
+        colour = INK if name == PROCEDURE else GREY if row["tied_with_best"] is False else BLUE
         title = f"{name} (misses the limit)" if row["goal_met"] is False else name
         ranges[title] = _Range(row["goal_value"], row["intervals"]["goal_value"], colour)
     ax = _plot_ranges(list(ranges), list(ranges.values()), ax)
@@ -59,20 +61,34 @@ def _plot_ranges(names: list[str], ranges: list[_Range], ax: "Axes | None") -> "
 
 
 def plot_precision_recall(results: Results, ax: "Axes | None") -> "Axes":
-    _need_two_classes(results, "A precision-recall curve")
-    curves = {trace.title: trace.precision_recall for trace in traces(results)}
-    model = traces(results)[0]
-    base_rate = model.counts.precision[-1]  # where every row is flagged
-    ax = _plot_curves(curves, model.chosen, (base_rate, base_rate), ax)
-    ax.set(xlabel="Rare cases found", ylabel="Flags that are right", title="Precision and recall")
+    if classes := class_traces(results):
+        ax = _plot_classes({trace.title: trace.precision_recall for trace in classes}, ax)
+    else:
+        curves = {trace.title: trace.precision_recall for trace in traces(results)}
+        model = traces(results)[0]
+        base_rate = model.counts.precision[-1]  # where every row is flagged
+        ax = _plot_curves(curves, model.chosen, (base_rate, base_rate), ax)
+    ax.set(xlabel=_FOUND, ylabel="Share of flags that are right", title="Precision and recall")
     return ax
 
 
 def plot_roc(results: Results, ax: "Axes | None") -> "Axes":
-    _need_two_classes(results, "A ROC curve")
-    curves = {trace.title: trace.roc for trace in traces(results)}
-    ax = _plot_curves(curves, traces(results)[0].chosen, (0, 1), ax)
-    ax.set(xlabel="Other rows flagged", ylabel="Rare cases found", title="ROC curve")
+    if classes := class_traces(results):
+        ax = _plot_classes({trace.title: trace.roc for trace in classes}, ax)
+    else:
+        curves = {trace.title: trace.roc for trace in traces(results)}
+        ax = _plot_curves(curves, traces(results)[0].chosen, (0, 1), ax)
+    ax.set(xlabel="Share of other rows flagged", ylabel=_FOUND, title="ROC curve")
+    return ax
+
+
+def _plot_classes(curves: Mapping[str, Points], ax: "Axes | None") -> "Axes":
+    ax = axes_or_new(ax)
+    for title, points in curves.items():
+        ax.plot(*points, label=f"Class {quoted(title)}")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    for text in ax.legend(fontsize="small", title="Each against the rest").get_texts():
+        text.set_parse_math(False)
     return ax
 
 
@@ -92,7 +108,11 @@ def _plot_curves(
 
 
 def plot_calibration(results: Results, ax: "Axes | None") -> "Axes":
-    _need_two_classes(results, "A calibration plot")
+    if (count := len(results["data"]["classes"])) > 2:
+        raise InputError(
+            f"A calibration plot needs one class to look for, but there are {count}. Give compare "
+            "a pos_label."
+        )
     bins = results["selected"]["calibration"]
     given = [band["predicted"] for band in bins]
     lows, highs = zip(*(band["interval"] for band in bins), strict=True)
@@ -103,10 +123,3 @@ def plot_calibration(results: Results, ax: "Axes | None") -> "Axes":
     ax.plot(given, [band["observed"] for band in bins], "o", color=BLUE)
     ax.set(xlabel="Probability given", ylabel="Share that are rare cases", title="Calibration")
     return ax
-
-
-def _need_two_classes(results: Results, what: str) -> None:
-    if (count := len(results["data"]["classes"])) > 2:
-        raise InputError(
-            f"{what} needs one class to look for, but there are {count}. Give compare a pos_label."
-        )

@@ -30,7 +30,7 @@ _MEASURES = {
             "average_precision",
             "Average precision",
             "AP",
-            "precision, averaged over all thresholds",
+            "the share of flags that are right, averaged over all thresholds",
         ),
         Measure(
             "roc_auc",
@@ -40,6 +40,12 @@ _MEASURES = {
         ),
     )
 }
+_IN_TOP = Measure(
+    "goal_value",
+    "Found in the top",
+    "In top",
+    "the share of rare cases found when every method flags exactly the goal's share of rows",
+)
 _FLAGGED = Measure("goal_limited", "Flagged", "Flag.", "the share of all rows that are flagged")
 _SAVED = Measure(
     "goal_value",
@@ -55,7 +61,7 @@ _LEADING: dict[str, tuple[str | Measure, ...]] = {
     "recall": ("specificity", "sensitivity", "gmean"),
     "precision": ("sensitivity", "precision", "specificity"),
     "fpr": ("sensitivity", "specificity", "gmean"),
-    "top": ("sensitivity", _FLAGGED, "precision"),
+    "top": (_IN_TOP, _FLAGGED, "precision"),
     "cost": (_SAVED, "sensitivity", "specificity"),
 }
 
@@ -77,6 +83,16 @@ def ranked_rows(results: Results) -> dict[str, Any]:
     if results["selected"]["confusion"] is not None:
         rows[PROCEDURE] = results["selected"]
     return rows
+
+
+def chance_note(figures: Any) -> str:
+    """What average precision must be read against, with the bias of few rows where it shows."""
+    chance, sizes = figures["average_precision_by_chance"], list(map(sum, figures["confusion"]))
+    base_rate = sizes[1] / sum(sizes) if len(sizes) == 2 else 1 / len(sizes)
+    text = f"Guessing gets an average precision of {chance:.3f} here"
+    if chance < 1.1 * base_rate:
+        return f"{text}."
+    return f"{text}, not {base_rate:.3f}: with so few rare cases to test on, this figure runs high."
 
 
 def unfinished(results: Results) -> list[tuple[str, str, list[str]]]:

@@ -1,16 +1,7 @@
-"""Numbers, lists and method names as they are written in sentences."""
+"""Numbers and lists as they are written in sentences."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
-
-from skewsvm.registry import METHODS
-from skewsvm.results import FOREST
-
-REFERENCE_TITLES = {
-    "plain": "plain SVM",
-    "dec": "cost-balanced SVM",
-    FOREST: "balanced random forest",
-}
 
 
 def percent(share: float, digits: int = 2) -> str:
@@ -21,6 +12,11 @@ def percent(share: float, digits: int = 2) -> str:
         digits += 1
     rounded = 100 * float(f"{share:.{digits}g}")
     return f"{rounded:.12f}".rstrip("0").rstrip(".") + "%"
+
+
+def amount(value: float, weighted: bool = False) -> str:
+    """A number of rows, or a sum of weights, which keeps three digits however small it is."""
+    return f"{value:.3g}" if weighted and value < 100 else f"{round(value):,}"
 
 
 def percent_range(interval: Sequence[float]) -> str:
@@ -50,7 +46,3 @@ def settings_text(params: Mapping[str, Any]) -> str:
         f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in params.items()
     )
-
-
-def method_summary(name: str) -> str:
-    return "A balanced random forest, not an SVM" if name == FOREST else METHODS[name].summary

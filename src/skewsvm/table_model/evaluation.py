@@ -1,95 +1,128 @@
-"""How a model does on a file that has labels."""
+"""How a model does on rows that have labels."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, counted, option
+from skewsvm.evaluation.account import full_account
+from skewsvm.evaluation.answers import Answers
+from skewsvm.evaluation.intervals import Doubt
+from skewsvm.evaluation.subgroups import Membership
 from skewsvm.io.cells import quoted
 from skewsvm.io.options import ReadOptions
 from skewsvm.io.table import Table, join_batches
-from skewsvm.preprocessing.dataset import labelled_rows
+from skewsvm.preprocessing.dataset import labelled_rows, read_weights
+from skewsvm.results import Account
 from skewsvm.scoring.goals import Goal, parse_goal
-from skewsvm.scoring.metrics import (
-    binary_counts,
-    confusion_matrix,
-    matrix_gmean,
-    matrix_mcc,
-    ranking_metrics,
-)
 from skewsvm.table_model.model import Scored, TableModel
 from skewsvm.table_model.predictions import score_file
 
 
 @dataclass(frozen=True)
+class Roles:
+    """The columns that hold the labels, the weights and the subgroups."""
+
+    target: str | None = None
+    weight: str | None = None
+    by: str | None = None
+
+    def found_in(self, table: Table) -> "Roles":
+        """The table's own names for them."""
+        given = vars(self).items()
+        return Roles(**{k: table.find_column(v, f"--{k}") for k, v in given if v is not None})
+
+
+@dataclass(frozen=True)
 class Evaluation:
-    """`labels` orders the matrix, whose rows are actual classes; of two, the positive is last.
+    """`labels` orders the account's confusion matrix; of two, the positive is last."""
 
-    A figure is None when the file lacks a class that it needs.
-    """
-
-    labels: list[object]
-    matrix: np.ndarray
-    figures: dict[str, float | None]
+    labels: list[Any]
+    account: Account
     goal: Goal
-    notes: tuple[str, ...]
-
-    @property
-    def goal_met(self) -> bool | None:
-        if len(self.labels) > 2 or not self.matrix.sum(axis=1).all():
-            return None
-        return self.goal.met(binary_counts(self.matrix))
+    probability_threshold: float | None
+    notes: list[str]
 
 
 def evaluate_file(
-    model: TableModel, source: str | Path, options: ReadOptions, target: str | None = None
+    model: TableModel,
+    source: str | Path,
+    options: ReadOptions,
+    roles: Roles,
+    threshold: float | None = None,
 ) -> Evaluation:
+    """`threshold` is a probability to use in place of the model's own."""
+    if threshold is not None:
+        _check_threshold(model, threshold)
     batches, parts = [], []
     for table, scored in score_file(model, source, options):
-        labels = table.frame[_target_column(table, model, target)].to_frame()
-        batches.append(Table(table.name, labels, table.lines, unit=table.unit, notes=table.notes))
+        target = roles.target or _default_target(table, model)
+        found = Roles(target, roles.weight, roles.by).found_in(table)
+        needed = table.frame[list(dict.fromkeys(filter(None, vars(found).values())))]
+        kept: Any = {"unit": table.unit, "options": table.options, "notes": table.notes[1:]}
+        batches.append(Table(table.name, needed, table.lines, **kept))
         parts.append(scored)
-    whole, scored = join_batches(batches), Scored.join(parts)
-    if not whole.frame.height:
-        raise InputError(f"{whole.name} has column names but no rows.")
-    table, notes = labelled_rows(whole, whole.frame.columns[0])
-    kept = np.isin(whole.lines, table.lines)
-    actual = np.searchsorted(model.classes_, model.target.encode(table.frame.to_series()))
+    return evaluate_scores(model, join_batches(batches), Scored.join(parts), found, threshold)
+
+
+def evaluate_scores(
+    model: TableModel, table: Table, scored: Scored, roles: Roles, threshold: float | None = None
+) -> Evaluation:
+    """`table` has a row for each score, and the columns that `roles` names."""
+    if not table.frame.height:
+        raise InputError(f"{table.name} has column names but no rows.")
+    counting, weights, notes = counting_rows(table, roles)
+    kept = np.isin(table.lines, counting.lines)
+    actual = np.searchsorted(
+        model.classes_, model.target_.encode(counting.frame[str(roles.target)])
+    )
     order = np.argsort(model.classes_ == model.pos_label_, kind="stable")
-    matrix = confusion_matrix(actual, scored.positions[kept], len(order))[np.ix_(order, order)]
-    truth = actual if model.pos_label_ is None else actual == order[-1]
+    place = np.argsort(order)
+    predicted = place[scored.positions[kept]]
+    probabilities = None if scored.probabilities is None else scored.probabilities[kept]
+    if threshold is not None and probabilities is not None:
+        predicted = (probabilities > threshold).astype(int)
+    answers = Answers(
+        len(order), place[actual], predicted, scored.scores[kept], probabilities, weights
+    )
+    labels, goal = model.classes_[order].tolist(), parse_goal(model.decision_.goal)
+    membership = None if roles.by is None else Membership.of(counting.plain(roles.by))
     return Evaluation(
-        model.classes_[order].tolist(),
-        matrix,
-        _figures(matrix, truth, scored.scores[kept]),
-        parse_goal(model.decision.goal),
-        (*table.notes, *notes),
+        labels,
+        full_account(answers, goal, labels, Doubt(), membership),
+        goal,
+        model.probability_threshold_ if threshold is None else threshold,
+        [*table.notes, *notes],
     )
 
 
-def _figures(matrix: np.ndarray, truth: np.ndarray, scores: np.ndarray) -> dict[str, float | None]:
-    present = matrix.sum(axis=1) > 0
-    complete = present.all()
-    precision, area = ranking_metrics(truth, scores) if complete else (None, None)
-    figures = {"gmean": matrix_gmean(matrix) if complete else None}
-    if len(matrix) == 2:
-        counts = binary_counts(matrix)
-        figures["sensitivity"] = counts.sensitivity if present[1] else None
-        figures["specificity"] = counts.specificity if present[0] else None
-        figures["precision"] = counts.precision if counts.tp + counts.fp else None
-        figures["f1"] = counts.fbeta() if present[1] else None
-    figures["mcc"] = matrix_mcc(matrix) if complete else None
-    figures |= {"average_precision": precision, "roc_auc": area}
-    return {name: None if value is None else float(value) for name, value in figures.items()}
+def counting_rows(table: Table, roles: Roles) -> tuple[Table, np.ndarray | None, list[str]]:
+    """The rows that have a label and a weight above 0, their weights, and notes on the others."""
+    table, notes = labelled_rows(table, str(roles.target))
+    if roles.weight is None:
+        return table, None, notes
+    weights = read_weights(table, roles.weight)
+    if idle := int((weights == 0).sum()):
+        notes.append(f"Left out {counted(idle, 'row')} of weight 0.")
+    return table.take(weights > 0), weights[weights > 0], notes
 
 
-def _target_column(table: Table, model: TableModel, asked: str | None) -> str:
-    if asked is not None:
-        return table.find_column(asked, "--target")
+def _check_threshold(model: TableModel, threshold: float) -> None:
+    if model.probability_threshold_ is None:
+        lacks = (
+            "has more than two classes" if model.pos_label_ is None else "gives no probabilities"
+        )
+        raise InputError(f"This model {lacks}, so it takes no {option('threshold')}.")
+    if not 0 <= threshold <= 1:
+        raise InputError(f"{option('threshold', threshold)} must be a probability, from 0 to 1.")
+
+
+def _default_target(table: Table, model: TableModel) -> str:
     if table.default_target is None:
         raise InputError(
-            f"{table.name} lacks the column of labels, {quoted(model.target.name)}. Give --target "
+            f"{table.name} lacks the column of labels, {quoted(model.target_.name)}. Give --target "
             "if it has another name; to score rows without labels, use `skewsvm predict`."
         )
     return table.default_target

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from skewsvm.comparison.outcomes import FoldResult
-from skewsvm.scoring.splits import Split
+from skewsvm.comparison.problem import Problem
+from skewsvm.evaluation.answers import Answers
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,8 @@ class HeldOut:
     """One entry per held-out row, fold after fold. Classes are given by position.
 
     Scores of different folds come from different models. For two classes, ``margins`` puts them
-    on one scale: log-odds past the fold's threshold.
+    on one scale: log-odds past the fold's threshold. ``inner_confusions`` has each fold's
+    confusion matrix from tuning.
     """
 
     rows: np.ndarray
@@ -25,27 +28,42 @@ class HeldOut:
     scores: np.ndarray
     probabilities: np.ndarray
     margins: np.ndarray | None
+    inner_confusions: np.ndarray
+    problem: Problem
 
     @classmethod
-    def gather(
-        cls, results: Sequence[FoldResult], folds: Sequence[Split], y: np.ndarray
-    ) -> "HeldOut":
-        rows = np.concatenate([test for _, test in folds])
+    def gather(cls, results: Sequence[FoldResult], problem: Problem) -> "HeldOut":
+        tests = [test for _, test in problem.splits]
+        rows = np.concatenate(tests)
         scored = [(result.tuned.decision, result.scores) for result in results]
         margins = None
         if results[0].scores.ndim == 1:
             margins = np.concatenate([decision.margins(scores) for decision, scores in scored])
         return cls(
             rows=rows,
-            folds=np.repeat(np.arange(len(folds)), [len(test) for _, test in folds]),
-            actual=y[rows],
+            folds=np.repeat(np.arange(len(tests)), list(map(len, tests))),
+            actual=problem.y[rows],
             predicted=np.concatenate([result.predicted for result in results]),
             native=np.concatenate([result.native for result in results]),
             scores=np.concatenate([result.scores for result in results]),
             probabilities=np.concatenate([d.probabilities(scores) for d, scores in scored]),
             margins=margins,
+            inner_confusions=np.array([result.tuned.inner_confusion for result in results]),
+            problem=problem,
         )
 
-    def by_fold(self) -> list[np.ndarray]:
-        """A mask for each fold."""
-        return [self.folds == fold for fold in range(self.folds[-1] + 1)]
+    @cached_property
+    def answers(self) -> Answers:
+        data, repeat = self.problem.dataset, np.array(self.problem.repeat_of)[self.folds]
+        groups = data.groups
+        return Answers(
+            len(self.problem.labels),
+            self.actual,
+            self.predicted,
+            self.scores,
+            self.probabilities,
+            weights=None if data.weights is None else data.weights[self.rows],
+            groups=None if groups is None else groups[self.rows] + repeat * (groups.max() + 1),
+            folds=self.folds,
+            repeats=int(repeat[-1]) + 1,
+        )

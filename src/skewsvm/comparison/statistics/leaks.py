@@ -1,149 +1,187 @@
-"""Warnings for what invents skill: copies across folds, identifiers and give-away columns."""
+"""Warnings for what invents skill: give-away columns, identifiers and copies of rows.
 
-from collections.abc import Sequence
+Each row is judged by the rows that could be on the other side of a split from it.
+"""
+
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
 
-from skewsvm.inspection.importance import strongest_columns
+from skewsvm.comparison.statistics.copies import copied_share, near_copied_share
+from skewsvm.errors import option
+from skewsvm.io.cells import quoted
 from skewsvm.model_selection.samples import Samples, sample_indices
 from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.preprocessing.encoder import TableEncoder
+from skewsvm.preprocessing.parsed import Coded, Values
 from skewsvm.results import Caution
 from skewsvm.scoring.metrics import roc_auc
-from skewsvm.scoring.splits import make_folds
 
-_PROBES = 300
-_COLUMN_ROWS = 20_000
+_MOST_ROWS = 20_000
 _MOST_COLUMNS = 200
 _MOST_WARNINGS_OF_A_KIND = 3
 _GIVEAWAY_AUC = 0.99
-_MEMORISED_AUC = 0.9
-_COPIED_SHARE = 0.05
-_NEAR_COPIED_SHARE = 0.5
-# The chance that the nearest of a smooth cloud's points is close enough to pass for a copy.
-_NEAR_BY_CHANCE = 0.01
+# A mark that this share of the rare rows carry, and hardly any other row, gives them away.
+_MARKED_SHARE, _MARKED_PURITY, _LEAST_MARKED = 0.5, 0.98, 10
+# Of an identifier: the share of a rare row's namesakes that are rare too, and the fewest values.
+_SHARED_CLASS, _LEAST_VALUES = 0.8, 10
 
 
 def leaks_in(dataset: Dataset) -> list[Caution]:
-    """`find_leaks` on a split of its own, for a fit that has no outer folds."""
-    split = make_folds(dataset.labels, 5, groups=dataset.groups, times=dataset.times)[-1]
-    encoder = TableEncoder(crossings=False)
-    train, test = (dataset.samples.take(side) for side in split)
-    train = train.with_rows(encoder.fit_transform(train.X, train.y))
-    test = test.with_rows(encoder.transform(test.X))
-    return find_leaks(train, test, encoder.output_sources_, int(np.bincount(train.y).argmin()))
+    samples = dataset.samples
+    rows = sample_indices(samples.y, _MOST_ROWS, seed=0)
+    # Of many classes, one rare class may well stand apart in a column; the commonest should not.
+    hit = (samples.y != np.bincount(samples.y).argmax())[rows]
+    kept_together = samples.groups if samples.groups is not None else samples.times
+    units = rows if kept_together is None else kept_together[rows]
+    units = np.unique(units, return_inverse=True)[1]
+    whole = _columns(samples, rows, hit, dataset.origin.first_index)
+    columns = {name: values[rows] for name, values in whole.items()}
+    kinds = {column.name: column.kind for column in dataset.columns}
+    has_groups = samples.groups is not None
 
-
-def find_leaks(
-    train: Samples, test: Samples, sources: Sequence[tuple[str, ...]], rare: int
-) -> list[Caution]:
-    """Look for leaks across one fold's split. ``rare`` is the rarest class's position."""
-    found = _copies(train, test, rare)
-    columns = _suspect_columns(train, test, sources)
+    suspects = []
+    for name, values in columns.items():
+        if caution := _suspect(name, values, kinds.get(name), hit, units, has_groups):
+            suspects.append(caution)
+        elif kinds.get(name) == "number" and _counts_rows(np.asarray(whole[name][:_MOST_ROWS])):
+            message = (
+                f"Column {quoted(name)} counts up from row to row, like an identifier, so a model "
+                f"may learn the order of the file from it. To prevent that, {_leave_out(name)}."
+            )
+            suspects.append(Caution(kind="identifier", column=name, message=message))
+    found = _copies(list(columns.values()), hit, units, has_groups)
     # Among exact copies every column passes for an identifier.
     copied = any(caution["kind"] == "duplicates" for caution in found)
     for kind in ("leak",) if copied else ("leak", "identifier"):
-        found += [c for c in columns if c["kind"] == kind][:_MOST_WARNINGS_OF_A_KIND]
+        found += [c for c in suspects if c["kind"] == kind][:_MOST_WARNINGS_OF_A_KIND]
     return found
 
 
-def _copies(train: Samples, test: Samples, rare: int) -> list[Caution]:
-    probes = test.take(sample_indices(test.y, _PROBES, seed=0))
-    search = NearestNeighbors(n_neighbors=min(80, len(train)), algorithm="brute").fit(train.X)
-    distances, neighbours = search.kneighbors(probes.X)
-    differences = abs(probes.X - train.X[neighbours[:, 0]]).sum(axis=1)
-    exact = np.asarray(differences).ravel() < 1e-9
-    near = _unusually_close(distances) & ~exact
-    advice = "Figures may be too good if these are the same case"
-    for rows, which in ((probes.y == rare, "rare-class rows"), (probes.y != rare, "other rows")):
-        if exact[rows].sum() >= max(2, _COPIED_SHARE * rows.sum()):
+def _columns(samples: Samples, rows: np.ndarray, hit: np.ndarray, first: int) -> dict[str, Any]:
+    """Of a very wide table, the columns whose class means differ most, and the fullest."""
+    if sparse.issparse(samples.X):
+        used, places = np.unique(samples.X.indices, return_inverse=True)
+        X = sparse.csr_array((samples.X.data, places, samples.X.indptr)).tocsc()
+        scale = np.sqrt(X.power(2).sum(axis=0)) + 1e-300
+        gaps = abs((hit / hit.sum() - ~hit / (~hit).sum()) @ X[rows]) / scale
+        best = (np.argsort(-key)[: _MOST_COLUMNS // 2] for key in (gaps, np.diff(X.indptr)))
+        return {f"feature {used[j] + first}": X[:, [j]].toarray()[:, 0] for j in np.union1d(*best)}
+    columns = samples.X.columns
+    if len(columns) <= _MOST_COLUMNS:
+        return columns
+    strongest = sorted(columns, key=lambda name: -_gap(columns[name][rows], hit))
+    return {name: columns[name] for name in strongest[:_MOST_COLUMNS]}
+
+
+def _gap(values: Values, hit: np.ndarray) -> float:
+    if isinstance(values, Coded):
+        return np.inf
+    missing = np.isnan(values)
+    sides = np.where(missing, 0, values), missing
+    return max(abs(v[hit].mean() - v[~hit].mean()) / (v.std() + 1e-300) for v in sides)
+
+
+def _leave_out(name: str) -> str:
+    return f"leave it out with {option('drop', repr(name))}"
+
+
+def _suspect(
+    name: str,
+    values: Values,
+    kind: str | None,
+    hit: np.ndarray,
+    units: np.ndarray,
+    has_groups: bool,
+) -> Caution | None:
+    if isinstance(values, Coded):
+        level, missing = values.compact()[1], values.codes == len(values.distinct.values) - 1
+        ordered = _best_word_auc(values, hit) if kind == "free text" else 0.5
+    else:
+        level, missing = np.unique(values, return_inverse=True)[1], np.isnan(values)
+        ordered = _ordered_auc(level, hit, bool(missing.any()))
+    hits, rows = _namesakes(level, units, hit), _namesakes(level, units, None)
+    looked_up = roc_auc(hit, (hits + hit.mean()) / (rows + 1)) if rows.mean() > 0.3 else 0.5
+    shares_class = np.mean((hits / np.maximum(rows, 1))[hit]) >= _SHARED_CLASS
+    remedy = f"If that is not known before the outcome, {_leave_out(name)} and run again."
+    for state, marked in (("empty", missing), ("filled", ~missing)):
+        if _gives_away(marked, hit):
             message = (
-                f"About {exact[rows].mean():.0%} of held-out {which} have an exact duplicate among "
-                f"the training rows. {advice} entered twice: remove the copies, or use --group."
+                f"Column {quoted(name)} gives the target away: it is {state} in "
+                f"{marked[hit].mean():.0%} of the rare cases, and in hardly any other row. {remedy}"
             )
-            return [Caution(kind="duplicates", column=None, message=message)]
-        if near[rows].sum() >= max(4, _NEAR_COPIED_SHARE * rows.sum()):
-            message = (
-                f"About {near[rows].mean():.0%} of held-out {which} have a near-duplicate among "
-                f"the training rows. {advice} measured again: name its column with --group."
-            )
-            return [Caution(kind="near-duplicates", column=None, message=message)]
-    return []
+            return Caution(kind="leak", column=name, message=message)
+    if level.max() + 1 >= _LEAST_VALUES and shares_class and looked_up >= ordered + 0.1:
+        group = "" if has_groups else f"name it with {option('group', repr(name))}, or "
+        message = (
+            f"Column {quoted(name)} acts like an identifier: rows that share one of its "
+            f"{level.max() + 1:,} values share a class. To test on new values, {group}"
+            f"{_leave_out(name)}."
+        )
+        return Caution(kind="identifier", column=name, message=message)
+    if max(ordered, looked_up) >= _GIVEAWAY_AUC:
+        message = (
+            f"Column {quoted(name)} gives the target away: its value alone tells the classes "
+            f"apart almost without error. {remedy}"
+        )
+        return Caution(kind="leak", column=name, message=message)
+    return None
 
 
-def _unusually_close(distances: np.ndarray) -> np.ndarray:
-    """Rows whose nearest neighbour is far closer than their k-th, for the data's dimension.
-
-    In m dimensions the nearest of k points lies within r times the k-th's distance with a chance
-    of about k r^m, and m shows in how the distance grows from the k-th point to the 2k-th.
-    """
-    close = np.zeros(len(distances), dtype=bool)
-    for k in (10, 40):
-        if 2 * k <= distances.shape[1]:
-            kth, further = distances[:, k - 1], distances[:, 2 * k - 1]
-            growth = np.log((further + 1e-9) / (kth + 1e-9)).mean()
-            ratio = min(0.4, (_NEAR_BY_CHANCE / k) ** (growth / np.log(2)))
-            close |= distances[:, 0] < ratio * kth
-    return close
+def _gives_away(marked: np.ndarray, hit: np.ndarray) -> bool:
+    found = (marked & hit).sum()
+    enough = max(min(_LEAST_MARKED, hit.sum()), _MARKED_SHARE * hit.sum())
+    return bool(found >= enough and found >= _MARKED_PURITY * marked.sum())
 
 
-def _suspect_columns(
-    train: Samples, test: Samples, sources: Sequence[tuple[str, ...]]
-) -> list[Caution]:
-    # Of many classes, one rare class may well stand apart in a column; the commonest should not.
-    commonest = np.bincount(train.y).argmax()
-    train, test = train.sample(_COLUMN_ROWS, seed=0), test.sample(_COLUMN_ROWS, seed=0)
-    hit = np.concatenate([train.y, test.y]) != commonest
-    found = []
-    for name, block in strongest_columns(train, sources, _MOST_COLUMNS).items():
-        values = np.concatenate([_one_value(train, block), _one_value(test, block)])
-        ordered = 0.5 + abs(roc_auc(hit, values) - 0.5) if len(block) == 1 else 0.5
-        levels, looked_up = _lookup_auc(values, hit, len(train))
-        if levels >= 10 and looked_up >= max(_MEMORISED_AUC, ordered + 0.1):
-            message = (
-                f"Column {name!r} acts like an identifier: rows that share one of its {levels} "
-                "values share a class. Name it with --group, or leave it out with --drop."
-            )
-            found.append(Caution(kind="identifier", column=name, message=message))
-        elif max(ordered, looked_up) >= _GIVEAWAY_AUC:
-            message = (
-                f"Column {name!r} alone gives the target away (ROC AUC "
-                f"{max(ordered, looked_up):.3f}). If it is not known before the outcome, leave "
-                "it out with --drop."
-            )
-            found.append(Caution(kind="leak", column=name, message=message))
-        elif _counts_rows(values[: len(train)]):
-            message = (
-                f"Column {name!r} counts up from row to row, like an identifier, so a model may "
-                "learn the order of the file from it. Leave it out with --drop."
-            )
-            found.append(Caution(kind="identifier", column=name, message=message))
-    return found
+def _ordered_auc(level: np.ndarray, hit: np.ndarray, has_missing: bool) -> float:
+    """Of a number, rising or falling. Missing values are the last level, or else the first."""
+    rare, other = (np.bincount(level, side) / side.sum() for side in (hit, ~hit))
+    turns = [(np.roll(rare, turn), np.roll(other, turn)) for turn in range(1 + has_missing)]
+    return 0.5 + max(abs(r @ (o.cumsum() - o / 2) - 0.5) for r, o in turns)
 
 
-def _one_value(rows: Samples, block: np.ndarray) -> np.ndarray:
-    """A number per row that is equal exactly where the block's columns are."""
-    columns = rows.X[:, block]
-    columns = columns.toarray() if sparse.issparse(columns) else columns
-    return np.round((columns * np.sqrt(np.arange(1, len(block) + 1) + np.pi)).sum(axis=1), 9)
+def _best_word_auc(values: Coded, hit: np.ndarray) -> float:
+    holds, size = values.distinct.terms[0].sign(), len(values.distinct.values)
+    rare, other = (np.bincount(values.codes, side, size) / side.sum() for side in (hit, ~hit))
+    return 0.5 + float(abs((rare - other) @ holds).max(initial=0)) / 2
 
 
-def _lookup_auc(values: np.ndarray, hit: np.ndarray, n_train: int) -> tuple[int, float]:
-    """The number of levels, and how well their rates in training rows rank the test rows."""
-    levels, level = np.unique(values, return_inverse=True)
-    seen, known = level[:n_train], hit[:n_train]
-    hits, rows = np.bincount(seen, known, len(levels)), np.bincount(seen, minlength=len(levels))
-    rates = (hits + known.mean()) / (rows + 1)
-    # A handful of test positives can all land on rare levels by luck.
-    if hit[n_train:].sum() < 4:
-        return len(levels), 0.5
-    return len(levels), roc_auc(hit[n_train:], rates[level[n_train:]])
+def _namesakes(level: np.ndarray, units: np.ndarray, counted: np.ndarray | None) -> np.ndarray:
+    """For each row, how many `counted` rows outside its unit have its value."""
+    pair = np.arange(len(level))
+    if units.max() + 1 < len(units):
+        pair = np.unique(units * (level.max() + 1) + level, return_inverse=True)[1]
+    return np.bincount(level, counted)[level] - np.bincount(pair, counted)[pair]
 
 
 def _counts_rows(values: np.ndarray) -> bool:
-    """Most steps from one row to the next are the same rise (test rows leave some gaps)."""
-    steps = np.diff(values)
+    """Most steps from one row to the next are the same rise, and hardly any is a fall."""
+    steps = np.diff(values[~np.isnan(values)])
+    if len(steps) < 20:
+        return False
     usual = np.median(steps)
-    return len(steps) >= 20 and usual > 0 and np.isclose(steps, usual, rtol=1e-3).mean() > 0.6
+    return (
+        usual > 0 and np.isclose(steps, usual, rtol=1e-3).mean() > 0.6 and np.mean(steps < 0) < 0.01
+    )
+
+
+def _copies(
+    columns: list[Values], hit: np.ndarray, units: np.ndarray, has_groups: bool
+) -> list[Caution]:
+    where = "in another group" if has_groups else "among the other rows"
+    join = "put them in one group" if has_groups else f"keep them together with {option('group')}"
+    risk = "A model that is tested on a case that it has learned looks better than it is. If these"
+    if share := copied_share(columns, hit, units):
+        message = (
+            f"About {share:.0%} of the rare cases have an exact duplicate {where}. {risk} are one "
+            f"case entered twice, remove the copies or {join}."
+        )
+        return [Caution(kind="duplicates", column=None, message=message)]
+    if share := near_copied_share(columns, hit, units):
+        message = (
+            f"About {share:.0%} of the rare cases have a near-duplicate {where}. {risk} are one "
+            f"case measured again, {join}."
+        )
+        return [Caution(kind="near-duplicates", column=None, message=message)]
+    return []

@@ -1,16 +1,22 @@
 """Which method wins, how the methods rank, and which differences are more than chance."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from skewsvm.comparison.statistics.intervals import is_clearly_above
+from skewsvm.evaluation.answers import Answers
+from skewsvm.evaluation.intervals import ALPHA
 from skewsvm.scoring.goals import Goal
 from skewsvm.scoring.metrics import binary_counts
 
 # Inner figures this close are a tie, which goes to the simpler method.
 TIE = 0.005
+
+_SWAPS = 1000
+# More rows than this on which two methods differ are swapped in bundles.
+_MOST_BUNDLES = 512
 
 
 def choose_winner(inner_values: Mapping[str, float]) -> str:
@@ -19,31 +25,74 @@ def choose_winner(inner_values: Mapping[str, float]) -> str:
     return next(name for name, value in inner_values.items() if value >= best - TIE)
 
 
-@dataclass(frozen=True)
 class Standings:
-    """Compares methods by their confusion matrices, one per fold, given simplest first."""
+    """Compares methods, given simplest first, by their answers on the same rows.
 
-    matrices: Mapping[str, np.ndarray]
-    goal: Goal
-    test_to_train: float
+    ``overlap`` is how many times less a held-out row tells than an independent one.
+    """
+
+    def __init__(self, answers: Mapping[str, Answers], goal: Goal, overlap: float) -> None:
+        self.answers, self.goal, self.overlap = answers, goal, overlap
+        self._cells = {name: self._row_cells(one) for name, one in answers.items()}
+        self._signs = np.random.default_rng(0).choice([-1.0, 1.0], (_SWAPS, _MOST_BUNDLES))
 
     def ranked(self) -> list[str]:
         """Best first. Those that miss the goal's limit follow, the nearest miss first."""
 
         def key(name: str) -> tuple[float, float]:
-            pooled = self.matrices[name].sum(axis=0)
-            return float(self._shortfall(pooled)), -round(float(self.goal.matrix_value(pooled)), 12)
+            matrix = self._matrix(name)
+            return -float(self._nearness(matrix)), -round(float(self.goal.matrix_value(matrix)), 12)
 
-        return sorted(self.matrices, key=key)
+        return sorted(self.answers, key=key)
 
     def beats(self, first: str, second: str) -> bool:
-        """Clearly nearer the limit; or else at least as near it, and clearly higher in value."""
-        ours, theirs = self.matrices[first], self.matrices[second]
-        if self._shortfall(ours.sum(axis=0)) > self._shortfall(theirs.sum(axis=0)):
-            return False
-        values = self.goal.matrix_value(ours), self.goal.matrix_value(theirs)
-        shortfalls = self._shortfall(theirs), self._shortfall(ours)
-        return any(is_clearly_above(a, b, self.test_to_train) for a, b in (values, shortfalls))
+        """Clearly nearer the limit; or else at least as near it, and clearly higher in value.
 
-    def _shortfall(self, matrices: np.ndarray) -> np.ndarray:
-        return np.maximum(self.goal.shortfall(binary_counts(matrices)), 0)
+        This is a paired permutation test: if two methods were alike, their answers on any row, or
+        on any group of rows, could change places.
+        """
+        ours, theirs = self._matrix(first), self._matrix(second)
+        if self._nearness(ours) < self._nearness(theirs):
+            return False
+        middle, swings = (ours + theirs) / 2, self._swings(first, second) / 2
+        swapped = np.maximum(middle + swings, 0), np.maximum(middle - swings, 0)
+
+        def is_clear(figure: Callable[[np.ndarray], Any]) -> bool:
+            lead, by_chance = figure(ours) - figure(theirs), figure(swapped[0]) - figure(swapped[1])
+            return bool(lead > 0 and np.mean(abs(by_chance) >= lead - 1e-12) < ALPHA)
+
+        return is_clear(self.goal.matrix_value) or is_clear(self._nearness)
+
+    def _row_cells(self, answers: Answers) -> sparse.csr_array:
+        """What each row adds to each cell of the matrix; for ``top``, at exactly that share."""
+        classes, rows = answers.n_classes, np.arange(len(answers.actual))
+        shape = (len(rows), classes**2)
+
+        def cells(predicted: Any, parts: Any) -> sparse.csr_array:
+            places = rows, answers.actual * classes + predicted
+            return sparse.csr_array((answers.mass * parts, places), shape)
+
+        if self.goal.kind != "top":
+            return cells(answers.predicted, 1)
+        flagged = answers.ranking.flagged_at(self.goal.level)
+        return cells(1, flagged) + cells(0, 1 - flagged)
+
+    def _matrix(self, name: str) -> np.ndarray:
+        return self._cells[name].sum(axis=0).reshape(self.answers[name].n_classes, -1)
+
+    def _nearness(self, matrices: np.ndarray) -> np.ndarray:
+        """Zero if the limit is kept, and below zero by as much as it is missed."""
+        return -np.maximum(self.goal.shortfall(binary_counts(matrices)), 0)
+
+    def _swings(self, first: str, second: str) -> np.ndarray:
+        """Differences between the two matrices, had random rows changed places."""
+        answers = self.answers[first]
+        differences = (self._cells[first] - self._cells[second]).tocoo()
+        rows, cells = differences.coords
+        units = rows if answers.groups is None else answers.groups[rows]
+        distinct, unit = np.unique(units, return_inverse=True)
+        turned = np.random.default_rng(0).choice([-1.0, 1.0], len(distinct))
+        bundles = np.zeros((_MOST_BUNDLES, answers.n_classes**2))
+        np.add.at(bundles, (unit % _MOST_BUNDLES, cells), differences.data * turned[unit])
+        swings = np.sqrt(self.overlap * answers.repeats) * (self._signs @ bundles)
+        return swings.reshape(_SWAPS, answers.n_classes, -1)

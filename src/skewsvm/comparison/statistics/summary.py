@@ -2,76 +2,127 @@
 
 from collections import Counter
 
+import numpy as np
+
 from skewsvm.comparison.ledger import Ledger
 from skewsvm.comparison.outcomes import FitFailure, FoldResult
 from skewsvm.comparison.problem import Problem
-from skewsvm.comparison.statistics import figures
+from skewsvm.comparison.statistics import curves
+from skewsvm.comparison.statistics.doubt import doubt_of, overlap
 from skewsvm.comparison.statistics.held_out import HeldOut
 from skewsvm.comparison.statistics.standings import Standings
+from skewsvm.evaluation.account import empty_account, full_account
+from skewsvm.evaluation.figures import gmean_at, measure, no_figures
+from skewsvm.evaluation.intervals import Doubt
+from skewsvm.evaluation.subgroups import Membership
+from skewsvm.model_selection.tuner import Tuned
 from skewsvm.results import Figures, Importance, MethodResult, Selected, Verdicts
 
 _INTERRUPTED = FitFailure("skipped", "The run was interrupted before it finished.")
 
 
 class Summary:
+    """Where a method takes ``saved``, that is the model fitted last, if there is one yet."""
+
     def __init__(self, problem: Problem, ledger: Ledger) -> None:
         self.problem, self.ledger = problem, ledger
-        self.figures, matrices = {}, {}
-        for name in ledger.finished():
-            held = self._gather(ledger.folds_of(name))
-            self.figures[name], matrices[name] = self._measure(held), figures.fold_matrices(held)
-        self.standings = Standings(matrices, problem.goal, problem.test_to_train)
+        self.held = {n: HeldOut.gather(ledger.folds_of(n), problem) for n in ledger.finished()}
+        self.trained_share = float(np.mean([len(t) for t, _ in problem.splits])) / len(problem.y)
+        worst_overlap = overlap(np.bincount(problem.y), self.trained_share).max()
+        answers = {name: held.answers for name, held in self.held.items()}
+        self.standings = Standings(answers, problem.goal, worst_overlap)
         self.ranked = self.standings.ranked()
         self.references = [name for name in self.ranked if ledger.contenders[name].is_reference]
         self.winners = ledger.fold_winners()
         chosen = [ledger.results[job] for job in self.winners]
-        self.held_out = self._gather(chosen) if chosen else None
+        self.held_out = HeldOut.gather(chosen, problem) if chosen else None
 
-    def _gather(self, results: list[FoldResult]) -> HeldOut:
-        return HeldOut.gather(results, self.problem.splits, self.problem.y)
+    def _doubt(self, held: HeldOut, saved: Tuned | None) -> Doubt:
+        matrix = None if saved is None else np.array(saved.inner_confusion)
+        return doubt_of(held.answers, held.inner_confusions, matrix, self.trained_share)
 
-    def _measure(self, held: HeldOut) -> Figures:
-        problem = self.problem
-        return figures.measure(held, problem.goal, problem.labels, problem.dataset.groups)
+    def _add_fold_figures(self, figures: Figures, held: HeldOut, doubt: Doubt) -> None:
+        figures["native_gmean"], interval = gmean_at(held.answers, held.native, doubt)
+        figures["intervals"] = {**(figures["intervals"] or {}), "native_gmean": interval}
+        figures["fold_values"] = self.problem.goal.matrix_value(held.answers.fold_matrices).tolist()
+        if held.margins is not None:
+            figures["curve"] = curves.method_curve(held.answers, held.margins)
 
-    def methods(self) -> dict[str, MethodResult]:
+    def methods(self, method: str | None, saved: Tuned | None) -> dict[str, MethodResult]:
         names = dict.fromkeys([*self.ranked, *self.ledger.contenders])
-        return {name: self._method(name) for name in names}
+        return {name: self._method(name, saved if name == method else None) for name in names}
 
-    def _method(self, name: str) -> MethodResult:
-        contender, finished = self.ledger.contenders[name], name in self.figures
+    def _method(self, name: str, saved: Tuned | None) -> MethodResult:
+        contender, finished = self.ledger.contenders[name], name in self.held
         folds = self.ledger.folds_of(name) if finished else []
         failure = None if finished else self.ledger.failure(name) or _INTERRUPTED
         return {
             "status": failure.status if failure else "ok",
             "reason": failure.reason if failure else None,
+            "title": contender.title,
+            "summary": contender.summary,
             "family": contender.family,
             "reference": contender.is_reference,
+            "savable": contender.can_win,
             "rank": self.ranked.index(name) + 1 if finished else None,
-            "tied_with_best": not self.standings.beats(self.ranked[0], name) if finished else None,
+            "tied_with_best": self._is_tied(name) if finished else None,
             "beats_references": self._beats_references(name) if finished else None,
             "inner_value": self.ledger.inner_value(name) if finished else None,
             "folds_won": sum(job.method == name for job in self.winners),
             "seconds": round(sum(result.seconds for result in self.ledger.folds_of(name)), 3),
             "params": [result.tuned.params for result in folds],
             "notes": _commonest_notes(folds),
-            **(self.figures[name] if finished else figures.no_figures()),
+            **(self._figures(self.held[name], saved) if finished else no_figures()),
         }
+
+    def _figures(self, held: HeldOut, saved: Tuned | None) -> Figures:
+        doubt = self._doubt(held, saved)
+        figures = measure(held.answers, self.problem.goal, self.problem.labels, doubt)
+        self._add_fold_figures(figures, held, doubt)
+        return figures
+
+    def _is_tied(self, name: str) -> bool | None:
+        """One fold can show that a method is behind, but not that another training would tie."""
+        if name == self.ranked[0]:
+            return True
+        if self.standings.beats(self.ranked[0], name):
+            return False
+        return True if len(self.problem.splits) > 1 else None
 
     def _beats_references(self, name: str) -> bool | None:
         if name in self.references or not self.references:
             return None
         return all(self.standings.beats(name, reference) for reference in self.references)
 
-    def selected(self, method: str | None, importance: list[Importance]) -> Selected:
-        held = self.held_out
-        return {
+    def selected(
+        self, method: str | None, saved: Tuned | None, importance: list[Importance]
+    ) -> Selected:
+        held, problem = self.held_out, self.problem
+        selected: Selected = {
             "method": method,
             "fold_methods": [job.method for job in self.winners],
-            **(self._measure(held) if held else figures.no_figures()),
-            "calibration": figures.calibration_bins(held) if held else [],
+            **empty_account(),
             "importance": importance,
+            "thresholds": [],
+            "class_curves": [],
         }
+        if held is None:
+            return selected
+        answers, doubt, by = held.answers, self._doubt(held, saved), problem.dataset.by
+        membership = None if by is None else Membership.of(by).take(held.rows)
+        selected = {
+            **selected,
+            **full_account(answers, problem.goal, problem.labels, doubt, membership),
+        }
+        self._add_fold_figures(selected, held, doubt)
+        if answers.n_classes > 2:
+            classes = range(answers.n_classes)
+            selected["class_curves"] = [curves.class_curve(answers, k) for k in classes]
+        elif saved is not None and saved.held is not None:
+            selected["curve"], selected["thresholds"] = curves.saved_curve(
+                answers, saved.held, saved.decision, doubt
+            )
+        return selected
 
     def verdicts(self, selected: Selected) -> Verdicts:
         intervals = selected["intervals"]
@@ -88,12 +139,11 @@ class Summary:
         sizes = {
             job: result.tuned.rows
             for job, result in self.ledger.results.items()
-            if job.method in self.figures
-            and result.tuned.rows < len(self.problem.splits[job.fold][0])
+            if job.method in self.held and result.tuned.rows < len(self.problem.splits[job.fold][0])
         }
         if not sizes:
             return []
-        names = [name for name in self.figures if any(job.method == name for job in sizes)]
+        names = [name for name in self.held if any(job.method == name for job in sizes)]
         least, most = min(sizes.values()), max(sizes.values())
         span = f"{most:,}" if least == most else f"{least:,} to {most:,}"
         return [

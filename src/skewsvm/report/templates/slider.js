@@ -2,6 +2,10 @@ const slider = document.getElementById("threshold");
 const reset = document.getElementById("reset");
 const stops = JSON.parse(slider.dataset.stops);
 
+function unbroken(word) {
+  return Object.assign(document.createElement("span"), { textContent: word });
+}
+
 function show() {
   const { text, dots } = stops[slider.value];
   for (const element of document.querySelectorAll("[data-shows]")) {
@@ -12,8 +16,12 @@ function show() {
     dot.setAttribute("cx", `${100 * x}%`);
     dot.setAttribute("cy", `${100 - 100 * y}%`);
   }
-  reset.disabled = slider.value === slider.defaultValue;
-  document.getElementById("moved").hidden = reset.disabled;
+  const words = text.command.split(" ").flatMap((word) => [" ", unbroken(word)]);
+  document.getElementById("command").replaceChildren(...words.slice(1));
+  const atOwnThreshold = slider.value === slider.defaultValue;
+  // A button that is really disabled loses the keyboard's focus.
+  reset.setAttribute("aria-disabled", atOwnThreshold);
+  document.getElementById("moved").hidden = atOwnThreshold;
   slider.setAttribute("aria-valuetext", `${text.tp} found, ${text.fp} false alarms`);
 }
 

@@ -1,0 +1,161 @@
+"""The figures of a set of answers, each with its interval."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from skewsvm.evaluation.answers import Answers
+from skewsvm.evaluation.intervals import Doubt, Tally, area_interval, interval_of_draws
+from skewsvm.evaluation.ranking import Area
+from skewsvm.results import ClassFigures, Figures, Label
+from skewsvm.scoring import metrics
+from skewsvm.scoring.goals import Goal
+
+# A ROC area usually varies as a share of this many times the rows of the smaller class.
+_AUC_ROWS = 2.0
+
+
+def no_figures() -> Figures:
+    return cast(Figures, dict.fromkeys(Figures.__annotations__))
+
+
+def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt) -> Figures:
+    """A figure is None, and has no interval, when the rows lack a class that it needs."""
+    tally = Tally.of(answers)
+    matrix, drawn = tally.matrix, tally.plausible_matrices(doubt)
+    values, draws = _count_figures(matrix, goal), _count_figures(drawn, goal)
+    if goal.kind == "top":
+        # Thresholds flag a little more or less than the share, which must not decide a ranking.
+        at_share = tally.at_shares(answers, np.array([goal.level]))[0]
+        values["goal_value"] = goal.matrix_value(at_share.matrix)
+        draws["goal_value"] = goal.matrix_value(at_share.plausible_matrices(Doubt(doubt.overlap)))
+    values = {name: float(values[name]) for name in _defined(list(values), matrix)}
+    intervals = {name: interval_of_draws(draws[name], value) for name, value in values.items()}
+
+    figures = no_figures()
+    sides = (
+        [answers] if len(labels) == 2 else list(map(answers.one_against_rest, range(len(labels))))
+    )
+    if answers.class_rows.all():
+        _add_areas(values, intervals, answers, sides, tally, doubt)
+    figures.update(cast(Figures, values))
+    figures["intervals"] = intervals
+    figures["confusion"] = answers.as_counts(matrix).tolist()
+    figures["rows"] = int(answers.class_rows.sum())
+    figures["positives"] = int(
+        answers.class_rows[1] if len(labels) == 2 else answers.class_rows.min()
+    )
+    figures["weighted"] = answers.weights is not None
+    figures["effective_rows"] = tally.effective_rows.round(1).tolist()
+    if len(labels) > 2:
+        figures["classes"] = _class_figures(labels, sides, matrix, drawn)
+    elif "goal_limited" in values:
+        figures["goal_met"] = _is_met(goal, tally)
+        figures["goal_shown"] = _is_shown(goal, intervals["goal_limited"])
+    return figures
+
+
+def _count_figures(matrix: np.ndarray, goal: Goal) -> dict[str, Any]:
+    """The figures that follow from a confusion matrix, or from a stack of them."""
+    counts = metrics.class_counts(matrix)
+    classes = slice(1, None) if matrix.shape[-1] == 2 else slice(None)
+    per_class = {
+        "sensitivity": counts.sensitivity,
+        "specificity": counts.specificity,
+        "precision": counts.precision,
+        "f1": counts.fbeta(),
+    }
+    figures = {name: values[..., classes].mean(axis=-1) for name, values in per_class.items()}
+    figures.update(
+        goal_value=goal.matrix_value(matrix),
+        gmean=metrics.matrix_gmean(matrix),
+        mcc=metrics.matrix_mcc(matrix),
+    )
+    if goal.has_limit:
+        figures["goal_limited"] = goal.limited(metrics.binary_counts(matrix))
+    return figures
+
+
+def _defined(names: list[str], matrix: np.ndarray) -> list[str]:
+    present = matrix.sum(axis=1) > 0
+    if present.all():
+        return names
+    if len(matrix) > 2:
+        return []
+    return ["precision", *(["sensitivity", "f1"] if present[1] else ["specificity"])]
+
+
+def _add_areas(
+    values: dict[str, float],
+    intervals: dict[str, list[float]],
+    answers: Answers,
+    sides: list[Answers],
+    tally: Tally,
+    doubt: Doubt,
+) -> None:
+    rankings = [side.ranking for side in sides]
+    rare = tally.effective_rows[-len(sides) :]
+    positives = len(rare) ** 2 / (1 / rare).sum()
+    pairs = len(rare) ** 2 / (1 / rare + 1 / (tally.effective_rows.sum() - rare)).sum()
+    area = _mean([ranking.roc_auc() for ranking in rankings])
+    values["roc_auc"] = area.value
+    intervals["roc_auc"] = area_interval(answers, area, _AUC_ROWS * pairs, doubt)
+
+    area = _mean([ranking.average_precision() for ranking in rankings])
+    chance = float(np.mean([ranking.precision_by_chance() for ranking in rankings]))
+    base_rate = np.mean(tally.matrix.sum(axis=1)[-len(sides) :]) / tally.matrix.sum()
+    bias = max(chance - base_rate, 0) * (1 - area.value) / (1 - chance)
+    values.update(average_precision=area.value, average_precision_by_chance=chance)
+    intervals["average_precision"] = area_interval(answers, area, positives, doubt, bias)
+
+
+def _mean(areas: list[Area]) -> Area:
+    values, influences = zip(*areas, strict=True)
+    return Area(float(np.mean(values)), np.mean(influences, axis=0))
+
+
+def _is_met(goal: Goal, tally: Tally) -> bool | None:
+    """The allowance of ``top`` goes by the number of rows, whatever the scale of their weights."""
+    per_row = tally.squares.sum() / tally.matrix.sum()
+    return goal.met(metrics.binary_counts(tally.matrix / (per_row if goal.kind == "top" else 1)))
+
+
+def _is_shown(goal: Goal, interval: list[float]) -> bool | None:
+    if goal.kind == "top":
+        return None
+    return interval[1] <= goal.level if goal.kind == "fpr" else interval[0] >= goal.level
+
+
+def _class_figures(
+    labels: Sequence[Label], sides: list[Answers], matrix: np.ndarray, drawn: np.ndarray
+) -> list[ClassFigures]:
+    counts, recalls = metrics.class_counts(matrix), metrics.class_counts(drawn).sensitivity
+    classes = []
+    for k, (label, side) in enumerate(zip(labels, sides, strict=True)):
+        recall, rows, ranked = (
+            float(counts.sensitivity[k]),
+            side.class_rows[1],
+            side.class_rows.all(),
+        )
+        classes.append(
+            ClassFigures(
+                label=label,
+                rows=int(rows),
+                recall=recall if rows else None,
+                recall_interval=interval_of_draws(recalls[:, k], recall) if rows else None,
+                precision=float(counts.precision[k]),
+                average_precision=side.ranking.average_precision().value if ranked else None,
+                roc_auc=side.ranking.roc_auc().value if ranked else None,
+            )
+        )
+    return classes
+
+
+def gmean_at(answers: Answers, predicted: np.ndarray, doubt: Doubt) -> tuple[float, list[float]]:
+    """The G-mean of other labels for the same rows, and its interval."""
+    tally = Tally.of(answers, predicted)
+    value = float(metrics.matrix_gmean(tally.matrix))
+    drawn = tally.plausible_matrices(replace(doubt, offset=0.0))
+    return value, interval_of_draws(metrics.matrix_gmean(drawn), value)
