@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from skewsvm.io.table import Table
     from skewsvm.preprocessing.columns import Column
     from skewsvm.preprocessing.dataset import Dataset
+    from skewsvm.preprocessing.encoder import TableEncoder
 
 _MOST_COLUMNS = 200
 
@@ -49,10 +50,13 @@ def _show_cells(table: "Table") -> None:
 
 
 def _show_dataset(dataset: "Dataset") -> None:
+    from skewsvm.model_selection.fitting import fit
+    from skewsvm.preprocessing.encoder import TableEncoder
+
     rows, features = dataset.features.shape
     say(f"{dataset.name}: {rows:,} rows, {counted(features, 'feature column')}")
     _show_classes(dataset.target_name, dataset.class_counts, dataset.positive_label)
-    _show_columns(dataset.columns)
+    _show_columns(dataset.columns, fit(TableEncoder(), dataset.samples))
     say()
     for note in dataset.notes:
         say(f"- {note}")
@@ -66,10 +70,21 @@ def _show_classes(target: str, counts: dict[Any, int], positive: Any) -> None:
     say_table(["Class", "Rows", "Share"], [(c, f"{n:,}", f"{n / total:.2%}") for c, n in ranked])
 
 
-def _show_columns(columns: Sequence["Column"]) -> None:
+def _show_columns(columns: Sequence["Column"], encoder: "TableEncoder | None") -> None:
     """Of a very wide table, the first columns and all that are not plain numbers."""
+    from skewsvm.preprocessing.description import crossing_names
+
+    uses = {} if encoder is None else dict(encoder.describe()["column", "use"].rows())
+    kinds = {"text": "category"}
     rows = [
-        (j, c.name, c.kind, f"{c.missing:,}", c.summary, c.action)
+        (
+            j,
+            c.name,
+            kinds.get(c.kind, c.kind),
+            f"{c.missing:,}",
+            c.summary,
+            uses.get(c.name, c.action),
+        )
         for j, c in enumerate(columns, 1)
         if j <= _MOST_COLUMNS or c.kind != "number" or c.missing
     ]
@@ -77,15 +92,23 @@ def _show_columns(columns: Sequence["Column"]) -> None:
     say_table(["#", "Column", "Kind", "Missing", "Values", "Use"], rows)
     if len(rows) < len(columns):
         say(f"The other {len(columns) - len(rows):,} columns are numbers, with none missing.")
+    if encoder is not None:
+        say(f"\nEncoded as {counted(encoder.n_columns_, 'column')} of numbers.")
+        if crossings := crossing_names(encoder.encodings_):
+            say(f"Columns that matter together: {'; '.join(crossings)}.")
 
 
 def _show_model(path: Path) -> None:
     from skewsvm.io.cells import listed
     from skewsvm.persistence.model_file import load
+    from skewsvm.preprocessing.encoder import TableEncoder
     from skewsvm.table_model.model import TableModel
 
     model = load(path)
     say(f"{path.name}: a skewsvm model of {path.stat().st_size:,} bytes")
+    if isinstance(model, TableEncoder):
+        _show_columns(model.choices_, model)
+        return
     if not isinstance(model, TableModel):
         say(f"Estimator: {model!r}\nClasses: {listed(getattr(model, 'classes_', ()), 100)}")
         say("It was saved without preprocessing, so it takes numbers as they were given to fit.")
@@ -99,4 +122,6 @@ def _show_model(path: Path) -> None:
     say(f"Probabilities: {'calibrated' if decision.is_calibrated else 'none'}")
     say(f"Trained on: {sum(model.class_counts.values()):,} rows")
     _show_classes(model.target.name, model.class_counts, model.pos_label_)
-    _show_columns(model.columns)
+    _show_columns(
+        model.columns, model.encoder_ if isinstance(model.encoder_, TableEncoder) else None
+    )

@@ -45,7 +45,7 @@ def make_cross_fit(
         lends = np.tri(_TIME_BLOCKS, k=-1, dtype=bool)
     else:
         folds = _blocks(times, _BLOCKS_OF_GROUPS) * _FOLDS_IN_TIME
-        folds += _deal(classes, groups, _FOLDS_IN_TIME, rng)
+        folds += _deal(np.zeros_like(classes), groups, _FOLDS_IN_TIME, rng)  # later labels unseen
         lends = np.kron(np.tri(_BLOCKS_OF_GROUPS, k=-1), 1 - np.eye(_FOLDS_IN_TIME)) > 0
     return CrossFit(folds, np.vstack([lends, np.ones(len(lends))]))
 

@@ -60,7 +60,8 @@ def level_effects(
     products = (hits - rows * rate) ** 2 - own_hits * (1 - 2 * rate) - own_rows * rate**2
     pairs = np.maximum(rows**2 - own_rows, 0) * variance**2
     spread = _spread(products, pairs, rows * variance)[:, None]
-    trust = np.minimum(spread * variance, 1.0)  # one over the prior's worth in rows
+    alike = np.minimum(spread * variance, 0.5)  # the correlation of two labels of one level
+    trust = alike / (1 - alike)  # one over the prior's worth in rows
     return np.log((hits * trust + rate) / ((rows - hits) * trust + 1 - rate) * ((1 - rate) / rate))
 
 

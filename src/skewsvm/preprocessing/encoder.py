@@ -15,10 +15,12 @@ from skewsvm.core.forms import require, require_floats
 from skewsvm.errors import InputError
 from skewsvm.estimators import Transformer
 from skewsvm.io import limits
+from skewsvm.io.axes import check_indexes
 from skewsvm.io.cells import distinct_names, positional_name
 from skewsvm.io.frames import as_series, has_names
 from skewsvm.preprocessing.columns import Column
 from skewsvm.preprocessing.cross_fitting import make_cross_fit
+from skewsvm.preprocessing.description import describe_columns
 from skewsvm.preprocessing.effects import Outcome, make_outcome
 from skewsvm.preprocessing.encodings import Encoding, MissingFlags, Numbers
 from skewsvm.preprocessing.fitting import Block, Fitting
@@ -165,16 +167,8 @@ class TableEncoder(Transformer):
     def describe(self) -> pl.DataFrame:
         """A row for each input column: its `kind`, its `use`, and the `outputs` that read it."""
         check_is_fitted(self)
-        outputs: dict[str, list[str]] = {column.name: [] for column in self.choices_}
-        for name, sources in zip(self.get_feature_names_out(), self.output_sources_, strict=True):
-            for source in sources:
-                outputs.setdefault(source, []).append(name)
-        rows = [
-            (c.name, self.kinds_.get(c.name, c.kind), c.action, outputs[c.name])
-            for c in self.choices_
-        ]
-        types = {"column": pl.String, "kind": pl.String, "use": pl.String}
-        return pl.DataFrame(rows, {**types, "outputs": pl.List(pl.String)}, orient="row")
+        outputs = zip(self.get_feature_names_out(), self.output_sources_, strict=True)
+        return describe_columns(self.choices_, self.kinds_, self.encodings_, outputs)
 
     @property
     def is_sparse(self) -> bool:
@@ -231,6 +225,7 @@ class TableEncoder(Transformer):
             return scale_sparse(X, self.scales_) if transform else None
         table = self._parse(X)
         rows = len(table)
+        check_indexes(X=X, y=y, sample_weight=weight, groups=groups, times=times, refuse=False)
         weight = _read_weights(weight, rows)
         counts = slice(None) if weight is None or weight.all() else weight > 0
         weight = None if weight is None or np.ptp(weight[counts]) == 0 else weight[counts]

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from skewsvm.core.forms import require, require_floats
+from skewsvm.core.forms import Record, require, require_floats
 from skewsvm.preprocessing.factors import Factor
 from skewsvm.preprocessing.parsed import Coded, Columns
 from skewsvm.preprocessing.words import terms_of
@@ -25,7 +25,7 @@ LARGEST_EFFECT = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Numbers:
+class Numbers(Record):
     """Each number column through its own rising, piecewise-linear curve, flat past both ends.
 
     The curve of column j joins `knots[a:b]` to `heights[a:b]`, where `a, b = starts[j : j + 2]`.
@@ -85,6 +85,7 @@ class Lookup:
     factor: Factor
     names: tuple[str, ...]
     table: np.ndarray
+    holds_flags: bool = False
 
     def __post_init__(self) -> None:
         require_floats(self.table, (self.factor.size, len(self.names)), "a table of levels")
@@ -98,7 +99,7 @@ class Lookup:
 
 
 @dataclass(frozen=True, eq=False)
-class Crossing:
+class Crossing(Record):
     """The row of `table` for a combination of codes, or zeros for one that is not in `keys`.
 
     A key is the codes as the digits of one number, with the first factor's as the highest.
@@ -120,16 +121,23 @@ class Crossing:
     def sources(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(factor.source for factor in self.factors))
 
+    @cached_property
+    def _padded(self) -> tuple[np.ndarray, np.ndarray]:
+        """With a last row of zeros, under a key that nothing has."""
+        return np.append(self.keys, -1), np.pad(self.table, ((0, 1), (0, 0)))
+
     def apply(self, columns: Columns) -> np.ndarray:
         key = self.factors[0].codes(columns)
         for factor in self.factors[1:]:
             key = key * factor.size + factor.codes(columns)
-        rows = np.minimum(self.keys.searchsorted(key), len(self.keys) - 1)
-        return self.table[rows] * (self.keys[rows] == key)[:, None]
+        keys, table = self._padded
+        rows = self.keys.searchsorted(key)
+        rows[keys[rows] != key] = -1
+        return table.take(rows, axis=0)
 
 
 @dataclass(frozen=True, eq=False)
-class Words:
+class Words(Record):
     """A text's score, passed through `bounded`.
 
     The score is `intercepts`, plus the rows of `weights` for its terms over the root of how many

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from skewsvm.core.forms import require, require_floats
+from skewsvm.core.forms import Record, require, require_floats
 from skewsvm.preprocessing.parsed import Coded, Columns
 
 #: For each part of a date: how many values it takes, and the days after which it repeats.
@@ -16,7 +16,7 @@ DAY = 86_400
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
+class Levels(Record):
     """A category's position in `levels`, where None is missing. An unseen one has the last code."""
 
     source: str
@@ -49,7 +49,7 @@ class Levels:
 
 
 @dataclass(frozen=True, eq=False)
-class Bins:
+class Bins(Record):
     """How many of `edges` lie below a number. A missing one gets the last code."""
 
     source: str
@@ -67,9 +67,12 @@ class Bins:
     def size(self) -> int:
         return len(self.edges) + 2
 
+    @cached_property
+    def _closed(self) -> np.ndarray:
+        return np.append(self.edges, np.inf)  # only NaN sorts after this
+
     def codes(self, columns: Columns) -> np.ndarray:
-        values = columns[self.source]
-        return self.edges.searchsorted(values) + np.isnan(values)  # NaN sorts after every edge
+        return self._closed.searchsorted(columns[self.source])
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +96,9 @@ class DatePart:
     def codes(self, columns: Columns) -> np.ndarray:
         values = columns[self.source]
         missing = np.isnan(values)
-        seconds = np.floor(np.where(missing, 0.0, values)).astype(np.int64)
-        return np.where(missing, self.size - 1, self._part(seconds))
+        codes = self._part(np.floor(np.where(missing, 0.0, values)).astype(np.int64))
+        codes[missing] = self.size - 1
+        return codes
 
     def _part(self, seconds: np.ndarray) -> np.ndarray:
         if self.part == "hour":
@@ -109,3 +113,7 @@ class DatePart:
 
 
 Factor: TypeAlias = Levels | Bins | DatePart
+
+
+def crossing_name(factors: tuple[Factor, ...]) -> str:
+    return " x ".join(factor.name for factor in factors)

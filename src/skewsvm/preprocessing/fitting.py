@@ -20,13 +20,22 @@ from skewsvm.preprocessing.encodings import (
     Words,
     bounded,
 )
-from skewsvm.preprocessing.factors import DATE_PARTS, DAY, Bins, DatePart, Factor, Levels
+from skewsvm.preprocessing.factors import (
+    DATE_PARTS,
+    DAY,
+    Bins,
+    DatePart,
+    Factor,
+    Levels,
+    crossing_name,
+)
 from skewsvm.preprocessing.free_text import MOST_TERMS, common_terms, fit_terms
 from skewsvm.preprocessing.parsed import Coded, Columns
 from skewsvm.preprocessing.scaling import fit_curve, quantile_positions, tally
 
 _GAIN = 2.0  # output for each unit of log-odds
 _MOST_DISCRETE = 32
+_FEWEST_BINNED_ROWS = 1000  # on fewer, the kernel does better with the numbers themselves
 _BINS = 1.3  # times the fourth root of the rare class's rows
 _ORDERLY = 0.8  # of the effects' variance
 _UNLABELLED_FLAGS = 30
@@ -174,7 +183,8 @@ class Fitting:
         return [Block(words, bounded(own))]
 
     def _crossings(self) -> list[Block]:
-        binned = [single(factor, factor.codes(self._columns)) for factor in self._binned]
+        factors = self._binned if self._rows >= _FEWEST_BINNED_ROWS else []
+        binned = [single(factor, factor.codes(self._columns)) for factor in factors]
         found: dict[frozenset[Factor], Cells] = {}
         for outcome in self._outcomes[:_SEARCHED_CLASSES]:
             for cells in find_crossings(self._singles + binned, outcome):
@@ -184,7 +194,7 @@ class Fitting:
     def _crossing(self, cells: Cells) -> Block:
         effects = [cell_effects(cells, outcome)[0] for outcome in self._outcomes]
         tables = bounded(self._gain * np.stack(effects, axis=-1))
-        names = self._names(" x ".join(factor.name for factor in cells.factors) + " rate")
+        names = self._names(f"{crossing_name(cells.factors)} rate")
         crossing = Crossing(cells.factors, names, cells.keys, tables[-1].copy())
         return Block(crossing, tables[self._folds, cells.codes])
 
@@ -218,7 +228,7 @@ def _flags(factor: Levels, flagged: np.ndarray) -> Lookup:
         table[flagged, np.arange(len(flagged))] = FLAG / np.sqrt(2)
     levels = [factor.levels[position] for position in flagged]
     names = [f"{factor.name}{' missing' if level is None else '=' + level}" for level in levels]
-    return Lookup(factor, tuple(names), table)
+    return Lookup(factor, tuple(names), table, holds_flags=True)
 
 
 def _circle(factor: DatePart) -> Lookup:

@@ -4,6 +4,7 @@ import numpy as np
 
 _INTERVALS = 32
 _FENCE = 3.0  # interquartile ranges past a quartile: Tukey's "far out"
+_FURTHEST = 4.0  # interquartile ranges past a fence
 _RANK_SHARE = 0.5
 _WIDEST = 10.0  # the output's range; variance 1 would put a rare flag's rows far from all others
 _FLATTENED = 3.0
@@ -61,12 +62,12 @@ def quantile_positions(shares: np.ndarray, intervals: int) -> np.ndarray:
 def fit_curve(distinct: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The knots and heights of a column's curve, and its height at the median.
 
-    The height is part rank and part the value held within the fences, with mean 0.
+    The height is part rank and part the value held near the fences, with mean 0.
     """
     if len(distinct) == 1:  # two knots, so that interpolation passes NaN on
         return np.array([0.0, 1.0]), np.zeros(2), 0.0
     low, high = fences(distinct)
-    held = distinct.clip(low, high)
+    held = _held_in(distinct, low, high)
     held /= np.abs(held).max()  # keeps the squares finite
     ranks = np.cumsum(shares) - shares / 2
     heights = (1 - _RANK_SHARE) * _standard(held, shares) + _RANK_SHARE * _standard(ranks, shares)
@@ -74,6 +75,14 @@ def fit_curve(distinct: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.
     heights /= max(1.0, (heights[-1] - heights[0]) / _WIDEST)
     knots = _knot_positions(distinct, shares, low, high)
     return distinct[knots], heights[knots], heights[quantile_positions(shares, 2)[0]]
+
+
+def _held_in(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Past a fence, values grow as a logarithm, up to a limit."""
+    inside = values.clip(low, high)
+    unit = high / (2 * _FENCE + 1) - low / (2 * _FENCE + 1)
+    with np.errstate(over="ignore"):
+        return inside + unit * np.arcsinh((values - inside) / unit).clip(-_FURTHEST, _FURTHEST)
 
 
 def _standard(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -90,6 +99,7 @@ def _knot_positions(
         return np.arange(last + 1)
     common = np.flatnonzero(shares > 1 / _INTERVALS + 1e-9)
     inside = distinct.searchsorted(low), distinct.searchsorted(high, "right") - 1
-    ends = [0, inside[0] - 1, *inside, inside[1] + 1, last]
+    tails = quantile_positions(shares, 8 * _INTERVALS)[[0, 1, 3, -4, -2, -1]]
+    ends = [0, inside[0] - 1, *inside, inside[1] + 1, last, *tails]
     chosen = np.concatenate([quantile_positions(shares, _INTERVALS), common - 1, common + 1, ends])
     return np.unique(chosen.clip(0, last))

@@ -15,6 +15,7 @@ def walked(X, y, count):
 @pytest.mark.filterwarnings("ignore:After over-sampling")
 def test_mean_and_variance_are_those_of_the_paper():
     X, y = blobs(20, 4)
+    X[:2] = [[-20, -20], [20, 20]]  # so that no step reaches the edge of a column's range
     X *= [1.0, 30.0]
     rows, sigma = walked(X, y, 100_000), X[20:].std(axis=0)
     assert_allclose((rows.mean(axis=0) - X[20:].mean(axis=0)) / sigma, 0, atol=0.006)

@@ -7,9 +7,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 import skewsvm
-from skewsvm.methods.sampling.synthesis import two_valued_columns
-from skewsvm.preprocessing.dataset import dataset_from_arrays
-from skewsvm.preprocessing.one_hot import Preprocessor
+from skewsvm.methods.sampling.synthesis import tied_cells, two_valued_columns
 from tests.data import blobs
 
 INVENTORS = {
@@ -41,13 +39,34 @@ def test_flags_and_one_hot_blocks_stay_valid(name, wide_and_sparse):
 def test_text_columns_give_real_levels_and_accept_new_ones(name):
     X, y = blobs(100, 20, shift=2.0)
     frame = pd.DataFrame({"u": X[:, 0], "v": X[:, 1], "colour": ["red", "blue", "green"] * 40})
-    features = dataset_from_arrays(frame, y).features
-    encoder = Preprocessor().fit(features)
-    real = encoder.transform(features)
+    encoder = skewsvm.TableEncoder()
+    real = encoder.fit_transform(frame, y)
     model = skewsvm.make(name, random_state=0, **INVENTORS[name]).fit(real, y)
     assert set(map(tuple, model.synthetic_rows_[:, 2:])) <= set(map(tuple, real[:, 2:]))
-    unseen = dataset_from_arrays(frame.replace("red", "mauve"), y).features
-    assert (model.predict(encoder.transform(unseen)) == y).mean() > 0.8
+    unseen = encoder.transform(frame.replace("red", "mauve"))
+    assert (model.predict(unseen) == model.predict(real)).mean() > 0.9
+
+
+@inventors
+def test_rows_stay_in_range_and_a_gap_keeps_its_filler(name):
+    rng = np.random.default_rng(0)
+    X, y = blobs(300, 30, shift=0.5)
+    towns = np.where(y, rng.integers(3, size=330), rng.integers(8, size=330))
+    gappy = np.where(rng.random(330) < 0.4, np.nan, X[:, 1])
+    frame = pd.DataFrame({"u": X[:, 0], "v": gappy, "town": [f"t{town}" for town in towns]})
+    encoder = skewsvm.TableEncoder()
+    real = encoder.fit_transform(frame, y)
+    assert encoder.get_feature_names_out()[:4].tolist() == ["u", "v", "v missing", "town rate"]
+    rows = skewsvm.make(name, random_state=0, **INVENTORS[name]).fit(real, y).synthetic_rows_
+    assert ((rows >= real.min(axis=0) - 1e-12) & (rows <= real.max(axis=0) + 1e-12)).all()
+    missing = rows[:, 2] > 0
+    assert set(rows[missing, 1]) == set(real[np.isnan(gappy), 1])
+    assert not set(rows[~missing, 1]) <= set(real[:, 1])
+
+
+def test_a_flag_ties_only_the_values_that_it_settles():
+    X = np.array([[0, 1, 7], [0, 2, 8], [0, 3, 9], [1, 2, 5], [1, 2, 6.0]])
+    assert tied_cells(X, X[[0, 4]]).tolist() == [[True, False, False], [True, True, False]]
 
 
 def test_two_valued_columns_dense_and_sparse():

@@ -11,7 +11,7 @@ from skewsvm.core.kernels import dense_if_cheap
 from skewsvm.methods.base import SVMMethod
 from skewsvm.methods.sampling.draws import cycle, shortfall
 from skewsvm.methods.sampling.samplers import OverSampler
-from skewsvm.methods.sampling.synthesis import two_valued_columns
+from skewsvm.methods.sampling.synthesis import column_range, tied_cells
 from skewsvm.methods.settings import POSITIVE, estimator, seed_setting, setting
 from skewsvm.methods.task import Task
 
@@ -21,15 +21,18 @@ def random_walk(
 ) -> tuple[Rows, Indices]:
     """`count` rows, each one step from a member, and their parents' positions among the members."""
     X = dense_if_cheap(X)
-    rows, discrete, share = X[members], two_valued_columns(X), weight / weight.sum()
+    rows, share = X[members], weight / weight.sum()
+    tied, (low, high) = tied_cells(X, rows), column_range(X)
     step = _deviations(rows, share) / np.sqrt(len(members))
     parents = cycle(np.arange(len(members)), count, rng)
-    donors = rows[rng.choice(len(members), count, p=share)]
+    donors = rng.choice(len(members), count, p=share)
     walked = rows[parents]
     if sp.issparse(X):
         walked.data -= rng.standard_normal(walked.nnz) * step[walked.indices]
-        return sp.csr_matrix(walked.multiply(~discrete) + donors.multiply(discrete)), parents
-    return np.where(discrete, donors, walked - rng.standard_normal(walked.shape) * step), parents
+        walked.data = walked.data.clip(low[walked.indices], high[walked.indices])
+        return sp.csr_matrix(walked.multiply(~tied) + rows[donors].multiply(tied)), parents
+    walked = (walked - rng.standard_normal(walked.shape) * step).clip(low, high)
+    return np.where(tied[donors], rows[donors], walked), parents
 
 
 def _deviations(rows: Rows, share: Floats) -> Floats:
@@ -47,8 +50,9 @@ class RWOSVC(SVMMethod):
     minority's own. Every minority row is a parent equally often. The steps are small when the
     minority is large, and the result is then close to random oversampling.
 
-    Our choices: all two-valued columns come from one minority row drawn at random, so one-hot
-    blocks stay valid; wide sparse rows move only where they are not 0; a synthetic row has its
+    Our choices: all two-valued columns, and the values that they settle, come from one minority
+    row drawn at random, so flags and one-hot blocks stay valid; a step stops at the edge of a
+    column's range; wide sparse rows move only where they are not 0; a synthetic row has its
     parent's weight, and all are then scaled so that the classes' totals have the wanted ratio.
 
     Parameters

@@ -1,4 +1,4 @@
-"""Synthetic minority rows by SMOTE, and the rule that keeps synthetic rows valid."""
+"""Synthetic minority rows by SMOTE, and the rules that keep synthetic rows valid."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -30,16 +30,37 @@ def two_valued_columns(X: Rows) -> Indices:
     return np.asarray(~inner_values & ~(has_zeros & (low < 0) & (high > 0)))
 
 
+def tied_cells(X: Rows, rows: Rows) -> Indices:
+    """A mask of the cells of `rows` that a synthetic row must keep if it takes that row's flags.
+
+    They are the two-valued columns, and each value that a flag settles, as a flag for missing
+    settles the number that fills the gap. For sparse rows, it is one mask of columns for all.
+    """
+    flags = two_valued_columns(X)
+    if sp.issparse(X):
+        return flags
+    tied, others = np.tile(flags, (len(rows), 1)), np.flatnonzero(~flags)
+    for flag in np.flatnonzero(flags):
+        column = X[:, flag].copy()
+        for value in {column.min(), column.max()}:
+            members = np.flatnonzero(column == value)
+            settled = others
+            for some in (members[:8], members):  # a few rows rule out nearly every column
+                settled = settled[np.ptp(X[np.ix_(some, settled)], axis=0) == 0]
+            tied[np.ix_(rows[:, flag] == value, settled)] = True
+    return tied
+
+
 class Smote:
     """Draws rows on the lines between minority rows and their nearest minority neighbours.
 
-    Two-valued columns come from the nearer end of the line, and a row's weight is interpolated
+    The `tied_cells` come from the nearer end of the line, and a row's weight is interpolated
     between the weights of the two ends. Both rules are our choice.
     """
 
     def __init__(self, task: Task, k_neighbors: int) -> None:
         self._rows, self._weight = task.X[task.positives], task.weight[task.positives]
-        self._discrete = two_valued_columns(task.X)
+        self._tied = tied_cells(task.X, self._rows)
         count, label = len(task.positives), task.labels[0]
         if count == 1:
             task.note(f"Class {label!r} has one row, so SMOTE can only copy it.")
@@ -60,14 +81,13 @@ class Smote:
         second = self._neighbours[first, rng.integers(self._neighbours.shape[1], size=count)]
         along = rng.random(count)
         start, end = self._rows[first], self._rows[second]
-        nearer = self._rows[np.where(along < 0.5, first, second)]
+        donors = np.where(along < 0.5, first, second)
+        nearer = self._rows[donors]
         if sp.issparse(start):
             between = start + (end - start).multiply(along[:, None])
-            rows = sp.csr_matrix(
-                between.multiply(~self._discrete) + nearer.multiply(self._discrete)
-            )
+            rows = sp.csr_matrix(between.multiply(~self._tied) + nearer.multiply(self._tied))
         else:
-            rows = np.where(self._discrete, nearer, start + along[:, None] * (end - start))
+            rows = np.where(self._tied[donors], nearer, start + along[:, None] * (end - start))
         weight = self._weight[first] + along * (self._weight[second] - self._weight[first])
         if total_weight is not None and count:
             weight *= total_weight / weight.sum()

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
-from skewsvm.methods.sampling.synthesis import column_range, two_valued_columns
+from skewsvm.methods.sampling.synthesis import column_range, tied_cells
 
 MAX_BITS = 16
 
@@ -108,11 +108,11 @@ class Genome:
 
 def _coordinates(parents: Rows, neighbours: Rows, training: Rows) -> tuple[Indices, Indices]:
     """The instance and the column of every coordinate that may move, instance by instance."""
-    movable = ~two_valued_columns(training)
+    movable = ~tied_cells(training, parents)
     if sp.issparse(parents):
         instance, column = (abs(parents) + abs(neighbours)).sorted_indices().nonzero()
         return instance[movable[column]], column[movable[column]]
-    instance, column = np.nonzero(np.broadcast_to(movable, parents.shape))
+    instance, column = np.nonzero(movable)
     return instance, column
 
 
