@@ -89,7 +89,14 @@ def test_noise_neither_invents_skill_nor_shifts_the_threshold():
     y = draw_labels(2 * X["signal"].to_numpy() - 3.3, rng)
     noisy, clean = (TableModel("dec").fit(rows[:800], y[:800]) for rows in (X, X[["signal"]]))
     assert (noisy.predict(X[800:]) == clean.predict(X[800:])).mean() > 0.95
-    result = compare(X[:800].drop(columns="signal"), y[:800], methods=["dec"], n_jobs=1)
+    result = compare(
+        X[:800].drop(columns="signal"),
+        y[:800],
+        methods=["dec"],
+        folds=3,
+        references=False,
+        n_jobs=1,
+    )
     held = result.held_out
     assert abs(roc_auc_score(held["actual"], held["score_dec"]) - 0.5) < 0.1
 
