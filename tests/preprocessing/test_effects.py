@@ -188,3 +188,21 @@ def test_the_terms_of_a_text_are_bounded(monkeypatch):
     (words,) = TableEncoder().fit(X[["remark"]], y).encodings_
     assert len(words.terms) == 50
     assert words.terms[words.weights.argmax()] == "refund"
+
+
+def test_written_times_are_ordered_as_dates():
+    X, y = orders()
+    days = X["placed"].dt.normalize()
+    written, typed = (
+        encoder().fit_transform(X[["shop"]], y, times=times)
+        for times in (days.dt.strftime("%d/%m/%Y"), days)
+    )
+    assert_array_equal(written, typed)
+
+
+def test_a_level_that_only_turns_a_numbers_effect_is_not_lost():
+    rng = np.random.default_rng(0)
+    codes, dose = rng.integers(8, size=700), rng.normal(size=700)
+    X = pd.DataFrame({"ward": [f"w{code}" for code in codes], "dose": dose})
+    y = draw_labels(2 * dose * (-1.0) ** codes - 2.5, rng)
+    assert crossing_names(encoder().fit(X, y).encodings_) == ["ward x dose"]

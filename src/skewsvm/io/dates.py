@@ -101,7 +101,7 @@ def _spread(cells: pl.Series, distinct: pl.Series, seconds: pl.Series) -> pl.Ser
 def parse_times(table: Table, name: str) -> np.ndarray:
     """A number for each row that rises with time: the column's own, or seconds since 1970."""
     values, date_format = table.plain(name), table.options.date_format
-    if values.dtype.is_temporal():
+    if values.dtype.is_temporal() or values.dtype.is_float():
         times = parse_numbers(values)[0]
     elif date_format is not None:
         times = _seconds(as_text(values), date_format)

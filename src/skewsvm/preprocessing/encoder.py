@@ -25,7 +25,7 @@ from skewsvm.preprocessing.effects import Outcome, make_outcome
 from skewsvm.preprocessing.encodings import Encoding, MissingFlags, Numbers
 from skewsvm.preprocessing.fitting import Block, Fitting
 from skewsvm.preprocessing.parsed import Columns, ParsedTable
-from skewsvm.preprocessing.raw import parse_later_rows, parse_training_rows
+from skewsvm.preprocessing.raw import parse_later_rows, parse_row_times, parse_training_rows
 from skewsvm.preprocessing.sparse_scaling import scale_sparse, sparse_scales
 
 ColumnNames = Sequence[str | int] | str | None
@@ -227,6 +227,7 @@ class TableEncoder(Transformer):
         rows = len(table)
         check_indexes(X=X, y=y, sample_weight=weight, groups=groups, times=times, refuse=False)
         weight = _read_weights(weight, rows)
+        times = None if times is None else parse_row_times(times, self.date_format)
         counts = slice(None) if weight is None or weight.all() else weight > 0
         weight = None if weight is None or np.ptp(weight[counts]) == 0 else weight[counts]
         y, groups, times = (

@@ -67,6 +67,7 @@ class Fitting:
         self._rows = len(next(iter(columns.values())))
         self._singles: list[Cells] = []
         self._binned: list[Bins] = []
+        self._has_rates = False
 
     def blocks(self, kinds: dict[str, str], crossings: bool) -> list[Block]:
         self._check_size(kinds)
@@ -82,7 +83,7 @@ class Fitting:
     def _check_size(self, kinds: dict[str, str]) -> None:
         """Refuse a table whose output would pass the limit, before any of it is made."""
         effects = len(self._outcomes)
-        width = 0
+        width = levels_held = 0
         for name, kind in kinds.items():
             values = self._columns[name]
             if not isinstance(values, Coded):
@@ -92,8 +93,9 @@ class Fitting:
                 width += levels if levels > 2 else 1
             else:
                 width += 2 * effects or _UNLABELLED_FLAGS
+                levels_held += levels if kind == "category" else 0
         advice = "Leave out some columns, or train on fewer rows."
-        cells = self._rows * width
+        cells = self._rows * width + levels_held * (2 * effects or _UNLABELLED_FLAGS)
         limits.check_limit("The encoded table", cells, limits.MAX_CELLS, "cells", advice)
 
     def _numbers(self, names: Sequence[str]) -> list[Block]:
@@ -134,6 +136,7 @@ class Fitting:
         if len(used) <= MOST_FLAGGED_LEVELS:
             return [Block(_flags(factor, np.arange(len(used))))]
         if self._outcomes:
+            self._has_rates = True
             return [
                 Block(*self._rates(factor, codes, {"rate": level_effects, "count": count_effects}))
             ]
@@ -183,7 +186,8 @@ class Fitting:
         return [Block(words, bounded(own))]
 
     def _crossings(self) -> list[Block]:
-        factors = self._binned if self._rows >= _FEWEST_BINNED_ROWS else []
+        # A level whose effect depends on a number has no rate to show for it, so is worth seeking.
+        factors = self._binned if self._rows >= _FEWEST_BINNED_ROWS or self._has_rates else []
         binned = [single(factor, factor.codes(self._columns)) for factor in factors]
         found: dict[frozenset[Factor], Cells] = {}
         for outcome in self._outcomes[:_SEARCHED_CLASSES]:

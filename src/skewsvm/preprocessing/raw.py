@@ -12,8 +12,8 @@ from sklearn.utils import check_array
 from skewsvm.errors import InputError, SkewSVMWarning, counted, option
 from skewsvm.io import limits
 from skewsvm.io.cells import listed, match_names, positional_name, quoted
-from skewsvm.io.dates import parse_dates
-from skewsvm.io.frames import as_frame, has_names, tidy_frame
+from skewsvm.io.dates import parse_dates, parse_times
+from skewsvm.io.frames import as_frame, as_series, has_names, tidy_frame
 from skewsvm.io.numbers import parse_numbers
 from skewsvm.io.options import ReadOptions
 from skewsvm.io.table import Table
@@ -76,6 +76,13 @@ def parse_later_rows(
     if absent := [name for name in used if name not in pairs]:
         raise InputError(f"The model needs columns that the data lacks: {listed(absent)}.")
     return {name: _parse_later(frame[pairs[name]], chosen[name]) for name in used}
+
+
+def parse_row_times(times: Any, date_format: str | None) -> np.ndarray:
+    """As numbers that rise with time; written dates would sort wrongly as text."""
+    frame = as_series(times).alias("times").to_frame()
+    options = ReadOptions(date_format=date_format)
+    return parse_times(Table("X", frame, np.arange(frame.height), True, "row", options), "times")
 
 
 def _parse_later(values: pl.Series, column: Column) -> Values:
