@@ -45,7 +45,7 @@ def fit(
     # A misspelt name should not wait for a large file.
     settings = TuningSettings(**vars(tuning))
     plan = MethodPlan(method.strip().lower(), fixed=dict(map(_parse_param, param or [])))
-    _check_output(out, Path(data.source))
+    check_model_output(out, Path(data.source))
     dataset = read_dataset(data, roles, reading)
     for caution in leaks_in(dataset):
         tell(f"Warning: {caution['message']}")
@@ -58,13 +58,13 @@ def fit(
     say(f"Score new rows with: skewsvm predict {shlex.quote(str(out))} NEW_DATA")
 
 
-def _check_output(out: Path, source: Path) -> None:
+def check_model_output(out: Path, source: Path, flag_name: str = "--out") -> None:
     from skewsvm.persistence.atomic import prepare_file
     from skewsvm.persistence.container import is_model_file
 
     if out.is_file() and out.stat().st_size and out.suffix != ".skew" and not is_model_file(out):
         what = "the data file" if source.exists() and out.samefile(source) else "not a model"
-        raise InputError(f"--out would replace {out}, which is {what}; give another name.")
+        raise InputError(f"{flag_name} would replace {out}, which is {what}; give another name.")
     prepare_file(out)
 
 

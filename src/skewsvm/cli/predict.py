@@ -3,14 +3,19 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
+from skewsvm.cli.fit import check_model_output
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import tell
 from skewsvm.cli.reading import Data, FileFlags, ModelPath
 from skewsvm.errors import InputError, counted
 from skewsvm.persistence.atomic import atomic_writer, prepare_file
 
+if TYPE_CHECKING:
+    from skewsvm.table_model.model import TableModel
+
+_MOST_REASONS = 1000
 _NOT_CSV = (".xlsx", ".xlsb", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
 
 
@@ -23,6 +28,28 @@ def predict(
     carried: Annotated[
         list[str] | None, flag("id", "COL", "Copy a column to the output. Can be repeated.")
     ] = None,
+    threshold: Annotated[
+        float | None,
+        flag("threshold", "P", "Flag rows whose probability is above P. Default: the model's own."),
+    ] = None,
+    top: Annotated[
+        int | None,
+        flag("top", "N", "Flag the N rows that score highest. In a tie, earlier rows go first."),
+    ] = None,
+    prevalence: Annotated[
+        float | None,
+        flag(
+            "prevalence",
+            "P",
+            "Give probabilities for a base rate of P. Alone, this changes no label.",
+        ),
+    ] = None,
+    reasons: Annotated[
+        int | None, flag("reasons", "K", "Add the K columns that moved each row's score most.")
+    ] = None,
+    saved: Annotated[
+        Path | None, flag("save", "MODEL", "Also save the model with this threshold and base rate.")
+    ] = None,
     *,
     reading: FileFlags,
 ) -> None:
@@ -33,31 +60,76 @@ def predict(
     """
     from skewsvm.io.cells import quoted
     from skewsvm.persistence.as_table_model import load_table_model
-    from skewsvm.table_model.predictions import misalignment, prediction_frame, score_file, to_csv
+    from skewsvm.persistence.model_file import save
+    from skewsvm.table_model import operating, predictions
 
     source = data.source
     model = load_table_model(model_path)
+    operating.check_request(model, threshold, top, prevalence)
+    is_moved = (threshold, top, prevalence) != (None, None, None)
+    if reasons is not None and not 1 <= reasons <= _MOST_REASONS:
+        raise InputError(f"--reasons {reasons} must be from 1 to {_MOST_REASONS:,}.")
     out = None if str(out) == "-" else out
     if out is not None:
         _check_output(out, model_path, Path(source))
-    rows = flagged = 0
+    if saved is not None:
+        _check_saving(saved, model, is_moved, out, Path(source))
+    model = operating.moved(model, threshold, prevalence)
     notes: dict[str, None] = {}
-    slips: list[str] = []
+    parts = predictions.predict_file(
+        model, source, reading.options, carried or (), reasons or 0, notes
+    )
+    shortlist = None if top is None else operating.Shortlist(top)
+    if shortlist is not None:
+        parts = predictions.flag_top(model, parts, shortlist)
+    rows = flagged = 0
     with nullcontext(sys.stdout.buffer) if out is None else atomic_writer(out) as file:
-        for batch, (table, scored) in enumerate(score_file(model, source, reading.options)):
-            frame = prediction_frame(model, table, scored, carried or ())
-            _write_all(file, to_csv(frame, header=batch == 0))
+        for number, part in enumerate(parts):
+            frame = predictions.prediction_frame(model, part)
+            _write_all(file, predictions.to_csv(frame, header=number == 0))
+            file.flush()
             rows += frame.height
-            flagged += int((model.classes_ == model.pos_label_)[scored.positions].sum())
-            notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
-            slips += [] if carried or slips else misalignment(table)
-        file.flush()
-    for note in (*notes, *slips):
+            flagged += int((model.classes_ == model.pos_label_)[part.scored.positions].sum())
+    for note in notes:
         tell(note)
+    if shortlist is not None and (rows or saved):
+        model = shortlist.applied_to(model)
+        if shortlist.contested:
+            tell(
+                f"{shortlist.describe_tie()}, and the earliest of them went first. The threshold "
+                "alone flags none of them."
+            )
+    if is_moved:
+        tell(_describe_threshold(model))
+    if saved is not None:
+        save(model, saved)
+        tell(f"Saved the model with this threshold as {saved}")
     summary = f"Scored {counted(rows, 'row')}"
     if model.pos_label_ is not None:
         summary += f" and labelled {flagged:,} as {quoted(model.pos_label_)}"
     tell(f"{summary}." if out is None else f"{summary}. Wrote {out}")
+
+
+def _describe_threshold(model: "TableModel") -> str:
+    if model.probability_threshold_ is None:
+        return f"The threshold is a score of {model.threshold_:.6g}."
+    base = f", for a base rate of {model.prevalence_:.3g}" if model.prevalence_ else ""
+    return f"The threshold is a probability of {model.probability_threshold_:.6g}{base}."
+
+
+def _check_saving(
+    saved: Path, model: "TableModel", is_moved: bool, out: Path | None, source: Path
+) -> None:
+    if not is_moved:
+        raise InputError("--save needs a change to save: --threshold, --top or --prevalence.")
+    if getattr(model.encoder_, "is_unchanged", False):
+        raise InputError(
+            "--save needs a model from `skewsvm fit` or `skewsvm compare`, and this is an "
+            "estimator that was saved alone."
+        )
+    if out is not None and saved.resolve() == out.resolve():
+        raise InputError(f"--save and --out are both {out}; give each its own name.")
+    check_model_output(saved, source, "--save")
 
 
 def _write_all(file: BinaryIO, content: bytes) -> None:

@@ -78,6 +78,7 @@ _TABLE_PARTS = {
     "NumberProfiles": "preprocessing.profile:NumberProfiles",
     "LevelProfile": "preprocessing.profile:LevelProfile",
     "Preprocessor": "preprocessing.one_hot:Preprocessor",
+    "Background": "inspection.background:Background",
     "Decision": "scoring.decision:Decision",
     "Goal": "scoring.goals:Goal",
     "Target": "preprocessing.labels:Target",

@@ -50,6 +50,15 @@ def apply_curves(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) ->
     return softmax(_class_log_odds(knots, log_odds, scores), axis=1)
 
 
+def curve_log_odds(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The log-odds of what `apply_curves` gives; for many classes, of each against the rest."""
+    if len(knots) == 1:
+        return extend_curve(scores, knots[0], log_odds[0])
+    own = _class_log_odds(knots, log_odds, scores)
+    rest = [np.logaddexp.reduce(np.delete(own, k, axis=1), axis=1) for k in range(len(knots))]
+    return own - np.column_stack(rest)
+
+
 def _class_log_odds(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) -> np.ndarray:
     curves = zip(scores.T, knots, log_odds, strict=True)
     return np.column_stack([extend_curve(*curve) for curve in curves])

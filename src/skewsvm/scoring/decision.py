@@ -1,14 +1,21 @@
 """What turns a fitted model's scores into labels and probabilities."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
+from scipy.special import logit
 
 from skewsvm.errors import InputError
-from skewsvm.scoring.calibration import apply_curves, extend_curve, fit_curves
+from skewsvm.scoring.calibration import apply_curves, curve_log_odds, extend_curve, fit_curves
 from skewsvm.scoring.goals import Goal, parse_goal
 from skewsvm.scoring.thresholds import best_threshold
+
+#: Past any score, yet finite in single precision.
+_FAR = 1e30
+_BISECTIONS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +33,15 @@ class Decision:
         Rows with ``score > threshold`` are flagged.
     knots, log_odds : ndarray of shape (curves, points), or None
         The calibration: one rising curve for two classes, else one per class.
+    stated_probability : float or None
+        The threshold as the user gave it. From the score, it would come back rounded.
     """
 
     goal: str = "gmean"
     threshold: float = 0.0
     knots: np.ndarray | None = None
     log_odds: np.ndarray | None = None
+    stated_probability: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.goal, str):
@@ -39,6 +49,8 @@ class Decision:
         parse_goal(self.goal)
         if not isinstance(self.threshold, Real) or not np.isfinite(self.threshold):
             raise InputError(f"A threshold must be a finite number, got {self.threshold!r}.")
+        if not 0 <= (self.stated_probability or 0) <= 1:
+            raise InputError(f"A probability must be from 0 to 1, got {self.stated_probability}.")
         if self.knots is None and self.log_odds is None:
             return
         rising = _are_rising_curves(self.knots) and _are_rising_curves(self.log_odds)
@@ -71,12 +83,35 @@ class Decision:
     def is_calibrated(self) -> bool:
         return self.knots is not None
 
-    @property
+    @cached_property
     def probability_threshold(self) -> float | None:
         """The threshold as a probability; None without a binary calibration."""
         if self.knots is None or len(self.knots) > 1:
             return None
-        return float(self.probabilities(np.array([self.threshold]))[0])
+        if self.stated_probability is not None:
+            return self.stated_probability
+        return min(self._probability_of(self.threshold), math.nextafter(1, 0))
+
+    def at_score(self, threshold: float) -> "Decision":
+        return replace(self, threshold=float(threshold), stated_probability=None)
+
+    def at_probability(self, probability: float) -> "Decision":
+        """The decision that flags the rows whose probability is above this one."""
+        if probability in (0, 1):
+            low = _FAR if probability else -_FAR
+        else:
+            # Many scores round to one probability, and the threshold is the last of them.
+            knots, log_odds = self._curves()
+            low, high = extend_curve(logit(probability) + np.array([-2, 2]), log_odds[0], knots[0])
+            for _ in range(_BISECTIONS):
+                middle = (low + high) / 2
+                is_above = self._probability_of(middle) > probability
+                low, high = (low, middle) if is_above else (middle, high)
+        return replace(self, threshold=float(low), stated_probability=float(probability))
+
+    def shifted(self, log_odds: float) -> "Decision":
+        """The decision that flags the same rows, with this added to every row's log-odds."""
+        return replace(self, log_odds=self._curves()[1] + log_odds, stated_probability=None)
 
     def flags(self, scores: np.ndarray) -> np.ndarray:
         """Whether each binary score is past the threshold."""
@@ -93,14 +128,33 @@ class Decision:
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """The positive class's probability for binary scores, else a column per class."""
+        knots, log_odds = self._curves()
+        columns = 1 if scores.ndim == 1 else scores.shape[1]
+        if columns != len(knots):
+            raise InputError(
+                f"The calibration is for {len(knots)} column(s) of scores, got {columns}."
+            )
+        found, threshold = apply_curves(knots, log_odds, scores), self.probability_threshold
+        if threshold is None:
+            return found
+        # Rounding must not move a row across the threshold.
+        above = np.maximum(found, math.nextafter(threshold, 1))
+        return np.where(self.flags(scores), above, np.minimum(found, threshold))
+
+    def evidence(self, scores: np.ndarray) -> np.ndarray:
+        """The log-odds of `probabilities`, finite where those round to 0 or 1.
+
+        Without a calibration, it is the scores themselves.
+        """
+        return curve_log_odds(*self._curves(), scores) if self.is_calibrated else scores
+
+    def _curves(self) -> tuple[np.ndarray, np.ndarray]:
         if self.knots is None or self.log_odds is None:
             raise InputError("This model was not calibrated, so it gives no probabilities.")
-        columns = 1 if scores.ndim == 1 else scores.shape[1]
-        if columns != len(self.knots):
-            raise InputError(
-                f"The calibration is for {len(self.knots)} column(s) of scores, got {columns}."
-            )
-        return apply_curves(self.knots, self.log_odds, scores)
+        return self.knots, self.log_odds
+
+    def _probability_of(self, score: float) -> float:
+        return float(apply_curves(*self._curves(), np.array([score]))[0])
 
 
 def _are_rising_curves(curves: object) -> bool:

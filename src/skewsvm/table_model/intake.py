@@ -101,6 +101,16 @@ class LaterTable:
         target = self._intake.matcher.layout(rows).target
         return parsed.columns, None if target is None else table.frame.columns[target]
 
+    @property
+    def first_index(self) -> int:
+        """The number of a LIBSVM file's first column."""
+        return self._intake.origin.first_index if self._first_index is None else self._first_index
+
+    def names_in(self, table: Table) -> list[str]:
+        """A batch's own names for the model's columns."""
+        positions = self._intake.matcher.layout(rows_of_table(table)).positions
+        return [table.frame.columns[positions[name]] for name in self._intake.encoder.columns_]
+
     def changes(self) -> list[Change]:
         """Of all that was taken so far."""
         return [*([] if self._tally is None else find_changes(self._tally)), *self._doubts]
@@ -165,8 +175,7 @@ class LaterTable:
         if self._first_index is None and self._takes_any_matrix:
             self._first_index, doubts = guess_first_index(table, width)
             self._doubts.update(dict.fromkeys(doubts))
-        first = self._intake.origin.first_index if self._first_index is None else self._first_index
-        features, doubts = match_sparse(matrix, table.name, first, width)
+        features, doubts = match_sparse(matrix, table.name, self.first_index, width)
         self._doubts.update(dict.fromkeys(doubts))
         return features
 

@@ -11,7 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from skewsvm.errors import InputError, SkewSVMWarning
 from skewsvm.estimators import Classifier
+from skewsvm.inspection.background import Background, choose_background
 from skewsvm.inspection.changes import Account, Change, with_flagged
+from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.io.options import Origin
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.settings import TuningSettings
@@ -21,7 +23,9 @@ from skewsvm.preprocessing.dataset import ColumnNames, Dataset, dataset_from_arr
 from skewsvm.preprocessing.labels import Target
 from skewsvm.preprocessing.profile import Profile, make_profile, recall_profile
 from skewsvm.scoring.decision import Decision
+from skewsvm.table_model.explaining import make_explainer
 from skewsvm.table_model.intake import Features, Intake, LaterTable
+from skewsvm.table_model.operating import Shortlist, check_request, moved
 from skewsvm.table_model.plan import Grid, MethodPlan
 from skewsvm.table_model.training import train
 
@@ -98,7 +102,10 @@ class TableModel(Classifier):
     threshold_ : float or None
         Rows whose `score_samples` is above it get `pos_label_`.
     probability_threshold_ : float or None
-        The same threshold, as a probability of `pos_label_`.
+        The same threshold, as a probability of `pos_label_`: exactly the rows above it get that.
+    prevalence_ : float or None
+        The base rate that the probabilities assume: the weighted share of `pos_label_` in
+        training, unless it was `adjusted`.
     feature_names_in_ : ndarray of str
         The columns that the model needs; empty if it was trained on a sparse matrix.
     encoder_ : TableEncoder
@@ -126,7 +133,10 @@ class TableModel(Classifier):
     origin_: Origin
     columns_: tuple[Column, ...]
     class_counts_: dict[Any, int]
-    profile_: Profile  # A model file from release 0.1.0 has none.
+    prevalence_: float | None
+    # A model file from release 0.1.0 has neither of these.
+    profile_: Profile
+    background_: Background
 
     # The names that these had before TableModel had `fit`.
     preprocessor, estimator, decision = (
@@ -212,6 +222,9 @@ class TableModel(Classifier):
         self.class_counts_ = dataset.class_counts
         self.best_params_, self.notes_ = tuned.params, list(tuned.notes)
         self.profile_ = _profile(dataset, encoder, tuned)
+        X, y, weight = dataset.samples.X, dataset.samples.y, dataset.samples.weight
+        self.prevalence_ = None if self.pos_label_ is None else float(np.average(y, weights=weight))
+        self.background_ = choose_background(ColumnParts(encoder), X, weight, self._scores_of)
         vars(self).pop("crossed_calibration_", None)
         self._check_state()
         return self
@@ -233,6 +246,12 @@ class TableModel(Classifier):
         width = self.encoder_.n_columns_
         if getattr(estimator, "n_features_in_", width) != width:
             raise InputError("The estimator was not fitted on this encoder's columns.")
+        if not hasattr(self, "prevalence_"):  # release 0.1.0 took no weights
+            counts = self.class_counts_
+            share = counts.get(self.pos_label_)
+            self.prevalence_ = share / sum(counts.values()) if share else None
+        if self.prevalence_ is not None and not 0 < self.prevalence_ < 1:
+            raise InputError("A model's base rate must be above 0 and below 1.")
         profile = getattr(self, "profile_", None) or recall_profile(
             self.encoder_, self.columns_, sum(self.class_counts_.values())
         )
@@ -292,7 +311,7 @@ class TableModel(Classifier):
         return margins if self._positive_position else -margins
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A probability for each of `classes_`, at the training data's prevalence."""
+        """A probability for each of `classes_`, at the base rate `prevalence_`."""
         scored = self._score(X)
         probabilities = scored.probabilities
         if probabilities is None:
@@ -333,6 +352,105 @@ class TableModel(Classifier):
         account = self._account(later, np.bincount(positions, minlength=len(self.labels_)))
         return pd.DataFrame(account.changes, columns=Change._fields).astype({"serious": bool})
 
+    def explain(self, X: Any, *, label: Any = None, background: Any = None) -> "pd.DataFrame":
+        """How much each column adds to each row's log-odds of the rare class.
+
+        The figures are Shapley values, against 32 typical training rows that the model keeps.
+        They are exact for up to six columns, and beyond that an estimate that is the same every
+        time. A row's figures do not depend on the other rows of X.
+
+        Parameters
+        ----------
+        X : rows, as for `predict`
+        label : label, optional
+            The class whose log-odds are explained. By default `pos_label_`, or the rarest of many.
+        background : rows, optional
+            The rows to compare with, in place of the model's own.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each row, a column for each of `feature_names_in_`, and then "(baseline)":
+            the background's mean log-odds. Each row sums to its own log-odds.
+
+        Examples
+        --------
+        >>> from skewsvm import TableModel, load_example
+        >>> X, y = load_example("abalone9-18")
+        >>> reasons = TableModel("dec").fit(X, y).explain(X[:3])
+        >>> reasons.shape, reasons.columns[-1]
+        ((3, 9), '(baseline)')
+        """
+        later, parts = self._later_table(), ColumnParts(self.encoder_)
+        rows = parts.split(later.take_all(X))
+        later.warn()
+        if background is not None:
+            background = parts.split(self._later_table().take_all(background))
+        explainer = make_explainer(self, self._rare_label if label is None else label, background)
+        return explainer.frame(rows, self.encoder_.columns_ or self.encoder_.source_columns_, X)
+
+    def adjusted(
+        self,
+        *,
+        threshold: float | None = None,
+        top: int | None = None,
+        among: Any = None,
+        prevalence: float | None = None,
+    ) -> Self:
+        """A copy that acts at another operating point. Nothing is refitted.
+
+        Parameters
+        ----------
+        threshold : float, optional
+            Flag the rows whose probability is above this.
+        top : int, optional
+            Place the threshold so that it flags this many of the rows in `among`. Where rows tie
+            for the last places, none of those is flagged, and a warning says so.
+        among : rows, as for `predict`
+        prevalence : float, optional
+            Give probabilities for this share of `pos_label_`. The same rows are flagged as before,
+            so `probability_threshold_` moves; a `threshold` is read on the new scale.
+
+        Examples
+        --------
+        >>> from skewsvm import TableModel, load_example
+        >>> X, y = load_example("abalone9-18")
+        >>> model = TableModel("dec").fit(X, y)
+        >>> model.adjusted(threshold=0.3).probability_threshold_
+        0.3
+        >>> int((model.adjusted(top=10, among=X).predict(X) == model.pos_label_).sum())
+        10
+        """
+        check_is_fitted(self)
+        check_request(self, threshold, top, prevalence)
+        if (top is None) != (among is None):
+            raise InputError("top= and among= go together: how many to flag, and of which rows.")
+        model = moved(self, threshold, prevalence)
+        if top is None:
+            return model
+        shortlist = Shortlist(top)
+        shortlist.add(self.score_samples(among))
+        if shortlist.contested:
+            message = f"{shortlist.describe_tie()}, and the threshold flags none of them."
+            warnings.warn(message, SkewSVMWarning, stacklevel=2)
+        return shortlist.applied_to(model)
+
+    @property
+    def _rare_label(self) -> Any:
+        return _watched_label(self.target_, self.class_counts_ or dict.fromkeys(self.labels_, 0))
+
+    def _scores_of(self, matrix: Any) -> np.ndarray:
+        """For encoded rows. Many classes come in the order of `labels_`."""
+        scores = decision_function(self.estimator_, self._as_fitted(matrix))
+        return -scores if self.labels_[0] == self.pos_label_ else scores
+
+    def _as_fitted(self, matrix: Any) -> Any:
+        if not hasattr(self.estimator_, "feature_names_in_"):
+            return matrix
+        import pandas as pd  # only an estimator that was saved alone knows names
+
+        return pd.DataFrame(matrix, columns=self.estimator_.feature_names_in_)
+
     @property
     def _positive_position(self) -> int:
         return int(self.pos_label_ == max(self.labels_))
@@ -350,7 +468,7 @@ class TableModel(Classifier):
 
     def _account(self, later: LaterTable, counts: np.ndarray) -> Account:
         """`counts` has the number of rows that were given each of `classes_`."""
-        watched = _watched_label(self.target_, self.class_counts_ or dict.fromkeys(self.labels_, 0))
+        watched = self._rare_label
         flagged = int(counts[self.classes_.tolist().index(watched)])
         return with_flagged(
             later.changes(), self._intake.profile, flagged, int(counts.sum()), watched
@@ -400,17 +518,13 @@ def _score_encoded(model: TableModel, matrix: Any) -> Scored:
     if not matrix.shape[0]:
         scores = np.zeros((0,) if count == 2 else (0, count))
         return Scored(np.zeros(0, int), scores, scores if model.decision_.is_calibrated else None)
-    if hasattr(model.estimator_, "feature_names_in_"):
-        import pandas as pd  # only an estimator that was saved alone knows names
-
-        matrix = pd.DataFrame(matrix, columns=model.estimator_.feature_names_in_)
-    scores = decision_function(model.estimator_, matrix)
+    scores = model._scores_of(matrix)
     if count == 2:
-        scores = scores if model.labels_[1] == model.pos_label_ else -scores
         positive = model._positive_position
         positions = np.where(model.decision_.flags(scores), positive, 1 - positive)
     else:
-        own = np.searchsorted(model.estimator_.classes_, model.estimator_.predict(matrix))
+        predicted = model.estimator_.predict(model._as_fitted(matrix))
+        own = np.searchsorted(model.estimator_.classes_, predicted)
         positions = np.searchsorted(model.classes_, np.array(model.labels_))[own]
     probabilities = model.decision_.probabilities(scores) if model.decision_.is_calibrated else None
     if count > 2:

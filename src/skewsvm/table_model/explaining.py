@@ -1,0 +1,45 @@
+"""Explaining a `TableModel`: the log-odds of a label, and the background to compare rows with."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from skewsvm.core.arrays import Floats, Rows
+from skewsvm.errors import InputError, option
+from skewsvm.inspection.column_parts import ColumnParts
+from skewsvm.inspection.explainer import Explainer
+from skewsvm.methods.typical_row import typical_row
+
+if TYPE_CHECKING:
+    from skewsvm.table_model.model import TableModel
+
+
+def make_explainer(model: "TableModel", label: Any, background: Rows | None = None) -> Explainer:
+    """Of the log-odds of `label`. `background` is as `ColumnParts.split` gives it."""
+    if label not in model.labels_:
+        labels = model.classes_.tolist()
+        raise InputError(f"{option('label', repr(label))} is not one of the labels {labels}.")
+
+    def log_odds(matrix: Rows) -> Floats:
+        evidence = model.decision_.evidence(model._scores_of(matrix))
+        if model.pos_label_ is None:
+            return evidence[:, model.labels_.index(label)]
+        return evidence if label == model.pos_label_ else -evidence
+
+    background = _own_background(model) if background is None else background
+    return Explainer(log_odds, ColumnParts(model.encoder_), background)
+
+
+def _own_background(model: "TableModel") -> Rows:
+    """A file from release 0.1.0 holds none, nor does an estimator that was saved alone."""
+    if hasattr(model, "background_"):
+        return model.background_.rows
+    encoder = model.encoder_
+    if encoder.is_sparse:
+        return sparse.csr_matrix((1, encoder.n_columns_))
+    if encoder.is_unchanged:
+        return typical_row(model.estimator_)
+    typical = {name: np.full(1, np.nan) for name in encoder.numbers_}  # which become medians
+    typical |= {name: np.array(levels[:1], object) for name, levels in encoder.levels_.items()}
+    return encoder.encode(typical)
