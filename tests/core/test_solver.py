@@ -41,7 +41,7 @@ def assert_exact(X, y, weight=None, *, peer_rows=None, **settings):
     seed=st.integers(0, 10**6),
     majority=st.integers(2, 400),
     minority=st.integers(1, 40),
-    columns=st.sampled_from([1, 2, 5, 17, 60]),
+    columns=st.sampled_from([1, 2, 5, 17, 60, 130]),
     kernel=st.sampled_from(["rbf", "laplacian", "linear", "poly"]),
     log_c=st.integers(-3, 6),
     weighted=st.booleans(),
@@ -108,14 +108,26 @@ def test_sparse_rows_with_an_offset_column():
     assert violation_and_objective(SVC(gamma=0.5, C=100).fit(X, y), X, y)[0] <= 2e-3
 
 
-@pytest.mark.parametrize("columns", [5, 60])
-def test_more_rows_than_one_level_holds(columns):
-    X, y = blobs(3600, 200, shift=3 / columns**0.5, columns=columns)
+@pytest.mark.parametrize(("majority", "columns"), [(5200, 5), (3100, 60), (1700, 130)])
+def test_more_rows_than_one_level_holds(majority, columns):
+    X, y = blobs(majority, 200, shift=3 / columns**0.5, columns=columns)
     model = assert_exact(X, y, C=2.0)
     for change in ({"n_jobs": 1}, {"n_jobs": 3}, {"cache_size": 2}):
         other = SVC(**model.get_params() | change).fit(X, y)
         assert_array_equal(other.dual_coef_, model.dual_coef_)
         assert_array_equal(other.decision_function(X), model.decision_function(X))
+
+
+def test_most_variables_free():
+    X, y = blobs(2300, 200, shift=0.3, columns=12)
+    model = assert_exact(X, y, C=100.0, gamma=1.0)
+    assert len(model.support_) > 2100  # more than a block holds
+
+
+def test_close_rows_of_both_classes_at_a_large_cost():
+    X, y = blobs(300, 30, columns=40)
+    twins = X[-30:] + 1e-3 * np.random.default_rng(0).standard_normal((30, 40))
+    assert_exact(np.vstack([X, twins]), np.concatenate([y, 1 - y[-30:]]), C=2000.0, gamma=0.1)
 
 
 def test_general_dual_against_a_qp_solver():

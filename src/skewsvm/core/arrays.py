@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the package passes around."""
+"""The kinds of array that the package passes around."""
 
 from typing import Any, TypeAlias
 
@@ -8,3 +8,8 @@ Floats: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[Any]
 #: One item a row: a dense array, a CSR matrix, or any objects that a callable kernel compares.
 Rows: TypeAlias = Any
+
+
+def nonzero(values: Floats) -> Indices:
+    """`np.flatnonzero` of a vector, by way of booleans, which NumPy scans several times faster."""
+    return (values != 0).nonzero()[0]

@@ -3,14 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.kernels import Kernel, Summer, batches
+from skewsvm.core.lazy import lazy
 from skewsvm.core.points import Points
 from skewsvm.errors import InputError
 
@@ -84,7 +85,7 @@ class Centres(Record):
         placed = self._points.place(X.toarray() if sp.issparse(X) else X)
         return self._points.block(np.arange(len(self)), placed, np.arange(len(placed))).T
 
-    @cached_property
+    @lazy
     def _points(self) -> Points:
         return self.kernel.points(self.vectors)
 
@@ -125,7 +126,12 @@ class Expansion(Record, Form):
         self.centres._check_width(X)
         return self._summer(X) + self.bias
 
-    @cached_property
+    def summed_by(self, summer: Summer) -> Self:
+        """Score through a quicker way to the same sums. Copies of this form do without it."""
+        vars(self)["_summer"] = summer
+        return self
+
+    @lazy
     def _summer(self) -> Summer:
         """Made at the first call: preparing the centres takes longer than scoring a row."""
         return self.centres.summer(self.coef, self.max_error)

@@ -103,14 +103,10 @@ class Points:
         return _FLOAT32_ROUNDING * max(1.0, spread)
 
     def _products_within(self, max_rounding: float) -> tuple[float, float]:
-        """The own share below which a point may use products, and the error that this leaves.
-
-        Each column adds a rounding in proportion to the point's distance from the centre.
-        """
-        width = len(self._centre)
-        per_distance = _FLOAT32_ROUNDING * math.sqrt(width) / 2
+        """The own share below which a point may use products, and the error that this leaves."""
+        per_distance = self._rounding_per_distance
         reach = min(_PRODUCT_REACH, max_rounding / per_distance)
-        if width < _NARROWEST_FOR_PRODUCTS:
+        if len(self._centre) < _NARROWEST_FOR_PRODUCTS:
             return -math.inf, 0.0
         if self._kind == tiles.RBF:
             return reach / 2, per_distance * min(reach, 2.0 * float(self.coordinates[:, -1].max()))
@@ -118,12 +114,18 @@ class Points:
         farthest = float(np.einsum("ij->i", np.abs(self.coordinates[:, :-1])).max())
         return (math.inf, per_distance * farthest) if farthest <= reach else (-math.inf, 0.0)
 
-    def doubt(self, coef: Floats) -> float:
+    def doubt(self, rows: Indices, coef: Floats) -> float:
         """A bound on the error of a sum. Those of products are independent, and add as such."""
-        cancelled = self.close_rounding - self.rounding
-        return 2.0 * self.rounding * float(np.abs(coef).sum()) + 4.0 * cancelled * math.sqrt(
-            coef @ coef
-        )
+        cancelled = (self.close_rounding - self.rounding) * coef
+        if self._kind == tiles.RBF and self.close_rounding > self.rounding:
+            own = self.coordinates[rows, -1]
+            cancelled = 2.0 * self._rounding_per_distance * own * (own < self.formula[3]) * coef
+        return float(2.0 * self.rounding * np.abs(coef).sum() + 4.0 * np.linalg.norm(cancelled))
+
+    @property
+    def _rounding_per_distance(self) -> float:
+        """Each column adds to products a rounding in proportion to the distance from the centre."""
+        return _FLOAT32_ROUNDING * math.sqrt(len(self._centre)) / 2
 
     def place(self, X: Floats) -> Floats:
         """Other rows, in the same coordinates."""

@@ -12,13 +12,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core import blocks
-from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.arrays import Floats, Indices, nonzero
 from skewsvm.core.coordinates import approach_optimum
 from skewsvm.core.newton import newton_steps
 from skewsvm.core.points import scratch
 from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import check_stop
-from skewsvm.core.working_set import extremes, mark, settle, subset_size, survey
+from skewsvm.core.working_set import mark, settle, subset_size, survey
 from skewsvm.errors import InputError
 
 A, GRADIENT, LOWER, UPPER = range(4)
@@ -66,7 +66,7 @@ def solve(
         max_steps = 3_000_000 + 1000 * len(rows)
     state = np.array([np.zeros(len(rows)) if start is None else start, linear, lower, upper], float)
     given = store
-    if abs(state[A].sum()) <= 1e-10 * np.abs(state[A]).sum():
+    if store.kernel.name == "linear" and abs(state[A].sum()) <= 1e-10 * np.abs(state[A]).sum():
         store = store.centred
         if _suits_coordinate_descent(store, rows) and max_steps > len(rows):
             approach_optimum(store.X[rows], state, tol / 2)
@@ -90,7 +90,7 @@ def solve(
 
 def _refuse_overflow(store: KernelStore, rows: Indices, state: Floats, converged: bool) -> None:
     """An infinite kernel value either spoils the gradients or allows no step at all."""
-    finite = np.isfinite(state[[A, GRADIENT]]).all()
+    finite = np.isfinite(state[: GRADIENT + 1]).all()
     if finite and not converged:
         worst = rows[[state[GRADIENT].argmax(), state[GRADIENT].argmin()]]
         with np.errstate(all="ignore"):
@@ -102,18 +102,16 @@ def _refuse_overflow(store: KernelStore, rows: Indices, state: Floats, converged
 
 
 def _suits_coordinate_descent(store: KernelStore, rows: Indices) -> bool:
-    return (
-        store.kernel.name == "linear" and sp.issparse(store.X) and len(rows) > store.resident_rows
-    )
+    return sp.issparse(store.X) and len(rows) > store.resident_rows
 
 
 def _gap(state: Floats) -> float:
-    top, bottom = extremes(state)
+    top, bottom, _ = survey(state, state.shape[1])
     return float(top - bottom)
 
 
 def _kernel_sums(store: KernelStore, rows: Indices, coef: Floats, columns: Indices) -> Floats:
-    used = np.flatnonzero(coef)
+    used = nonzero(coef)
     return store.sums(rows[used], coef[used], columns)
 
 
@@ -124,25 +122,34 @@ class _Descent:
         self.store, self.max_steps, self.steps = store, max_steps, 0
 
     def run(self, rows: Indices, state: Floats, target: float) -> None:
-        count, resident = len(rows), self.store.resident_rows
-        while count > resident:
+        count = len(rows)
+        while count > self.store.resident_rows:
             top, bottom, free = survey(state, count)
             if self.steps >= self.max_steps or not top - bottom > target:
                 return
-            size = subset_size(count, free)
-            if 3 * size > 2 * count:
-                if count <= min(_MOST_CROWDED, 2 * resident):
-                    break
-                size = max(resident, subset_size(count, 0))
+            size = self._subset_size(count, free)
+            if size == count:
+                break
             keys, marked = np.empty(count, np.float32), np.empty(count, np.uint8)
             share = mark(state, top, bottom, size, keys, marked)[1]
             if not self._run_subset(rows, state, marked, max(target, share * (top - bottom))):
                 return
         self._run_resident(rows, state, target)
 
+    def _subset_size(self, count: int, free: int) -> int:
+        """As in the compiled levels, but with no level that is barely larger than the next."""
+        resident, size = self.store.resident_rows, subset_size(count, free)
+        if resident < size < 3 * resident:
+            size = max(resident, subset_size(0, free))
+        if 3 * size <= 2 * count:
+            return int(size)
+        if count <= min(_MOST_CROWDED, 2 * resident):
+            return count
+        return int(max(resident, subset_size(count, 0)))
+
     def _run_subset(self, rows: Indices, state: Floats, marked: Indices, target: float) -> bool:
         """Solve the marked variables and tell the others. Return whether any moved."""
-        chosen, others = np.flatnonzero(marked), np.flatnonzero(marked == 0)
+        chosen, others = nonzero(marked), (marked == 0).nonzero()[0]
         part = state.take(chosen, axis=1)
         self.run(rows[chosen], part, target)
         change = part[A] - state[A][chosen]
@@ -173,7 +180,7 @@ def _refine(descent: _Descent, rows: Indices, state: Floats, linear: Floats, tol
     """
     store = descent.store
     for _ in range(_FLOAT32_ATTEMPTS):
-        doubt = store.doubt(state[A])
+        doubt = store.doubt(rows, state[A])
         if doubt <= tol / 2:
             return
         near = np.flatnonzero(np.abs(state[GRADIENT] - settle(state)) <= doubt + tol)

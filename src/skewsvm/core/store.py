@@ -14,13 +14,17 @@ import scipy.sparse as sp
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Centres
 from skewsvm.core.kernels import Kernel, batches, dense_if_cheap, linear_weights
-from skewsvm.core.points import padded, scratch, with_spare_zeros
+from skewsvm.core.points import Points, padded, scratch, with_spare_zeros
 from skewsvm.core.stored import add_stored_rows, gather_block
 from skewsvm.core.threads import check_stop, memory_budget
 from skewsvm.core.tiles import Formula
 
-#: Up to this many columns, computing a kernel value is faster than fetching it from memory.
-NARROW = 48
+# Up to this many columns, making kernel values as they are used is no slower than keeping them.
+_MOST_STREAMED_COLUMNS = 128
+# Rows of up to this many columns are cheap to compare.
+_NARROW = 48
+# The matrix of up to this many rows is kept whole and in order, so the solver reads it in place.
+_SMALL_MATRIX = 2000
 
 #: A formula and points, or None and a kernel matrix; and which of their rows each variable has.
 Resident = tuple[Formula | None, Floats, Indices]
@@ -31,9 +35,9 @@ def open_store(X: Rows, kernel: Kernel, cache_mb: float | None = None) -> "Kerne
     if kernel.name == "precomputed":
         return MatrixStore(X)
     if kernel.name == "linear":
-        return LinearStore(X if X.shape[1] > NARROW else dense_if_cheap(X), kernel)
+        return LinearStore(X if X.shape[1] > _NARROW else dense_if_cheap(X), kernel)
     X = dense_if_cheap(X) if kernel.is_named else X
-    if kernel.is_named and not sp.issparse(X) and X.shape[1] <= NARROW:
+    if kernel.is_named and not sp.issparse(X) and X.shape[1] <= _MOST_STREAMED_COLUMNS:
         return StreamingStore(X, kernel)
     return CachingStore(X, kernel, memory_budget(cache_mb))
 
@@ -45,6 +49,8 @@ class KernelStore:
     rounding = 0.0
     #: The most rows that `resident` should be asked for.
     resident_rows = 768
+    #: The rows as the tiled loops take them, if this store uses those.
+    points: Points | None = None
 
     def __init__(self, X: Rows, kernel: Kernel) -> None:
         self.X, self.kernel = X, kernel
@@ -64,8 +70,10 @@ class KernelStore:
         """The kernel among a few rows, as `blocks.descend` takes it."""
         return None, np.ascontiguousarray(self.block(rows, rows)), np.arange(len(rows))
 
-    def doubt(self, coef: Floats) -> float:
+    def doubt(self, rows: Indices, coef: Floats) -> float:
         """The most that rounding can be expected to move a sum with these coefficients."""
+        if self.points:
+            return self.points.doubt(rows, coef)
         return 2.0 * self.rounding * float(np.abs(coef).sum())
 
     def centres(self, rows: Indices, sample_indices: Indices) -> Centres:
@@ -90,21 +98,20 @@ class KernelStore:
 class StreamingStore(KernelStore):
     """Keeps the points only, and makes each value as it is used."""
 
-    resident_rows = 5000
+    points: Points
 
     def __init__(self, X: Floats, kernel: Kernel, max_rounding: float = 1.0) -> None:
         super().__init__(X, kernel)
-        self._points = kernel.points(X, max_rounding)
-        self.rounding = self._points.close_rounding
-
-    def doubt(self, coef: Floats) -> float:
-        return self._points.doubt(coef)
+        self.points = kernel.points(X, max_rounding)
+        self.rounding = self.points.close_rounding
+        # One compiled call must end soon enough for Ctrl-C.
+        self.resident_rows = 5000 if X.shape[1] <= _NARROW else 3000
 
     def sums(self, rows: Indices, coef: Floats, columns: Indices) -> Floats:
-        return self._points.sums(rows, coef, self._points.coordinates, columns)
+        return self.points.sums(rows, coef, self.points.coordinates, columns)
 
     def resident(self, rows: Indices) -> Resident:
-        return self._points.formula, self._points.coordinates, rows
+        return self.points.formula, self.points.coordinates, rows
 
 
 class LinearStore(KernelStore):
@@ -124,7 +131,7 @@ class LinearStore(KernelStore):
         return float(self._mean @ linear_weights(self.X[rows], coef))
 
     def resident(self, rows: Indices) -> Resident:
-        if sp.issparse(self.X) or self.X.shape[1] > NARROW:
+        if sp.issparse(self.X) or self.X.shape[1] > _NARROW:
             return super().resident(rows)
         points = self.kernel.points(self.X[rows])
         return points.formula, points.coordinates, np.arange(len(rows))
@@ -176,33 +183,32 @@ class CachingStore(KernelStore):
         super().__init__(X, kernel)
         count = X.shape[0]
         tiled = kernel.is_named and not sp.issparse(X)
-        self._points = kernel.points(X, max_rounding=1.0) if tiled else None
-        self.rounding = self._points.close_rounding if self._points else 0.0
+        self.points = kernel.points(X, max_rounding=1.0) if tiled else None
+        self.rounding = self.points.close_rounding if self.points else 0.0
         dtype = np.dtype(np.float32 if self.rounding else np.float64)
         capacity = min(count, math.floor(cache_mb * 2**20 / (padded(count) * dtype.itemsize)))
         self._kept = np.empty((capacity, padded(count)), dtype)  # pages are claimed when written
         self._slots, self._everything = np.full(count, -1), np.arange(count)
         self._used = 0
+        self._holds_all = count <= _SMALL_MATRIX and capacity == count
         self._lock = threading.Lock()
 
-    def doubt(self, coef: Floats) -> float:
-        return self._points.doubt(coef) if self._points else 0.0
-
     def _compute(self, rows: Indices, columns: Indices) -> Floats:
-        if self._points is None:
+        if self.points is None:
             return np.ascontiguousarray(self.block(rows, columns))
-        return self._points.block(rows, self._points.coordinates, columns)
+        return self.points.block(rows, self.points.coordinates, columns)
 
     def _keep(self, rows: Indices) -> None:
         """Compute and keep as many of these rows as there is room for."""
         if self._used == len(self._kept) or self._slots[rows].min(initial=0) >= 0:
             return
         with self._lock:
-            missing = np.unique(rows[self._slots[rows] < 0])[: len(self._kept) - self._used]
+            wanted = self._everything if self._holds_all else np.unique(rows)
+            missing = wanted[self._slots[wanted] < 0][: len(self._kept) - self._used]
             slots = np.arange(self._used, self._used + len(missing))
             room = self._kept[self._used : self._used + len(missing)]
-            if self._points:
-                self._points.fill_rows(missing, room)
+            if self.points:
+                self.points.fill_rows(missing, room)
             else:
                 room[:, len(self._slots) :] = 0.0
                 for part in batches(len(missing), len(self._slots) // 4):
@@ -226,7 +232,8 @@ class CachingStore(KernelStore):
         return values
 
     def sums(self, rows: Indices, coef: Floats, columns: Indices) -> Floats:
-        self._keep(rows)
+        if self.points is None or self._is_worth_keeping(columns):
+            self._keep(rows)
         sums = np.zeros(len(columns))
         for part in batches(len(rows), len(columns) // 4, multiple=4):
             check_stop()
@@ -239,6 +246,12 @@ class CachingStore(KernelStore):
         return sums
 
     def resident(self, rows: Indices) -> Resident:
-        if 2 * len(rows) > len(self._slots):  # whole rows cost little more, and serve again
+        if self._is_worth_keeping(rows):
             self._keep(rows)
+        if self._holds_all and self._used == len(self._kept):
+            return None, self._kept, rows
         return None, self._values(rows, rows), np.arange(len(rows))
+
+    def _is_worth_keeping(self, columns: Indices) -> bool:
+        """Whether whole rows cost little more than these columns of them."""
+        return 3 * len(columns) > len(self._slots)

@@ -3,7 +3,6 @@
 import warnings
 from abc import ABCMeta, abstractmethod
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,11 +16,12 @@ from skewsvm.core.forms import Form
 from skewsvm.core.kernels import NAMED_KERNELS, Kernel
 from skewsvm.core.store import KernelStore, open_store
 from skewsvm.core.threads import budget, serial_blas
-from skewsvm.errors import SkewSVMWarning, TooFewRows, TooLarge
+from skewsvm.errors import SkewSVMWarning, TooLarge
 from skewsvm.estimators import Classifier
 from skewsvm.methods import pairs
 from skewsvm.methods.fit_state import FitState
 from skewsvm.methods.frame_kernel import function_kernel
+from skewsvm.methods.layout import lay_out
 from skewsvm.methods.settings import (
     ANYTHING,
     FUNCTION,
@@ -154,34 +154,22 @@ class Method(Classifier, metaclass=ABCMeta):
         self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
     ) -> list[FitState]:
         """Fit on some rows of checked data. A search calls this, with `memory` for warm starts."""
-        occurs = np.bincount(data.codes[rows]) > 0
-        present, codes = np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[data.codes[rows]]
-        if len(present) < 2:
-            raise TooFewRows(
-                f"{type(self).__name__} needs at least 2 classes; got 1 class "
-                f"({data.classes[present].tolist()[0]!r}) in {len(rows)} sample(s)."
-            )
-        self.classes_ = data.classes[present]
-        ranks = pairs.rarity_ranks(codes, data.weight[rows], self.classes_, self.pos_label)
-        self.pos_label_ = self.classes_[np.argmin(ranks)]
-        seed, machines, fit_states = self._seed(), [], []
-        for pair in combinations(range(len(present)), 2):
-            minority, majority = sorted(pair, key=ranks.__getitem__)
-            inside = (codes == minority) | (codes == majority)
-            used = rows[inside]
+        kept = {} if memory is None else memory
+        if "layout" not in kept:
+            kept["layout"] = lay_out(data, rows, self.pos_label, self._seed(), type(self).__name__)
+        layout = kept["layout"]
+        self.classes_, self.pos_label_ = layout.classes, layout.rarest
+        settings, machines, fit_states = self._solver_settings(), [], []
+        for (minority, majority), stream, columns in layout.pairs:
             task = Task(
                 store=store,
-                rows=used,
-                sample_indices=data.sample_indices[used],
-                y=np.where(codes[inside] == minority, 1.0, -1.0),
-                weight=data.weight[used],
-                rng=np.random.default_rng([seed, ranks[minority], ranks[majority]]),
-                fit_state=FitState(None if memory is None else memory.setdefault(pair, {})),
+                rng=stream.from_the_start(),
+                fit_state=FitState(
+                    None if memory is None else kept.setdefault((minority, majority), {})
+                ),
                 method=type(self).__name__,
-                labels=tuple(self.classes_[[minority, majority]].tolist()),
-                groups=None if data.groups is None else data.groups[used],
-                times=None if data.times is None else data.times[used],
-                **self._solver_settings(),
+                **columns,
+                **settings,
             )
             machines.append(pairs.Machine(minority, majority, self._fit_binary(task)))
             fit_states.append(task.fit_state)
@@ -244,13 +232,15 @@ class Method(Classifier, metaclass=ABCMeta):
         return int(chosen[0])
 
     def _checked_pair_scores(self, X: Any) -> Floats:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():  # scikit-learn's check takes as long as a row
+            check_is_fitted(self)
         X = check_rows(self, X, reset=False)
         with budget(threads=self.n_jobs), serial_blas():
             return self._pair_scores(X)
 
     def _pair_scores(self, X: Rows) -> Floats:
-        return np.stack([machine.towards_later_class(X) for machine in self._machines], axis=1)
+        scores = [machine.towards_later_class(X) for machine in self._machines]
+        return scores[0][:, None] if len(scores) == 1 else np.stack(scores, axis=1)
 
     def _decide(self, pair_scores: Floats) -> Floats:
         if len(self.classes_) == 2:

@@ -28,10 +28,12 @@ class ClassWeighted(SVMMethod):
     def _fit_rows(
         self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
     ) -> list[FitState]:
-        totals = np.bincount(data.codes[rows], data.weight[rows], len(data.classes))
-        self.class_weight_ = self._class_weights(
-            data.classes[totals > 0].tolist(), totals[totals > 0]
-        )
+        kept = {} if memory is None else memory  # a search's path has the same rows throughout
+        if "class weights" not in kept:
+            totals = np.bincount(data.codes[rows], data.weight[rows], len(data.classes))
+            labels = data.classes[totals > 0].tolist()
+            kept["class weights"] = self._class_weights(labels, totals[totals > 0])
+        self.class_weight_ = kept["class weights"]
         return super()._fit_rows(store, data, rows, memory)
 
     def _class_weights(self, labels: list[Any], totals: Floats) -> Floats:

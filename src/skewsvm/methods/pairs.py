@@ -28,7 +28,8 @@ class Machine:
         """Scores that rise towards whichever of the two classes sorts later."""
         scores = self.form.score(X)
         # A tie goes to the majority, however the labels sort.
-        scores = np.where(scores == 0, -np.finfo(float).tiny, scores)
+        if not scores.all():
+            scores = np.where(scores == 0, -np.finfo(float).tiny, scores)
         return scores if self.minority > self.majority else -scores
 
 

@@ -1,6 +1,5 @@
 """The tuner's fast path for our methods: shared kernel values, and warm starts along C."""
 
-import copy
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Generator, Sequence
@@ -73,7 +72,7 @@ class SharedFits(Fits):
 
         try:
             for place in path:
-                model = copy.copy(self._models[place])
+                model = _twin(self._models[place])
                 vars(model).update(self._columns[fold.samples])
                 if at_full_size:
                     model._stand_in_for(fold.shortage)
@@ -86,7 +85,7 @@ class SharedFits(Fits):
         rows, kernel = fold.samples, getattr(self.estimator, "kernel", None)
         key = "checked", callable(kernel), kernel == "precomputed"
         if key not in rows.cache or key not in fold.test.cache:
-            checker = copy.copy(self.estimator)
+            checker = _twin(self.estimator)
             if key not in rows.cache:
                 given = rows.X, rows.y, rows.weight, rows.groups, rows.times
                 data = check_training_data(checker, *given)
@@ -108,7 +107,7 @@ class SharedFits(Fits):
         if any("__" in name or name not in vars(self.estimator) for name in candidate):
             model = clone(self.estimator).set_params(**candidate)
         else:  # `clone` inspects the signature, which costs as much as a fit
-            model = copy.copy(self.estimator)
+            model = _twin(self.estimator)
             vars(model).update(candidate)
         try:
             check_settings(model)
@@ -124,6 +123,13 @@ class SharedFits(Fits):
             key = tuple((k, value if np.isscalar(value) else id(value)) for k, value in settings)
             paths[key].append(place)
         return list(paths.values())
+
+
+def _twin(model: "Method") -> "Method":
+    """A shallow copy. `copy.copy` goes through scikit-learn's pickling hooks, which are slow."""
+    twin = object.__new__(type(model))
+    vars(twin).update(vars(model))
+    return twin
 
 
 class _Stores:

@@ -2,24 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.core.arrays import Floats, Indices, Rows, nonzero
 from skewsvm.core.forms import Centres, Expansion, stack_rows
 from skewsvm.core.kernels import Kernel
+from skewsvm.core.lazy import lazy
 from skewsvm.core.solver import Solution, feasible_start, solve
 from skewsvm.core.store import KernelStore, MatrixStore, open_store
 from skewsvm.errors import InputError, TooFewRows
-from skewsvm.methods.fit_state import FitState, LastSolve
+from skewsvm.methods.fit_state import FitState, LastSolve, PathSums
 from skewsvm.scoring.splits import make_folds, make_holdout
 
 Result = TypeVar("Result")
 
 # Once one solve has met the step limit the fit will warn anyway; its others need not wait as long.
 _STEPS_AFTER_FAILURE = 100_000
+# Below this tolerance, float32's rounding would show even in a search.
+_FINE_TOL = 1e-4
+_EVERY_ROW = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +54,15 @@ class Task:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @cached_property
+    @lazy
     def positives(self) -> Indices:
         return np.flatnonzero(self.y > 0)
 
-    @cached_property
+    @lazy
     def negatives(self) -> Indices:
         return np.flatnonzero(self.y < 0)
 
-    @cached_property
+    @lazy
     def totals(self) -> tuple[float, float]:
         """The weight of the minority and of the majority: n+ and n- where all weights are 1."""
         return float(self.weight[self.positives].sum()), float(self.weight[self.negatives].sum())
@@ -73,7 +77,7 @@ class Task:
         """False for a precomputed kernel, and for input such as strings."""
         return self.store.kernel.name != "precomputed" and self.store.X.dtype.kind == "f"
 
-    @cached_property
+    @lazy
     def X(self) -> Rows:
         """The rows themselves, dense or CSR. Asking for them refuses a kernel without vectors."""
         if not self.has_vectors:
@@ -96,8 +100,8 @@ class Task:
 
     def sums(self, coef: Floats, at: Indices | None = None) -> Floats:
         """`K[at] @ coef`, for one coefficient a row, without holding K."""
-        used = np.flatnonzero(coef)
-        store = self.store.exact if self.store.rounding and self.tol < 1e-4 else self.store
+        used = nonzero(coef)
+        store = self.store.exact if self.store.rounding and self.tol < _FINE_TOL else self.store
         return store.sums(self.rows[used], coef[used], self._stored(at))
 
     def centres(self, which: Indices) -> Centres:
@@ -105,8 +109,16 @@ class Task:
 
     def expansion(self, coef: Floats, bias: float) -> Expansion:
         """The fitted form for one coefficient a row; rows with 0 are left out."""
-        used = np.flatnonzero(coef)
-        return Expansion(self.centres(used), coef[used], float(bias), self.tol / 2)
+        used = nonzero(coef)
+        form = Expansion(self.centres(used), coef[used], float(bias), self.tol / 2)
+        memory, points = self.fit_state.memory, self.store.points
+        if memory is None or points is None or self.tol < _FINE_TOL:
+            return form
+        key = self.fit_state.next_key("expansion")
+        sums = memory.get(key)
+        if sums is None or sums.points is not points or sums.rows is not self.rows:
+            sums = memory[key] = PathSums(points, self.rows)
+        return form.summed_by(partial(sums, self.C, coef.copy()))
 
     def _stored(self, which: Indices | None) -> Indices:
         return self.rows if which is None else self.rows[which]
@@ -123,24 +135,25 @@ class Task:
         `start` is any guess at the coefficients, such as those of a similar fit.
         """
         costs = self.weight * cost
-        used = np.flatnonzero(costs > 0)
-        y, bound = self.y[used], self.C * costs[used]
-        lower, upper = np.where(y > 0, 0.0, -bound), np.where(y > 0, bound, 0.0)
+        used = _EVERY_ROW if costs.min(initial=1.0) > 0 else (costs > 0).nonzero()[0]
+        rows, y = self.rows if used is _EVERY_ROW else self.rows[used], self.y[used]
+        bound = self.C * costs[used] * y
+        lower, upper = np.minimum(bound, 0.0), np.maximum(bound, 0.0)
         key, memory, sums = self.fit_state.next_key("solve"), self.fit_state.memory, None
         if start is not None:
             start = feasible_start(start[used], lower, upper)
         elif memory is not None and key in memory:
-            start, sums = memory[key].start_for(self.store, self.rows[used], self.C, lower, upper)
+            start, sums = memory[key].start_for(self.store, rows, self.C, lower, upper)
         solution = self.solve_dual(used, (self.y * margin)[used], lower, upper, start, sums)
         if memory is not None:
-            memory[key] = LastSolve(self.store, self.rows[used], self.C, bound, solution)
+            memory[key] = LastSolve(self.store, rows, self.C, bound, solution)
         coef = np.zeros(len(self))
         coef[used] = solution.coef
-        return Fit(self, coef, solution.bias, used, solution.scores)
+        return Fit(self, coef, solution.bias, solution.scores)
 
     def solve_dual(
         self,
-        which: Indices,
+        which: Indices | slice,
         linear: Floats,
         lower: Floats,
         upper: Floats,
@@ -159,7 +172,7 @@ class Task:
             start_sums=start_sums,
             tol=self.tol,
             max_steps=_STEPS_AFTER_FAILURE if hopeless else self.max_steps,
-            verify=self.fit_state.memory is None or self.tol < 1e-4,
+            verify=self.fit_state.memory is None or self.tol < _FINE_TOL,
         )
         self.fit_state.converged &= solution.converged
         self.fit_state.steps += solution.steps
@@ -275,20 +288,19 @@ class Fit:
     task: Task
     coef: Floats
     bias: float
-    _used: Indices
     _used_scores: Floats
 
-    @cached_property
+    @lazy
     def scores(self) -> Floats:
         """The decision value of every row of the task, also those that were left out."""
-        if len(self._used) == len(self.task):
+        if len(self._used_scores) == len(self.task):
             return self._used_scores
         return self.task.sums(self.coef) + self.bias
 
-    @cached_property
+    @lazy
     def support(self) -> Indices:
-        return np.flatnonzero(self.coef)
+        return nonzero(self.coef)
 
-    @cached_property
+    @lazy
     def form(self) -> Expansion:
         return self.task.expansion(self.coef, self.bias)

@@ -15,8 +15,8 @@ from skewsvm.scoring import metrics
 
 
 def _balanced_accuracy(matrix: Floats) -> Any:
-    totals = matrix.sum(axis=1)
-    return np.mean(matrix.diagonal()[totals > 0] / totals[totals > 0])
+    recalls = [row[k] / sum(row) for k, row in enumerate(matrix.tolist()) if sum(row) > 0]
+    return sum(recalls) / len(recalls) if recalls else np.nan
 
 
 _OF_MATRIX: dict[Any, Callable[[Floats], Any]] = {

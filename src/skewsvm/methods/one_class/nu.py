@@ -21,4 +21,4 @@ def solve_one_class(task: Task, nu: float, which: Indices | None = None) -> Fit:
     solution = task.solve_dual(which, zeros, zeros, upper, start)
     coef = np.zeros(len(task))
     coef[which] = solution.coef / total
-    return Fit(task, coef, solution.bias / total, which, solution.scores / total)
+    return Fit(task, coef, solution.bias / total, solution.scores / total)
