@@ -3,6 +3,9 @@
 Run it on an idle machine. Both sides may use all cores; times are medians.
 """
 
+import os
+import subprocess
+import sys
 import warnings
 from importlib.metadata import version
 from pathlib import Path
@@ -28,6 +31,7 @@ PARTS = {
     "pruning": main_job.run_pruning,
     "main-large": main_job.run_large,
     "fit": fit.run,
+    "noisy": fit.run_noisy,
     "search": search.run,
     "compare": comparison.run,
     "scoring": scoring.run,
@@ -38,6 +42,8 @@ PARTS = {
     "linear": linear.run,
     "start": start.run,
 }
+# Numba reads these as it is imported. LIBSVM uses no AVX-512 anyway; intelex may go on using it.
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 
 
 def main() -> None:
@@ -45,7 +51,11 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--plot", type=Path, help="where to draw time and memory against rows")
+    parser.add_argument("--avx2", action="store_true", help="compile our loops without AVX-512")
     options = parser.parse_args()
+    if options.avx2 and not AVX2.items() <= os.environ.items():
+        command = [sys.executable, "-m", "benchmarks.speed", *sys.argv[1:]]
+        raise SystemExit(subprocess.run(command, env=os.environ | AVX2).returncode)
     warnings.simplefilter("ignore")
     peers = ", ".join(f"{name} {version(name)}" for name in ("scikit-learn", "imbalanced-learn"))
     print(f"{thread_budget()} threads, {LANES} lanes; {peers}")

@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 
 import skewsvm
 from benchmarks.common import load_set, print_table
-from benchmarks.speed.timing import SETTINGS, mean_ratio, timed, times_faster
+from benchmarks.speed.timing import LONG_CALL, SETTINGS, mean_ratio, timed, times_faster
 
 SETS = ("pima", "vehicle3", "yeast4", "abalone19", "page-blocks0")
 COSTS = [2.0**power for power in range(-3, 10, 2)]
@@ -39,8 +39,10 @@ def run(options: Namespace) -> None:
         ours = skewsvm.KernelSearchCV(skewsvm.SVC(**SETTINGS), grid, **shared)
         peer = GridSearchCV(svm.SVC(**SETTINGS), grid, n_jobs=-1, **shared)
         if name == SETS[0]:  # start the peer's workers and load our compiled code
-            ours.fit(X, y), peer.fit(X, y)
-        seconds = [timed(partial(side.fit, X, y), options.repeats)[0] for side in (peer, ours)]
+            ours.fit(X, y), peer.fit(X[::4], y[::4])
+        seconds = [
+            timed(partial(side.fit, X, y), options.repeats, LONG_CALL)[0] for side in (peer, ours)
+        ]
         scores = [side.cv_results_["mean_test_score"] for side in (peer, ours)]
         differences = np.abs(scores[0] - scores[1])
         apart = [peer.cv_results_["params"][cell] for cell in np.flatnonzero(differences > 0.01)]

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 SETTINGS = {"tol": 1e-3, "class_weight": "balanced", "cache_size": 2000}
+#: A call that has run for this many seconds is steady enough not to be repeated.
+LONG_CALL = 2.0
 
 
 def intelex_svc() -> Any:
@@ -20,10 +22,10 @@ def intelex_svc() -> Any:
     return SVC
 
 
-def timed(call: Callable[[], Any], repeats: int) -> tuple[float, Any]:
-    """The median time of `call`, and its last result."""
-    times = []
-    for _ in range(repeats):
+def timed(call: Callable[[], Any], repeats: int, enough: float = math.inf) -> tuple[float, Any]:
+    """The median time of `call`, and its last result. It is not repeated past `enough` seconds."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < enough:
         time.sleep(0.2)  # lets the last library's spinning threads go to sleep
         started = time.perf_counter()
         result = call()
