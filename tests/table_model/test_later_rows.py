@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import pickle
 import sys
+import tracemalloc
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -15,7 +16,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skewsvm import InputError, SkewSVMWarning, load, save
+from skewsvm import InputError, SkewSVMWarning, TableEncoder, load, save
 from skewsvm.io import dates
 from skewsvm.io import rows as row_splitting
 from skewsvm.io.date_cells import read_date
@@ -222,3 +223,39 @@ def test_a_model_that_has_scored_scores_again_after_a_fork(model, expected, tmp_
     child = context.Process(target=lambda: queue.put(loaded.score_samples(X)), daemon=True)
     child.start()
     assert queue.get(timeout=60) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_mark_that_nothing_settles_is_pointed_out(german, scores_of_file):
+    whole = german.score_samples({"amount": 8500, "age": 40})
+    assert scores_of_file(german, "amount|age\n8.500|40\n") == pytest.approx(whole, abs=1e-4)
+    model = train(dataset_from_arrays(pd.DataFrame({"a": np.linspace(0, 9000.5, len(Y))}), Y))
+    with pytest.warns(SkewSVMWarning, match=r"'8,500' on line 2.*either would fit"):
+        scores_of_file(model, "a;b\n8,500;x\n")
+
+
+def test_a_spreadsheets_number_for_a_day_is_that_day(model):
+    row = X.iloc[0].to_dict()
+    as_number, as_date = (row | {"seen": day} for day in (45_322.5, datetime(2024, 1, 31, 12)))
+    assert model.score_samples(as_number) == model.score_samples(as_date)
+
+
+@pytest.mark.parametrize("form", ["strings", "dicts", "Arrow", "truths as words", "None as a word"])
+def test_the_encoder_alone_reads_later_rows_alike(form):
+    encoder = TableEncoder().fit(X, Y)
+    assert encoder.transform(FORMS[form](X)) == pytest.approx(encoder.transform(X))
+
+
+def test_a_huge_index_in_a_libsvm_file_costs_no_memory(tmp_path, scores_of_file):
+    def model_with(index):
+        rows = [f"{int(y)} 1:{a:.3f} {index}:{a * y:.3f}\n" for a, y in enumerate(Y[:100], 1)]
+        (tmp_path / "a.svm").write_text("".join(rows))
+        tracemalloc.start()
+        model = train(make_dataset(read_file(tmp_path / "a.svm")))
+        save(model, tmp_path / "m.skew")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return scores_of_file(load(tmp_path / "m.skew"), "".join(rows)), peak
+
+    (narrow, _), (wide, peak) = model_with(2), model_with(19_000_000)
+    assert wide == pytest.approx(narrow)
+    assert peak < 19_000_000

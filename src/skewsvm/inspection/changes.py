@@ -121,14 +121,11 @@ class _Judge:
             yield Change(WHOLE_TABLE, "totals", False, message)
 
     def decimal_marks(self) -> Iterator[Change]:
-        for mark, (name, cell) in self.tally.guesses.items():
-            if self.tally.marks - {mark}:
+        for guess, (name, cell) in self.tally.guesses.items():
+            if doubt := guess.doubt(self.tally.marks):
                 advice = ask_for_decimal() if self.source.table else "Give numbers, and not text."
-                message = (
-                    f"Column {quoted(name)} has {quoted(cell.example)} on "
-                    f"{self._place(cell.line)}. Its decimal mark was taken to be {mark!r}, but "
-                    f"other rows have the other mark. {advice}"
-                )
+                example = f"{quoted(cell.example)} on {self._place(cell.line)}"
+                message = f"Column {quoted(name)} has {example}; {doubt}. {advice}"
                 yield Change(name, "decimal", True, message)
 
     def strays(self) -> Iterator[Change]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skewsvm.io.raw_rows import RawRows
-from skewsvm.preprocessing.later_rows import Oddity, Parsed
+from skewsvm.preprocessing.later_rows import Guess, Oddity, Parsed
 from skewsvm.preprocessing.parsed import Coded, Values
 from skewsvm.preprocessing.profile import LevelProfile, Profile
 
@@ -72,7 +72,7 @@ class Tally:
         self.rows = 0
         self.gaps: Counter[str] = Counter()  # with the strays
         self.strays: dict[str, Sighting] = {}
-        self.guesses: dict[str, tuple[str, Sighting]] = {}
+        self.guesses: dict[Guess, tuple[str, Sighting]] = {}
         self.marks: set[str] = set()
         width = profile.numbers.cuts.shape[1]
         self.numbers: dict[str, NumberTally] = defaultdict(
@@ -99,8 +99,8 @@ class Tally:
             self._add_levels(category, parsed)
         for name, oddity in parsed.strays.items():
             self.strays.setdefault(name, _first(oddity, lines)).count += len(oddity.rows)
-        for mark, (name, oddity) in parsed.guesses.items():
-            self.guesses.setdefault(mark, (name, _first(oddity, lines)))
+        for guess, (name, oddity) in parsed.guesses.items():
+            self.guesses.setdefault(guess, (name, _first(oddity, lines)))
         self.marks |= parsed.marks
 
     @property

@@ -40,7 +40,7 @@ class Column:
     missing: int
     action: str
     summary: str = ""  # its range, or its first few levels
-    date_format: str = ""  # what `parse_dates` needs to read later rows alike
+    date_format: str = ""  # what `read_date` needs to read later rows alike
 
 
 @dataclass(frozen=True)

@@ -18,15 +18,23 @@ from skewsvm.io import limits
 from skewsvm.io.axes import check_indexes
 from skewsvm.io.cells import distinct_names, positional_name
 from skewsvm.io.frames import as_series, has_names
+from skewsvm.io.options import Origin
 from skewsvm.preprocessing.columns import Column
 from skewsvm.preprocessing.cross_fitting import make_cross_fit
 from skewsvm.preprocessing.description import describe_columns
 from skewsvm.preprocessing.effects import Outcome, make_outcome
-from skewsvm.preprocessing.encodings import Encoding, MissingFlags, Numbers
+from skewsvm.preprocessing.encodings import Encoding, Lookup, MissingFlags, Numbers
+from skewsvm.preprocessing.factors import Levels
 from skewsvm.preprocessing.fitting import Block, Fitting
+from skewsvm.preprocessing.later_rows import RowParser
 from skewsvm.preprocessing.parsed import Columns, ParsedTable
 from skewsvm.preprocessing.raw import parse_later_rows, parse_row_times, parse_training_rows
-from skewsvm.preprocessing.sparse_scaling import scale_sparse, sparse_scales
+from skewsvm.preprocessing.sparse_scaling import (
+    keep_columns,
+    scale_sparse,
+    sparse_scales,
+    used_columns,
+)
 
 ColumnNames = Sequence[str | int] | str | None
 _KINDS = {"number": "number", "text": "category", "date": "date", "free text": "free text"}
@@ -86,6 +94,7 @@ class TableEncoder(Transformer):
     choices_: tuple[Column, ...]
     encodings_: tuple[Encoding, ...]
     scales_: np.ndarray  # of a sparse matrix's columns
+    kept_: np.ndarray | None = None  # which those are, if it is very wide and most are all zero
     reads_y_: bool
     notes_: tuple[str, ...]
 
@@ -139,11 +148,12 @@ class TableEncoder(Transformer):
         """A C-ordered float64 array, or a CSR matrix if the training rows were sparse."""
         check_is_fitted(self)
         if self.is_sparse:
-            return scale_sparse(X, self.scales_)
+            return scale_sparse(keep_columns(X, self.kept_, self.n_features_in_), self.scales_)
         if isinstance(X, ParsedTable):
             return self.encode(X.columns)
         named = hasattr(self, "feature_names_in_")
-        return self.encode(parse_later_rows(X, self.choices_, self.columns_, named))
+        names = [column.name for column in self.choices_]
+        return self.encode(parse_later_rows(X, names, self._row_parser(), named))
 
     def encode(self, columns: Columns) -> np.ndarray:
         """`transform` for columns that are parsed already, as NumPy arrays under their names.
@@ -157,8 +167,9 @@ class TableEncoder(Transformer):
         """The name of each output column."""
         check_is_fitted(self)
         if self.is_sparse:
-            names = self.source_columns_ if input_features is None else input_features
-            return np.array(names, dtype=object)
+            if input_features is None:
+                return np.array(self.source_columns_, dtype=object)
+            return np.array(input_features, dtype=object)[... if self.kept_ is None else self.kept_]
         names = [name for encoding in self.encodings_ for name in encoding.names]
         if input_features is not None:
             names = self._renamed(names, list(input_features))
@@ -187,7 +198,8 @@ class TableEncoder(Transformer):
     @property
     def output_sources_(self) -> list[tuple[str, ...]]:
         """For each output column, the input columns that it reads."""
-        sources: list[tuple[str, ...]] = [(positional_name(j),) for j in range(len(self.scales_))]
+        kept = range(len(self.scales_)) if self.kept_ is None else self.kept_.tolist()
+        sources: list[tuple[str, ...]] = [(positional_name(j),) for j in kept]
         for encoding in self.encodings_:
             if isinstance(encoding, Numbers | MissingFlags):
                 sources += [(name,) for name in encoding.sources]
@@ -207,7 +219,9 @@ class TableEncoder(Transformer):
         require(read == set(self.columns_) == set(self.kinds_), "the encodings miss their columns")
         kinds = {c.name: _KINDS.get(c.kind) for c in self.choices_ if c.name in read}
         require(kinds == self.kinds_, "a column has two kinds")
-        require_floats(self.scales_, (self.n_features_in_ * self.is_sparse,), "sparse scales")
+        width = self.n_features_in_ * self.is_sparse if self.kept_ is None else len(self.kept_)
+        require_floats(self.scales_, (width,), "sparse scales")
+        require(self.kept_ is None or (np.diff(self.kept_) > 0).all(), "kept columns must rise")
         require((self.scales_ > 0).all(), "sparse scales must be positive")
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -219,10 +233,19 @@ class TableEncoder(Transformer):
         inputs.allow_nan = inputs.sparse = inputs.string = True
         return tags
 
+    def _row_parser(self) -> RowParser:
+        factors = (e.factor for e in self.encodings_ if isinstance(e, Lookup))
+        levels = {f.source: f.levels for f in factors if isinstance(f, Levels)}
+        curves = (
+            zip(e.sources, e.curves, strict=True) for e in self.encodings_ if isinstance(e, Numbers)
+        )
+        knots = {name: curve[0] for pairs in curves for name, curve in pairs}
+        return RowParser(self.kinds_, self.date_formats_, levels, knots, Origin())
+
     def _fit(self, X: Any, y: Any, weight: Any, groups: Any, times: Any, transform: bool) -> Any:
         if sparse.issparse(X):
             self._fit_sparse(X, weight)
-            return scale_sparse(X, self.scales_) if transform else None
+            return self.transform(X) if transform else None
         table = self._parse(X)
         rows = len(table)
         check_indexes(X=X, y=y, sample_weight=weight, groups=groups, times=times, refuse=False)
@@ -238,6 +261,7 @@ class TableEncoder(Transformer):
         fitting = Fitting(table[counts].columns, weight, self._outcomes(y, weight, groups, times))
         blocks = fitting.blocks(kinds, self.crossings)
         self.columns_, self.kinds_, self.choices_ = tuple(kinds), kinds, table.choices
+        vars(self).pop("kept_", None)
         self.encodings_, self.scales_ = tuple(block.encoding for block in blocks), np.zeros(0)
         self.reads_y_ = any(block.own is not None for block in blocks)
         return _join([_training_output(b, table, counts) for b in blocks]) if transform else None
@@ -265,7 +289,9 @@ class TableEncoder(Transformer):
         if any(given for given in (self.categories, self.free_text, self.drop)):
             raise InputError("A sparse matrix holds numbers only, and keeps all its columns.")
         matrix = sparse.csr_matrix(X, dtype=np.float64)
-        self.scales_ = sparse_scales(matrix, _read_weights(weight, matrix.shape[0]))
+        self.kept_ = used_columns(matrix)
+        kept = keep_columns(matrix, self.kept_, matrix.shape[1])
+        self.scales_ = sparse_scales(kept, _read_weights(weight, matrix.shape[0]))
         self.columns_, self.kinds_, self.choices_, self.encodings_ = (), {}, (), ()
         self.n_features_in_, self.reads_y_, self.notes_ = matrix.shape[1], False, ()
         vars(self).pop("feature_names_in_", None)

@@ -3,6 +3,7 @@
 What a cell becomes depends on its own row and on the model, and never on another row.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
@@ -21,6 +22,8 @@ from skewsvm.io.spelling import MISSING, KnownLevels, cell_text, spelling_key
 from skewsvm.preprocessing.parsed import Coded, Distinct, Values
 
 _PLAIN_NUMBERS = {float, int, bool, np.float64, np.float32, np.int64, type(None)}
+# A spreadsheet's number for a day from 1927 to 2091, which shows when a cell loses its format.
+_SERIAL, _SERIAL_1970 = re.compile(r"[1-6]\d{4}(\.\d+)?"), 25_569
 _LEEWAY = 3.0  # how many times past the training range a reading is still believable
 
 
@@ -31,6 +34,21 @@ class Oddity(NamedTuple):
     example: Any
 
 
+class Guess(NamedTuple):
+    """The decimal mark taken for a cell such as 1,234, whose row left it open."""
+
+    mark: str
+    unsure: bool
+
+    def doubt(self, proved: set[str]) -> str:
+        """The end of a sentence, if the marks that other cells prove leave a doubt."""
+        if proved - {self.mark}:
+            return f"its decimal mark was taken to be {self.mark!r}, but other rows have another"
+        if self.unsure and not proved:
+            return f"its decimal mark was taken to be {self.mark!r}, but either would fit"
+        return ""
+
+
 @dataclass(slots=True)
 class Parsed:
     """`columns` is what an encoder takes. `numbers` has its number columns, one in each row."""
@@ -38,8 +56,7 @@ class Parsed:
     columns: dict[str, Values]
     numbers: np.ndarray
     strays: dict[str, Oddity] = field(default_factory=dict)  # that hold no number or no date
-    # By the decimal mark taken, a cell such as 1,234 whose row left it open, and its column.
-    guesses: dict[str, tuple[str, Oddity]] = field(default_factory=dict)
+    guesses: dict[Guess, tuple[str, Oddity]] = field(default_factory=dict)  # with their columns
     marks: set[str] = field(default_factory=set)  # the decimal marks that other cells prove
     spellings: dict[str, tuple[list[str | None], list[str]]] = field(default_factory=dict)
 
@@ -50,19 +67,20 @@ class Parsed:
 
 
 class RowParser:
-    """`levels` has each category's known levels, and `ranges` each number column's range."""
+    """`landmarks` has some values of each number column, from its least to its greatest."""
 
     def __init__(
         self,
         kinds: Mapping[str, str],
         date_formats: Mapping[str, str],
         levels: Mapping[str, Iterable[str | None]],
-        ranges: Mapping[str, tuple[float, float]],
+        landmarks: Mapping[str, np.ndarray],
         origin: Origin,
     ) -> None:
+        self.names = list(kinds)
         self.numbers = [name for name, kind in kinds.items() if kind == "number"]
         self._others = {name: kind for name, kind in kinds.items() if kind != "number"}
-        self._date_formats, self._ranges, self._origin = date_formats, ranges, origin
+        self._date_formats, self._landmarks, self._origin = date_formats, landmarks, origin
         self._levels = {name: KnownLevels(levels.get(name, ())) for name in self._others}
         self._markers = _Markers(origin.missing)
 
@@ -134,32 +152,42 @@ class RowParser:
             unproved = either[point_rows[either] == comma_rows[either]]
             if asked is None and len(unproved):
                 name = self.numbers[j]
-                guess = self._guess_comma(name, point[unproved], comma[unproved], rows)
+                guess, unsure = self._guess_comma(
+                    name, point[unproved], comma[unproved], rows.options.separator
+                )
                 takes_comma[unproved] = guess
-                for mark, where in ((",", unproved[guess]), (".", unproved[~guess])):
-                    if len(where) and mark not in parsed.guesses:
-                        example = cell_at(columns[j], int(where[0]))
-                        parsed.guesses[mark] = name, Oddity(where, example)
+                for kind in set(zip(guess.tolist(), unsure.tolist(), strict=True)):
+                    where = unproved[(guess == kind[0]) & (unsure == kind[1])]
+                    cells = Oddity(where, cell_at(columns[j], int(where[0])))
+                    parsed.guesses.setdefault(Guess(".,"[kind[0]], kind[1]), (name, cells))
             np.copyto(point, comma, where=takes_comma)
 
-    def _guess_comma(self, name: str, point: np.ndarray, comma: np.ndarray, rows: RawRows) -> Any:
-        """The training file's mark, if this file is separated alike.
+    def _guess_comma(
+        self, name: str, point: np.ndarray, comma: np.ndarray, separator: str | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each cell has a decimal comma, and whether that is no more than a guess.
 
-        If not, a cell's own mark starts its decimals, unless only thousands fit the column's range.
+        A file that is separated as the training file was has its mark. In another, the reading
+        that fits the training column is taken; failing that, the mark starts the decimals.
         """
-        separator, origin = rows.options.separator, self._origin
+        origin, nowhere = self._origin, np.zeros(len(point), dtype=bool)
         if separator == origin.separator and origin.decimal is not None:
-            return np.full(len(point), origin.decimal == ",")
+            return nowhere | (origin.decimal == ","), nowhere
         has_comma = np.abs(comma) < np.abs(point)
-        if separator == ",":  # Such files seldom have decimal commas.
-            return has_comma & ~self._fits(name, point)
         small, large = np.where(has_comma, comma, point), np.where(has_comma, point, comma)
-        return has_comma ^ (self._fits(name, large) & ~self._fits(name, small))
+        small_fits, large_fits = self._fits(name, small), self._fits(name, large)
+        either_fits = small_fits == large_fits
+        if separator == ",":  # Such files seldom have decimal commas.
+            return has_comma & small_fits & ~large_fits, has_comma & either_fits
+        unusual = has_comma != (origin.decimal == ",")
+        return has_comma ^ (large_fits & ~small_fits), either_fits & unusual
 
     def _fits(self, name: str, values: np.ndarray) -> np.ndarray:
-        low, high = self._ranges.get(name, (-np.inf, np.inf))
+        known = self._landmarks.get(name, np.array([-np.inf, 0.5, np.inf]))
+        low, high = known[0], known[-1]
         low, high = min(low * _LEEWAY, low / _LEEWAY), max(high * _LEEWAY, high / _LEEWAY)
-        return (values >= low) & (values <= high)
+        has_fractions = (np.modf(known)[0] != 0)[~np.isnan(known)].any()
+        return (values >= low) & (values <= high) & (has_fractions | (values % 1 == 0))
 
 
 class _Markers:
@@ -245,6 +273,8 @@ def _read_date(value: Any, date_format: str, markers: _Markers) -> float | None:
     text = cell_text(value)
     if text in MISSING or text in NO_NUMBER or text in markers:
         return nan
+    if _SERIAL.fullmatch(text) and "%y" not in date_format:
+        return round((float(text) - _SERIAL_1970) * 86_400)
     # 20240131 becomes a float in a column that has gaps.
     seconds = read_date(text.removesuffix(".0") if text[:-2].isdecimal() else text, date_format)
     return seconds if seconds == seconds else None

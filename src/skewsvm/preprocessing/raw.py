@@ -1,24 +1,24 @@
 """Parsing the frames and arrays that `TableEncoder` is given in Python."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 from sklearn.utils import check_array
 
 from skewsvm.errors import InputError, SkewSVMWarning, counted, option
 from skewsvm.io import limits
-from skewsvm.io.cells import listed, match_names, positional_name, quoted
-from skewsvm.io.dates import parse_dates, parse_times
-from skewsvm.io.frames import as_frame, as_series, has_names, tidy_frame
-from skewsvm.io.numbers import parse_numbers
+from skewsvm.io.cells import distinct_names, listed, match_names, positional_name, quoted
+from skewsvm.io.dates import parse_times
+from skewsvm.io.frames import as_frame, as_series, has_names, is_records, tidy_frame
 from skewsvm.io.options import ReadOptions
+from skewsvm.io.raw_rows import are_names, rows_of
 from skewsvm.io.table import Table
 from skewsvm.preprocessing.columns import Column, Reading, read_column
-from skewsvm.preprocessing.parsed import ParsedTable, Values, parse_features, parse_values
+from skewsvm.preprocessing.later_rows import Parsed, RowParser
+from skewsvm.preprocessing.parsed import ParsedTable, Values, parse_features
 
 _KIND_OF_OPTION = {"category": "text", "number": "number", "free-text": "free text"}
 
@@ -55,27 +55,41 @@ def parse_training_rows(
 
 
 def parse_later_rows(
-    X: Any, choices: Sequence[Column], used: Sequence[str], named: bool
+    X: Any, names: Sequence[str], parser: RowParser, named: bool
 ) -> dict[str, Values]:
-    """Read the columns in `used` as in training: by name if both have names, else by position."""
-    X = _checked(X, fewest_rows=0)
-    chosen = {column.name: column for column in choices}
-    by_name = named and has_names(X)
-    if not by_name and X.shape[1] != len(chosen):
+    """Read the parser's columns: by name if both have names, else by position among `names`."""
+    X = X if is_records(X) else _checked(X, fewest_rows=0)
+    rows = rows_of(X)
+    by_name = named and are_names(rows.labels)
+    if not by_name and rows.width != len(names):
         raise InputError(
-            f"X has {X.shape[1]} features, but TableEncoder is expecting {len(chosen)} features "
+            f"X has {rows.width} features, but TableEncoder is expecting {len(names)} features "
             "as input."
         )
-    if _holds_numbers(X) and all(chosen[name].kind == "number" for name in used):
-        return dict(zip(chosen, _number_columns(X).values(), strict=True))
-    frame = tidy_frame(as_frame(X))
-    if by_name:
-        pairs = match_names(used, frame.columns)
-    else:
-        pairs = dict(zip(chosen, frame.columns, strict=True))
-    if absent := [name for name in used if name not in pairs]:
+    if _holds_numbers(X) and len(parser.numbers) == len(parser.names):
+        return dict(zip(names, _number_columns(X).values(), strict=True))
+    given = distinct_names(map(str, rows.labels or ())) if by_name else list(names)
+    pairs = match_names(parser.names, given)
+    if absent := [name for name in parser.names if name not in pairs]:
         raise InputError(f"The model needs columns that the data lacks: {listed(absent)}.")
-    return {name: _parse_later(frame[pairs[name]], chosen[name]) for name in used}
+    position = {name: j for j, name in enumerate(given)}
+    parsed = parser.parse(rows, {name: rows.column(position[pairs[name]]) for name in pairs})
+    for message in _doubts(parsed, parser):
+        warnings.warn(message, SkewSVMWarning, stacklevel=4)
+    return parsed.columns
+
+
+def _doubts(parsed: Parsed, parser: RowParser) -> Iterator[str]:
+    for name, cells in parsed.strays.items():
+        if not isinstance(cells.example, float):
+            yield (
+                f"Column {quoted(name)} holds {quoted(cells.example)} where a "
+                f"{'number' if name in parser.numbers else 'date'} is needed; "
+                f"{counted(len(cells.rows), 'such cell')} read as missing."
+            )
+    for guess, (name, cells) in parsed.guesses.items():
+        if doubt := guess.doubt(parsed.marks):
+            yield f"Column {quoted(name)} holds {quoted(cells.example)}; {doubt}."
 
 
 def parse_row_times(times: Any, date_format: str | None) -> np.ndarray:
@@ -83,24 +97,6 @@ def parse_row_times(times: Any, date_format: str | None) -> np.ndarray:
     frame = as_series(times).alias("times").to_frame()
     options = ReadOptions(date_format=date_format)
     return parse_times(Table("X", frame, np.arange(frame.height), True, "row", options), "times")
-
-
-def _parse_later(values: pl.Series, column: Column) -> Values:
-    if column.kind not in ("number", "date"):
-        return parse_values(values, column.kind)
-    if column.kind == "number":
-        numbers, strays = parse_numbers(values)
-    else:
-        numbers = parse_dates(values, column.date_format)
-        strays = values.is_not_null() & numbers.is_null()
-    if strays.any() and not values.dtype.is_float():
-        warnings.warn(
-            f"Column {quoted(values.name)} holds {quoted(values.filter(strays)[0])} where a "
-            f"{column.kind} is needed; {counted(int(strays.sum()), 'such cell')} read as missing.",
-            SkewSVMWarning,
-            stacklevel=5,
-        )
-    return numbers.to_numpy()
 
 
 def _checked(X: Any, fewest_rows: int) -> Any:

@@ -9,6 +9,31 @@ from skewsvm.errors import InputError
 
 FARTHEST = 1e9  # in standard deviations; its square is still finite in single precision
 _SPARSE_DENSITY = 0.1
+_VERY_WIDE = 100_000
+
+
+def used_columns(matrix: sparse.csr_matrix) -> np.ndarray | None:
+    """Those that hold a value, if they are few of very many, as when words are hashed.
+
+    Fitting keeps arrays as long as a row, which would then be far larger than the data.
+    """
+    if matrix.shape[1] <= _VERY_WIDE or not matrix.nnz:
+        return None
+    used = np.unique(matrix.indices)
+    return used if 2 * len(used) < matrix.shape[1] else None
+
+
+def keep_columns(features: Any, kept: np.ndarray | None, width: int) -> Any:
+    """`features[:, kept]`, without the array of every column that SciPy would make for it."""
+    if kept is None:
+        return features
+    matrix = _finite(sparse.csr_matrix(features, dtype=np.float64))
+    check_width(matrix.shape[1], width)
+    positions = np.minimum(kept.searchsorted(matrix.indices), len(kept) - 1)
+    stays = kept[positions] == matrix.indices
+    ends = np.append(0, np.cumsum(stays))[matrix.indptr]
+    shape = (matrix.shape[0], len(kept))
+    return sparse.csr_matrix((matrix.data[stays], positions[stays], ends), shape)
 
 
 def scale_sparse(features: Any, scales: np.ndarray) -> sparse.csr_matrix:

@@ -42,7 +42,8 @@ class Intake:
             c.name: (*c.levels, *[None] * bool(profile.gaps.get(c.name)))
             for c in profile.categories
         }
-        self.parser = RowParser(encoder.kinds_, encoder.date_formats_, levels, ranges, origin)
+        landmarks = dict(zip(numbers.names, numbers.summaries, strict=True))
+        self.parser = RowParser(encoder.kinds_, encoder.date_formats_, levels, landmarks, origin)
         anything = (-np.inf, np.inf)
         ends = np.array([ranges.get(name, anything) for name in self.parser.numbers])
         self._lows, self._highs = ends.reshape(-1, 2).T
