@@ -290,7 +290,7 @@ class TableModel(Classifier):
     @property
     def n_features_in_(self) -> int:  # type: ignore[override]
         if self.encoder_.is_sparse:
-            return self.encoder_.n_columns_
+            return getattr(self.encoder_, "n_features_in_", self.encoder_.n_columns_)
         return sum(name != self.target_.name for name in self.origin_.names)
 
     def predict(self, X: Any) -> np.ndarray:
