@@ -1,10 +1,13 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 
 from skewsvm.comparison.description import find_cautions
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.settings import Settings
+from skewsvm.comparison.statistics.leaks import leaks_in
+from skewsvm.errors import on_command_line
 from skewsvm.preprocessing.dataset import dataset_from_arrays
 from tests.data import blobs
 
@@ -43,3 +46,52 @@ def test_row_numbers_are_named_whether_or_not_the_reader_left_them_out():
     numbered = np.column_stack([np.arange(400), X])
     assert cautions(numbered, y) == [("identifier", "column_1")]
     assert cautions(pl.DataFrame(X).with_columns(id=np.arange(400)), y) == [("identifier", "id")]
+
+
+@pytest.mark.parametrize("rare_rows_are", ["empty", "filled"])
+@pytest.mark.parametrize("filling", [X[:, 0], np.array(["a", "b", "c"])[np.arange(400) % 3]])
+def test_a_column_that_is_empty_or_filled_in_just_the_rare_rows(rare_rows_are, filling):
+    empty = pl.Series((rare_rows_are == "empty") == Y)
+    values = pl.Series(filling).set(empty, None)
+    assert cautions(pl.DataFrame(X).with_columns(extra=values), Y) == [("leak", "extra")]
+
+
+def test_a_column_that_is_filled_in_most_rare_rows_and_no_other():
+    paid = pl.Series(X[:, 0]).set(pl.Series(np.arange(400) < 372), None)
+    assert cautions(pl.DataFrame(X).with_columns(paid=paid), Y) == [("leak", "paid")]
+
+
+def test_a_word_that_gives_the_target_away():
+    words = np.random.default_rng(0).choice([f"word{k}" for k in range(99)], (400, 9))
+    notes = [" ".join([*row, "refunded" * rare]) for row, rare in zip(words, Y, strict=True)]
+    assert cautions(pl.DataFrame(X).with_columns(note=pl.Series(notes)), Y) == [("leak", "note")]
+
+
+def test_a_sparse_column_that_holds_the_answer():
+    assert cautions(sparse.csr_matrix(np.column_stack([X, Y])), Y)[0][0] == "leak"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_twins_that_chance_explains_get_no_warning(seed):
+    rng = np.random.default_rng(seed)
+    numbers, y = blobs(900, 100, seed=seed)
+    plan, town = (np.char.add("k", rng.integers(n, size=1000).astype(str)) for n in (4, 300))
+    for columns in (
+        {"plan": plan, "flag": numbers[:, 0] > 1.5},
+        {"plan": plan, "town": town},
+        {"plan": plan, "a": numbers[:, 0], "b": numbers[:, 1]},
+        {"town": town, "a": numbers[:, 0], "b": numbers[:, 1]},
+    ):
+        assert cautions(pl.DataFrame(columns), y) == []
+
+
+def test_advice_fits_the_interface_and_never_repeats_what_was_given():
+    rows = np.r_[np.arange(400), np.arange(360, 400)]
+
+    def messages(**roles):
+        return [c["message"] for c in leaks_in(dataset_from_arrays(X[rows], Y[rows], **roles))]
+
+    assert "groups=" in messages()[0] and messages(groups=rows) == []
+    with on_command_line():
+        assert "--group" in messages()[0]
+        assert "--group" not in messages(groups=np.arange(440))[0]

@@ -12,6 +12,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from skewsvm.model_selection.objective import OutOfFoldScores
 from skewsvm.model_selection.out_of_fold import Candidate
 from skewsvm.model_selection.racing import Race, race
 from skewsvm.model_selection.settings import TuningSettings
+from skewsvm.model_selection.ties import with_ties
 from skewsvm.scoring.decision import Decision
 
 _FIRST_ROWS = 300
@@ -187,9 +189,22 @@ class _Tuner:
         if self.folds.samples.weight is not None and not fitting.takes_weights(model):
             notes.append("It takes no row weights, so they reached only its threshold and figures.")
         tuned = _summarise(model, found.held, found.threshold.threshold, self.settings)
+        tuned = self._with_ties_whole(tuned, found.held, folds)
         return replace(
             tuned, params=candidate, rows=rows, notes=tuple(notes), held_rows=folds.tested_rows
         )
+
+    def _with_ties_whole(self, tuned: Tuned, held: OutOfFoldScores, folds: InnerFolds) -> Tuned:
+        """The threshold placed again, if ties call for it. The choice of method ignores this."""
+        if held.scores.ndim == 2:
+            return tuned
+        scores = with_ties(held.scores, folds, partial(fitting.decision_function, tuned.estimator))
+        if scores is held.scores:
+            return tuned
+        held = replace(held, scores=scores)
+        threshold = self.objective.threshold(held).threshold
+        decision, matrix = replace(tuned.decision, threshold=threshold), held.confusion(threshold)
+        return replace(tuned, held=held, decision=decision, inner_confusion=matrix.tolist())
 
 
 def _self_tuned(

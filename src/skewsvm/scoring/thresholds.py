@@ -52,7 +52,7 @@ def best_threshold(
     merit = classes.merit(cuts)
     level = np.flatnonzero(merit >= merit.max() - 1e-12)
     best = level[len(level) // 2]
-    return Threshold(float(cuts[best]), float(merit[best]))
+    return Threshold(classes.clear_of_scores(float(cuts[best])), float(merit[best]))
 
 
 def value_at(
@@ -163,6 +163,14 @@ class _Classes:
         below_all = np.nextafter(self.all_scores[0] - 3 * self.width, -np.inf)
         above_all = self.all_scores[-1] + 3 * self.width
         return np.concatenate([[below_all], (cuts[1:] + cuts[:-1]) / 2, [above_all]])
+
+    def clear_of_scores(self, cut: float) -> float:
+        """A cut that all but touches a score goes mid-gap, where rounding cannot flip a tie."""
+        above = int(self.all_scores.searchsorted(cut, "right"))
+        if not 0 < above < len(self.all_scores):
+            return cut
+        low, high = self.all_scores[above - 1 : above + 1]
+        return float(low + high) / 2 if min(cut - low, high - cut) < (high - low) / 100 else cut
 
     def _counts(self, cuts: np.ndarray, width: float) -> Confusion:
         tp, fp = self.rare.above(cuts, width), self.common.above(cuts, width)

@@ -19,13 +19,11 @@ from skewsvm.model_selection.growth import grow, timed
 from skewsvm.model_selection.objective import Objective
 from skewsvm.model_selection.out_of_fold import FoldFit, out_of_fold
 from skewsvm.model_selection.racing import race
-from skewsvm.model_selection.samples import take_rows
+from skewsvm.model_selection.ties import with_ties
 from skewsvm.scoring.goals import Goal
 
 SEARCH_ROWS = 3_000
 _FIRST_ROWS = 400
-# Equal rows count as one tie when they are this many, and this share of the tested rows.
-_TIE_ROWS, _TIE_SHARE = 20, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +77,7 @@ class Blender:
         factors = stack(positive, scores, weight)
         parts, described, converged = self._fit_members(members, factors, folds)
         # Finer differences are float32's noise, which must not pass for a spread of scores.
-        blended = _with_ties(factors @ scores, Blend(parts, 0.0), folds).round(4)
+        blended = with_ties(factors @ scores, folds, Blend(parts, 0.0).score).round(4)
         form = Blend(parts, place_threshold(self.goal, positive, blended, weight))
         oof_scores = np.full(len(folds.samples), np.nan)
         oof_scores[tested] = blended - form.threshold
@@ -139,18 +137,3 @@ def _tested_weights(folds: InnerFolds) -> Floats:
     weight = np.ones(len(y)) if folds.samples.weight is None else folds.samples.weight
     thinning = np.bincount(y, weight) / np.bincount(y[tested], weight[tested])
     return weight[tested] * thinning[y[tested]]
-
-
-def _with_ties(scores: Floats, form: Blend, folds: InnerFolds) -> Floats:
-    """Give the rows of a large tie the one score that the last fit gives them.
-
-    Each fold scores them a little differently, and a threshold among those scores would promise
-    to flag a part of the tie. One row's label hardly moves a score that so many share.
-    """
-    least = max(_TIE_ROWS, _TIE_SHARE * len(scores))
-    if np.unique(scores.round(6), return_counts=True)[1].max() < least / len(folds):
-        return scores
-    X = take_rows(folds.samples.X, folds.tested_rows)
-    last = form.score(X if folds.encoder is None else folds.encoder.transform(X))
-    _, tie, sizes = np.unique(last, return_inverse=True, return_counts=True)
-    return np.where(sizes[tie] >= least, last, scores)

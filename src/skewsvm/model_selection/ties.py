@@ -1,0 +1,41 @@
+"""Out-of-fold scores for rows that the last fit cannot tell apart."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skewsvm.core.arrays import Floats
+from skewsvm.model_selection.folds import InnerFolds
+from skewsvm.model_selection.samples import take_rows
+
+# A row's own label hardly moves a score that so many of its class, or of all rows, share.
+_ROWS_OF_A_CLASS, _SHARE_OF_ROWS = 10, 0.05
+# Smaller ties than this share of the rows move no figure.
+_LEAST_SHARE = 0.005
+_DECIMALS = 6
+
+
+def with_ties(scores: Floats, folds: InnerFolds, last_fit: Callable[[Any], Floats]) -> Floats:
+    """Give the rows of a large tie the one score that ``last_fit`` gives their encoded rows.
+
+    Each fold scores them a little differently, and a threshold among those scores would promise
+    to flag a part of the tie. Votes need no such help, since all folds share their values.
+    """
+    fold = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds.splits])
+    _, first, value, repeats = np.unique(
+        scores.round(_DECIMALS), return_index=True, return_inverse=True, return_counts=True
+    )
+    in_one_fold = np.bincount(value, fold != fold[first][value]) == 0
+    least = max(_ROWS_OF_A_CLASS, _LEAST_SHARE * len(scores))
+    if repeats[in_one_fold].max(initial=0) < max(3, least / len(folds)):
+        return scores
+    rows = folds.tested_rows
+    X, y = take_rows(folds.samples.X, rows), folds.samples.y[rows]
+    last = last_fit(X if folds.encoder is None else folds.encoder.transform(X)).round(_DECIMALS)
+    _, tie, sizes = np.unique(last, return_inverse=True, return_counts=True)
+    was_split = np.bincount(tie, (in_one_fold & (repeats > 1))[value]) > sizes / 2
+    of_own_class = np.bincount(2 * tie + y)[2 * tie + y]
+    is_steady = (of_own_class >= _ROWS_OF_A_CLASS) | (sizes >= _SHARE_OF_ROWS * len(y))[tie]
+    replaced = (was_split & (sizes >= least))[tie] & is_steady
+    return np.where(replaced, last, scores) if replaced.any() else scores
