@@ -155,6 +155,22 @@ class Importance(TypedDict):
     high: float
 
 
+class EffectPoint(TypedDict):
+    value: float | str  # a number; or a level, a word or a part of a date
+    log_odds: float  # of the rare class, above the background's mean
+
+
+class Effect(TypedDict):
+    """What the saved model makes of typical rows that are given other values in one column."""
+
+    column: str
+    kind: str
+    part: str | None  # of a date, such as "weekday"; None for the passing of time
+    points: list[EffectPoint]  # numbers and dates in order; levels and words from the riskiest
+    more: int  # levels or words that lie between the riskiest and the safest
+    missing: float | None  # the log-odds of an empty cell, if training had such cells
+
+
 class Gain(TypedDict):
     """The ``share`` of rows that score highest. Rows tied at its edge count in part."""
 
@@ -261,6 +277,7 @@ class Results(TypedDict):
     methods: dict[str, MethodResult]  # in rank order, then those that did not finish
     selected: Selected
     model: Model | None
+    effects: list[Effect]  # of the columns that lead in importance
     validation: Validation | None
     verdicts: Verdicts
     warnings: list[Caution]

@@ -108,14 +108,16 @@ def test_many_classes_get_the_reasons_for_their_own_label(predict):
     assert "--top needs a model of two classes" in predict("--top", 3, fails=True)
 
 
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_libsvm_files_reasons_name_its_own_indices(predict, first):
+@pytest.mark.parametrize(("first", "unused"), [(0, 0), (1, 500_000)])
+def test_a_libsvm_files_reasons_name_its_own_indices(predict, first, unused):
     X, y = sparse.random(200, 60, 0.05, "lil", random_state=0), np.arange(200) < 30
     X[:30, 7] = 2.5
-    dump_svmlight_file(X.tocsr(), y, "new.svm", zero_based=not first)
+    X = sparse.hstack([sparse.csr_matrix((200, unused)), X], "csr")
+    dump_svmlight_file(X, y, "new.svm", zero_based=not first)
     save(train(make_dataset(read_file("new.svm"))), "m.skew")
     written, _ = predict("--reasons", 2, data="new.svm")
-    assert written["reason_1"][:30].str.starts_with(f"index {7 + first} = 2.5 (raises").all()
+    index = 7 + first + unused
+    assert written["reason_1"][:30].str.starts_with(f"index {index} = 2.5 (raises").all()
 
 
 def test_an_estimator_saved_alone_is_ranked_and_explained_by_its_scores(predict):

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 from scipy.special import expit, logit
 
-from skewsvm import InputError, TableModel, load, save
+from skewsvm import AutoSVC, InputError, TableModel, load, save
 from skewsvm.persistence.as_table_model import load_table_model
 from skewsvm.preprocessing.dataset import dataset_from_arrays
 from tests.table_model.trained import train
@@ -162,3 +162,21 @@ def test_every_fitted_form_in_the_first_releases_files_is_explained():
             expected = expected[:, model.classes_.tolist().index(model._rare_label)]
         np.testing.assert_allclose(found.sum(axis=1), expected, atol=1e-6, err_msg=path.stem)
         assert found.iloc[:, :-1].to_numpy().any(), path.stem
+
+
+@pytest.mark.parametrize("columns", [["amount", "town", "shift"], ["noise"]])
+def test_auto_svc_explains_itself_and_keeps_its_probabilities_on_the_command_line(
+    columns, tmp_path
+):
+    X, y = mixed(300)
+    model = AutoSVC(n_folds=2, random_state=0).fit(X := X[columns], y)
+    found = model.explain(X[:2])
+    background = X.iloc[model.background_.sample_indices]
+    expected = [by_every_order(model, row, background) for _, row in X[:2].iterrows()]
+    np.testing.assert_allclose(found, expected, atol=1e-8)
+    save(model, tmp_path / "m.skew")
+    table_model = load_table_model(tmp_path / "m.skew")
+    pd.testing.assert_frame_equal(table_model.explain(X[:2]), found)
+    np.testing.assert_allclose(table_model.predict_proba(X), model.predict_proba(X))
+    assert table_model.probability_threshold_ == model.probability_threshold_
+    assert table_model.prevalence_ == pytest.approx(np.mean(y == "bad"))

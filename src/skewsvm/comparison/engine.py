@@ -29,6 +29,7 @@ from skewsvm.inspection.importance import summarise
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.preprocessing.dataset import Dataset
 from skewsvm.results import FORMAT, Importance, Model, Results, Run
+from skewsvm.table_model.explaining import leading_effects
 from skewsvm.table_model.model import TableModel, fitted_model
 from skewsvm.table_model.training import overrun_notes, train
 
@@ -133,6 +134,7 @@ class _Run(CrossValidation):
         winner = self._fit_winner(summary.held_out)
         table = held_out_table(self.problem, self.ledger, summary.held_out)
         results = self.results(summary, importance, winner)
+        results["effects"] = leading_effects(winner.model, self.problem.dataset, importance)
         if validation is not None:
             results["validation"] = validation.try_model(winner.model)
         return Comparison(results, winner.model, summary.held_out, table)
@@ -212,6 +214,7 @@ class _Run(CrossValidation):
             methods=summary.methods(method, saved),
             selected=selected,
             model=winner.facts if winner else None,
+            effects=[],
             validation=None,
             verdicts=summary.verdicts(selected),
             warnings=self.cautions,

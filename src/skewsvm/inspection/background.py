@@ -81,6 +81,8 @@ def _draw(total: int, weight: Floats | None, count: int) -> Indices:
 
 def _traits(values: Floats) -> Floats:
     """Each value's distance from its column's mean, with and without its sign; centred."""
+    spans = np.ptp(values, axis=0)
+    values = np.divide(values - values[0], spans, out=np.zeros(values.shape), where=spans > 0)
     centred = values - values.mean(axis=0)
     return np.hstack([centred, abs(centred) - abs(centred).mean(axis=0)])
 

@@ -54,11 +54,12 @@ class Explainer:
         index = X.index if isinstance(X, pd.DataFrame) and len(X) == len(table) else None
         return pd.DataFrame(table, index, [*names, BASELINE])
 
-    def dependence(self, rows: Floats, column: int, most: int | None = None) -> Floats:
+    def dependence(self, X: Any, column: int, most: int | None = None) -> Floats:
         """How much each row's value in one input column raises the background's mean log-odds.
 
-        `most` bounds the number of background rows that are used.
+        X is a parsed table. `most` bounds the number of background rows that are used.
         """
+        rows = self._parts.split(X)
         background, taken = self._background[:most], self._parts.owners == column
         means = []
         for part in batches(len(rows), background.size):

@@ -1,6 +1,7 @@
 """Loading any model file as something that scores a table."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from skewsvm.table_model.model import TableModel
 
 
 def load_table_model(path: Path) -> TableModel:
-    """An estimator that was saved from Python takes the table's numbers as they are."""
+    """An estimator that was saved from Python takes numbers as they are, unless it encodes them."""
     model = load(path)
     if isinstance(model, TableModel):
         return model
@@ -33,5 +34,16 @@ def load_table_model(path: Path) -> TableModel:
     table_model.decision_, table_model.labels_, table_model.target_ = Decision(), labels, target
     table_model.origin_ = Origin((*names, target.name), named)
     table_model.columns_, table_model.class_counts_ = (), {}
+    _take_over(table_model, model)
     table_model._check_state()
     return table_model
+
+
+def _take_over(table_model: TableModel, estimator: Any) -> None:
+    """Move up the parts that an estimator has if it calibrates itself, or encodes its own rows."""
+    for name in ("decision_", "prevalence_", "background_", "profile_", "encoder_"):
+        if getattr(estimator, name, None) is not None:
+            setattr(table_model, name, getattr(estimator, name))
+    if getattr(estimator, "encoder_", None) is not None:
+        estimator.n_features_in_, estimator.encoder_ = estimator.encoder_.n_columns_, None
+        vars(estimator).pop("feature_names_in_", None)

@@ -149,11 +149,14 @@ class TableEncoder(Transformer):
         check_is_fitted(self)
         if self.is_sparse:
             return scale_sparse(keep_columns(X, self.kept_, self.n_features_in_), self.scales_)
+        return self.encode(self._parse_later(X))
+
+    def _parse_later(self, X: Any) -> Columns:
         if isinstance(X, ParsedTable):
-            return self.encode(X.columns)
+            return X.columns
         named = hasattr(self, "feature_names_in_")
         names = [column.name for column in self.choices_]
-        return self.encode(parse_later_rows(X, names, self._row_parser(), named))
+        return parse_later_rows(X, names, self._row_parser(), named)
 
     def encode(self, columns: Columns) -> np.ndarray:
         """`transform` for columns that are parsed already, as NumPy arrays under their names.

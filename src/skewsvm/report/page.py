@@ -13,7 +13,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skewsvm.errors import counted
-from skewsvm.report import markup, ranking, tables, words
+from skewsvm.report import effects, markup, ranking, tables, words
 from skewsvm.report.answer import make_answer
 from skewsvm.report.curves import class_traces, traces
 from skewsvm.report.findings import reading_of, risk_sentence
@@ -92,7 +92,12 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        axis=Axis.around, zip=zip, tables=tables, reading_of=reading_of, PROCEDURE=ranking.PROCEDURE
+        Axis=Axis,
+        axis=Axis.around,
+        zip=zip,
+        tables=tables,
+        reading_of=reading_of,
+        PROCEDURE=ranking.PROCEDURE,
     )
     environment.filters.update(
         percent=words.percent,
@@ -105,6 +110,9 @@ def templates() -> Environment:
         chance_note=ranking.chance_note,
         risk_sentence=risk_sentence,
         name=markup.name,
+        effect_chart=effects.effect_chart,
+        gridlines=effects.gridlines,
+        odds_text=effects.odds_text,
         command=markup.command,
         counted=counted,
         figure="{:.3f}".format,

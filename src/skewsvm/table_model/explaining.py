@@ -8,11 +8,16 @@ from scipy import sparse
 from skewsvm.core.arrays import Floats, Rows
 from skewsvm.errors import InputError, option
 from skewsvm.inspection.column_parts import ColumnParts
+from skewsvm.inspection.dependence import column_effects
 from skewsvm.inspection.explainer import Explainer
 from skewsvm.methods.typical_row import typical_row
+from skewsvm.preprocessing.dataset import Dataset
+from skewsvm.results import Effect, Importance
 
 if TYPE_CHECKING:
     from skewsvm.table_model.model import TableModel
+
+_MOST_EFFECTS = 6
 
 
 def make_explainer(model: "TableModel", label: Any, background: Rows | None = None) -> Explainer:
@@ -29,6 +34,16 @@ def make_explainer(model: "TableModel", label: Any, background: Rows | None = No
 
     background = _own_background(model) if background is None else background
     return Explainer(log_odds, ColumnParts(model.encoder_), background)
+
+
+def leading_effects(
+    model: "TableModel", dataset: Dataset, importance: list[Importance]
+) -> list[Effect]:
+    """Which way the columns that matter most act. A sparse matrix has none to draw."""
+    kinds = model.encoder_.kinds_
+    helpful = [c["column"] for c in importance if c["loss"] > 0 and c["column"] in kinds]
+    explainer = make_explainer(model, dataset.classes[-1])
+    return column_effects(explainer, dataset, kinds, helpful[:_MOST_EFFECTS]) if helpful else []
 
 
 def _own_background(model: "TableModel") -> Rows:

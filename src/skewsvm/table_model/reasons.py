@@ -73,8 +73,13 @@ class Reasons:
         return state
 
     def _index_statement(self, matrix: sparse.csr_matrix) -> Callable[[int, int], str]:
-        first = self._later.first_index
-        return lambda row, column: f"index {column + first} = {matrix[row, column]:.15g}"
+        first, kept = self._later.first_index, getattr(self._model.encoder_, "kept_", None)
+
+        def state(row: int, column: int) -> str:
+            column = column if kept is None else int(kept[column])
+            return f"index {column + first} = {matrix[row, column]:.15g}"
+
+        return state
 
 
 def _effect(size: float) -> str:

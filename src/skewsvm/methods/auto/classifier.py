@@ -16,6 +16,9 @@ from skewsvm.core.kernels import Kernel, dense_if_cheap
 from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import budget, serial_blas
 from skewsvm.errors import TooFewRows
+from skewsvm.inspection.background import Background, choose_background
+from skewsvm.inspection.column_parts import ColumnParts
+from skewsvm.inspection.explainer import Explainer
 from skewsvm.io.axes import check_indexes
 from skewsvm.methods.auto.blending import Blender
 from skewsvm.methods.auto.families import families_for
@@ -33,11 +36,15 @@ from skewsvm.methods.settings import (
     setting,
 )
 from skewsvm.methods.task import Task
-from skewsvm.methods.validation import TrainingData, check_training_data
+from skewsvm.methods.typical_row import typical_row
+from skewsvm.methods.validation import TrainingData, check_rows, check_training_data
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.samples import Samples
 from skewsvm.scoring.decision import Decision
 from skewsvm.scoring.goals import parse_goal
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @estimator
@@ -77,6 +84,8 @@ class AutoSVC(Method):
     members_ : list of dict
         The family, loss, kernel, width, C and share of each member. With more than two classes,
         one such list for each pair.
+    prevalence_ : float or None
+        The weighted share of ``pos_label_`` in training, which the probabilities assume.
     encoder_ : TableEncoder or None
         What turns rows into numbers, if those given to `fit` held anything else, or gaps.
     notes_ : list of str
@@ -102,6 +111,7 @@ class AutoSVC(Method):
     if TYPE_CHECKING:
         notes_: list[str] = field(init=False)
         oof_scores_: Floats = field(init=False)
+        background_: Background = field(init=False)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None
@@ -138,6 +148,7 @@ class AutoSVC(Method):
         self.oof_scores_ = _spread_out(self.oof_scores_, given.weight > 0)
         with budget(threads=self.n_jobs), serial_blas():
             self._warn(fitted, fit_states)
+            self._remember(samples)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -148,6 +159,29 @@ class AutoSVC(Method):
             return probabilities
         both = np.column_stack([1 - probabilities, probabilities])
         return both if self.pos_label_ == self.classes_[1] else both[:, ::-1]
+
+    def explain(self, X: Any) -> "pd.DataFrame":
+        """How much each column adds to each row's log-odds of ``pos_label_``.
+
+        The frame is as from `TableModel.explain`.
+        """
+        check_is_fitted(self, "decision_")
+        encoder = getattr(self, "encoder_", None)
+        if encoder is None:
+            numbered = (f"column_{j + 1}" for j in range(self.n_features_in_))
+            names = list(getattr(self, "feature_names_in_", numbered))
+            parts, rows = ColumnParts(None, len(names)), check_rows(self, X, reset=False)
+        else:
+            names, parts, rows = encoder.columns_, ColumnParts(encoder), encoder._parse_later(X)
+        position = self.classes_.tolist().index(self.pos_label_)
+
+        def log_odds(matrix: Rows) -> Floats:
+            evidence = self.decision_.evidence(self._rising_scores(matrix))
+            return evidence if evidence.ndim == 1 else evidence[:, position]
+
+        background = self.background_.rows if hasattr(self, "background_") else typical_row(self)
+        with budget(threads=self.n_jobs), serial_blas():
+            return Explainer(log_odds, parts, background).frame(parts.split(rows), names, X)
 
     @property
     def probability_threshold_(self) -> float | None:
@@ -244,6 +278,22 @@ class AutoSVC(Method):
         rising = self._rising(scores[tested])
         self.decision_ = Decision.fit(self.goal, actual, rising, weight, threshold=0.0)
         self.threshold_ = self.decision_.probability_threshold
+
+    def _remember(self, samples: Samples) -> None:
+        """Keep what `explain` and `skewsvm predict` need to know of the training rows."""
+        X, encoder = samples.X, self.encoder_
+        parts = ColumnParts(encoder, X.shape[1] if encoder is None else None)
+        self.background_ = choose_background(parts, X, samples.weight, self._rising_scores)
+        share = np.average(self.classes_[samples.y] == self.pos_label_, weights=samples.weight)
+        self.prevalence_ = float(share) if len(self.classes_) == 2 else None
+        vars(self).pop("profile_", None)
+        if encoder is not None:
+            from skewsvm.preprocessing.profile import make_profile
+
+            self.profile_ = make_profile(X.columns, encoder.kinds_, len(X))
+
+    def _rising_scores(self, matrix: Rows) -> Floats:
+        return self._rising(self._decide(self._pair_scores(matrix)))
 
     def _rising(self, scores: Floats) -> Floats:
         """Binary scores turned so that they rise with the positive class."""

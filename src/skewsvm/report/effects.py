@@ -1,0 +1,80 @@
+"""The small charts of which way each leading column acts. All share one scale of odds."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from skewsvm.results import Effect, EffectPoint
+
+# From one gridline to the next, the odds grow by one of these factors.
+_FACTORS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1e4)
+_MOST_GRIDLINES = 5
+_CHARACTERS_PER_AXIS = 26
+_PART_TITLES = {"hour": "by hour", "weekday": "by weekday", "day": "by day of the month"}
+
+
+@dataclass(frozen=True)
+class EffectChart:
+    """A curve has `ticks`, each a place from 0 to 100 and its text; without them it is bars."""
+
+    effect: Effect
+    caption: str
+    ticks: list[tuple[float, str]]
+    names: list[str]
+
+
+def odds_text(log_odds: float) -> str:
+    return "\N{MULTIPLICATION SIGN}" + _short(math.exp(min(max(log_odds, -50), 50)), digits=2)
+
+
+def gridlines(effects: list[Effect]) -> tuple[float, ...]:
+    """In log-odds; 0 is always among them."""
+    values = [0.0, *(point["log_odds"] for effect in effects for point in effect["points"])]
+    for step in (*map(math.log, _FACTORS), max(map(abs, values))):
+        first, last = math.floor(min(values) / step), math.ceil(max(values) / step)
+        if last - first < _MOST_GRIDLINES:
+            break
+    return tuple(step * k for k in range(first, max(last, first + 1) + 1))
+
+
+def effect_chart(effect: Effect) -> EffectChart:
+    points, kind = effect["points"], effect["kind"]
+    names = [_name(point) for point in points]
+    if kind == "free text":
+        return EffectChart(effect, "Texts that hold the word", [], names)
+    if kind == "category":
+        hidden = effect["more"]
+        caption = f"The riskiest and safest of {len(points) + hidden} common levels"
+        return EffectChart(effect, caption if hidden else "From riskiest to safest", [], names)
+    if len(points) < 3:
+        return EffectChart(effect, "For each value", [], names)
+    count = int(np.clip(_CHARACTERS_PER_AXIS // (max(map(len, names)) + 1), 2, 5))
+    shown = np.unique(np.linspace(0, len(points) - 1, count).round().astype(int))
+    ticks = [(round(100 * j / (len(points) - 1), 2), names[j]) for j in shown]
+    return EffectChart(effect, _course(effect, names), ticks, names)
+
+
+def _course(effect: Effect, names: list[str]) -> str:
+    values = np.array([point["log_odds"] for point in effect["points"]])
+    rise, low, high = values[-1] - values[0], int(values.argmin()), int(values.argmax())
+    if odds_text(values[low]) == odds_text(values[high]):
+        return "Nearly level"
+    if effect["part"] is None and abs(rise) > 0.8 * np.ptp(values):
+        verb = "Rises" if rise > 0 else "Falls"
+        return f"{verb} from {odds_text(values[0])} to {odds_text(values[-1])}"
+    course = f"Highest at {names[high]}, lowest at {names[low]}"
+    part = effect["part"]
+    return f"{course}, {_PART_TITLES.get(part, f'by {part}')}" if part else course
+
+
+def _name(point: EffectPoint) -> str:
+    value = point["value"]
+    return value if isinstance(value, str) else _short(value, digits=4)
+
+
+def _short(value: float, digits: int) -> str:
+    """So many significant digits, but a whole part is never rounded, and a year gets no comma."""
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+    return f"{value:.{digits}g}"
