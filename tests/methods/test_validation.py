@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import skewsvm
 from skewsvm import SVC, FuzzySVC, InputError, KernelSearchCV, SkewSVMWarning
+from skewsvm.cli import main
 from tests.data import blobs
 
 X, y = blobs(40, 10, shift=2.0)
@@ -85,6 +86,15 @@ def test_columns_named_by_numbers_are_matched_by_name(names, tmp_path):
         swapped.append(pl.DataFrame(X[:, ::-1], schema=list(map(str, names[::-1]))))
     for frame in swapped:
         assert_array_equal(skewsvm.load(tmp_path / "m.skew").decision_function(frame), expected)
+
+
+def test_a_saved_estimator_matches_a_files_numbered_columns_by_name(tmp_path):
+    model = SVC().fit(pd.DataFrame(X * [1, 5], columns=[450, 900]), y)
+    skewsvm.save(model, tmp_path / "m.skew")
+    pd.DataFrame(X[:, ::-1], columns=[900, 450]).to_csv(tmp_path / "new.csv", index=False)
+    paths = [str(tmp_path / name) for name in ("m.skew", "new.csv", "out.csv")]
+    assert main(["predict", *paths[:2], "--out", paths[2]]) == 0
+    assert_allclose(pd.read_csv(paths[2])["score"], model.decision_function(X), atol=1e-4)
 
 
 def test_other_numbered_columns_are_refused():

@@ -22,10 +22,9 @@ def load_table_model(path: Path) -> TableModel:
         return model
     if not hasattr(model, "n_features_in_") or not hasattr(model, "decision_function"):
         raise InputError(f"{path} holds a {type(model).__name__}, which cannot score a table.")
-    named = hasattr(model, "feature_names_in_")
-    names = tuple(
-        model.feature_names_in_ if named else map(positional_name, range(model.n_features_in_))
-    )
+    given = tuple(getattr(model, "feature_names_in_", getattr(model, "column_labels_", ())))
+    named = given not in ((), tuple(map(str, range(model.n_features_in_))))
+    names = given if named else tuple(map(positional_name, range(model.n_features_in_)))
     labels = tuple(model.classes_.tolist())
     positive = getattr(getattr(model, "best_estimator_", model), "pos_label_", labels[-1])
     target = Target("the target", labels, np.asarray(positive).item() if len(labels) == 2 else None)

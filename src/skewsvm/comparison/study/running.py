@@ -12,6 +12,7 @@ from skewsvm.comparison.cross_validation import CrossValidation, Executor, execu
 from skewsvm.comparison.description import fingerprint, versions
 from skewsvm.comparison.folder import locked
 from skewsvm.comparison.outcomes import FitFailure
+from skewsvm.comparison.running.jobs import compile_solver
 from skewsvm.comparison.running.progress import Listener, Tracker
 from skewsvm.comparison.settings import Settings
 from skewsvm.comparison.study.batches import run_together
@@ -25,8 +26,6 @@ from skewsvm.study_results import FORMAT, Analysis, SetFacts, StudyResults
 
 # Data sets are held, and run, together until they have this many cells.
 _CELLS_TOGETHER = 500_000
-# Jobs differ widely, and the first ones pay for starting up.
-_JOBS_PER_ESTIMATE = 10
 
 
 def run_study(
@@ -131,16 +130,15 @@ class _Run:
         yield batch
 
     def measure(self, execute: Executor, listener: Listener | None) -> None:
+        if self._settings.scheduler is None and self._done < self._jobs:
+            compile_solver()  # now, so that it does not count towards the time left
         tracker, left = Tracker(listener, self._jobs, self._done, None), self._jobs - self._done
-        uncounted = 0
         tracker.report("comparing")
         for batch in self._batches():
             with closing(run_together(list(batch.values()), execute)) as settled:
                 for steps in settled:
-                    left, uncounted = left - steps, uncounted + steps
-                    if uncounted >= _JOBS_PER_ESTIMATE:
-                        tracker.expect(uncounted, left)
-                        uncounted = 0
+                    left -= steps
+                    tracker.expect(steps, left)
                     tracker.report("comparing", steps=steps)
             for name, validation in batch.items():
                 self.sets[name] = describe_set(validation, self.fingerprints[name], self._metrics)

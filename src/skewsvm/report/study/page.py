@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 
-from skewsvm.report.page import templates as templates
+from skewsvm.report.page import templates
 from skewsvm.report.study import diagram, findings
 from skewsvm.study_results import Analysis, StudyResults
 
