@@ -104,7 +104,7 @@ def print_tables(ours: dict[str, np.ndarray]) -> None:
         gain = f"{by_run.mean():+.3f} ± {by_run.std(ddof=1) / np.sqrt(len(by_run)):.3f}"
         as_published = triple(paper[name].mean(axis=0)) if name in paper else ""
         rows.append([name, *table.mean(axis=(0, 1)).tolist(), gain, as_published])
-    headings = ["Method", "Sensitivity", "Specificity", "G-mean", "Less undersample", "Published"]
+    headings = ["Method", "Sensitivity", "Specificity", "G-mean", "Minus undersample", "Published"]
     print_table(headings, rows)
 
 

@@ -56,7 +56,7 @@ def gain(table: Any, arm: str, baseline: str) -> str:
     """The mean difference over the sets, its standard error, and Wilcoxon's p-value."""
     differences = (table[arm] - table[baseline]).round(10)
     p_value = wilcoxon(differences.to_numpy())[1]
-    return f"{differences.mean():+.3f} ± {differences.sem():.3f} (p = {p_value:.2f})"
+    return f"{differences.mean():+.3f} ± {differences.sem():.3f} (p = {p_value:.3f})"
 
 
 def main() -> None:
@@ -80,7 +80,7 @@ def main() -> None:
             ]
             for name in SEARCHES
         ]
-        headings = ["Search", metric, "Less its first population", "Less dec"]
+        headings = ["Search", metric, "Minus its first population", "Minus dec"]
         print_table(headings, [*rows, ["dec", table["dec"].mean(), "", ""]])
 
 

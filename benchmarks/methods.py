@@ -1,4 +1,4 @@
-"""Every single method on every suite set: mean rank, G-mean, average precision and time.
+"""Every single method on every suite set: mean rank, G-mean, average precision and ROC AUC.
 
 Each method keeps its own boundary, since a tuned threshold would hide what the remedy does by
 itself.
@@ -29,17 +29,11 @@ def main() -> None:
         out=options.out,
     )
     means = [result.ranking(metric)["mean"] for metric in METRICS]
-    seconds = result.ranking("seconds")["mean"]
     rows = [
-        [
-            f"`{name}`",
-            f"{rank:.1f}",
-            *(mean[name] for mean in means),
-            f"{seconds[name] / seconds['dec']:.1f}",
-        ]
+        [f"`{name}`", f"{rank:.1f}", *(mean[name] for mean in means)]
         for name, rank in result.ranking()["mean_rank"].items()
     ]
-    print_table(["Method", "Mean rank", *METRICS.values(), "Time, against `dec`"], rows)
+    print_table(["Method", "Mean rank", *METRICS.values()], rows)
     print(result)
     if options.plot:
         result.plot_critical_difference().figure.savefig(options.plot, dpi=100)

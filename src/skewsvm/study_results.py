@@ -26,6 +26,7 @@ class SetFacts(TypedDict):
     rarest_label: Any
     rarest_rows: int
     test_folds: int
+    leaks: list[str]
     notes: list[str]
     methods: dict[str, Cell]
 

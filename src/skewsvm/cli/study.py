@@ -78,8 +78,8 @@ def study(
     except KeyboardInterrupt:
         tell(f"The work so far is in {out}; the same command resumes.")
         raise
-    for omission in findings.omissions(results):
-        tell(f"Warning: {omission}")
+    for caveat in findings.caveats(results):
+        tell(f"Warning: {caveat}")
     analysis = results["analyses"][results["metric"]]
     if analysis["ranking"]:
         say_table(*findings.ranking_table(analysis, results["control"]))

@@ -112,6 +112,13 @@ def test_a_bad_set_or_a_failing_method_stops_nothing_else():
     assert "--" in found.to_latex() and "no result" in found.to_html()
 
 
+def test_a_column_that_gives_the_answer_away_is_named():
+    X, y = blobs(200, 50)
+    frame = pd.DataFrame({"size": X[:, 0], "refund": 10.0 * y + X[:, 1] / 10})
+    with pytest.warns(SkewSVMWarning, match="orders: .*'refund'"):
+        study({"orders": (frame, y)}, [GaussianNB()], **QUICK)
+
+
 def test_groups_weights_several_classes_and_a_scorer():
     X, y = blobs(60, 30, shift=2.0)
     y[:20], weight = 2, np.arange(90) % 3 + 1.0
@@ -169,6 +176,14 @@ def test_a_study_may_grow_but_is_not_replaced_unasked(tmp_path, jobs):
         study(SETS, ["dec"], **options)
     assert (tmp_path / "study.json").read_bytes() == before
     assert study(SETS, ["dec"], overwrite=True, **options).results["methods"] == ["dec"]
+
+
+def test_a_cluster_gives_the_same_answers():
+    distributed = pytest.importorskip("distributed")
+    options = {"methods": ["dec", GaussianNB()], "spaces": SPACES, **QUICK}
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
+        spread = study(SETS, scheduler=client, **options)
+    pd.testing.assert_frame_equal(spread.held_out, study(SETS, **options).held_out)
 
 
 def test_the_command(tmp_path, monkeypatch, capsys):

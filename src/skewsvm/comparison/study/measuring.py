@@ -9,6 +9,7 @@ import numpy as np
 from skewsvm.comparison.cross_validation import CrossValidation
 from skewsvm.comparison.outcomes import FitFailure, FoldResult
 from skewsvm.comparison.problem import Problem
+from skewsvm.comparison.statistics.leaks import leaks_in
 from skewsvm.comparison.study.metrics import Metric, TestedFold
 from skewsvm.errors import InputError
 from skewsvm.scoring.metrics import confusion_matrix
@@ -22,7 +23,7 @@ def describe_set(
     validation: CrossValidation, fingerprints: Mapping[str, str], metrics: Mapping[str, Metric]
 ) -> SetFacts:
     problem, ledger = validation.problem, validation.ledger
-    counts, cells = np.bincount(problem.y), {}
+    counts, cautions, cells = np.bincount(problem.y), leaks_in(problem.dataset), {}
     rarest = 1 if len(counts) == 2 else int(counts.argmin())
     for label, key in fingerprints.items():
         cells[label] = cell = Cell(fingerprint=key, reason=None, notes=[], params=[], folds={})
@@ -44,7 +45,8 @@ def describe_set(
         rarest_label=problem.labels[rarest],
         rarest_rows=int(counts[rarest]),
         test_folds=len(problem.splits),
-        notes=list(problem.dataset.notes),
+        leaks=[caution["message"] for caution in cautions if caution["kind"] == "leak"],
+        notes=[*problem.dataset.notes, *(c["message"] for c in cautions if c["kind"] != "leak")],
         methods=cells,
     )
 

@@ -104,4 +104,4 @@ class StudyResult:
     def __repr__(self) -> str:
         analysis, control = self._analysis(None), self.results["control"]
         sentences = [findings.headline(analysis), *findings.verdicts(analysis, control)]
-        return "\n".join([*sentences, *findings.omissions(self.results)])
+        return "\n".join([*sentences, *findings.caveats(self.results)])

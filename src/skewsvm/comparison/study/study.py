@@ -12,7 +12,7 @@ from skewsvm.comparison.study.result import StudyResult
 from skewsvm.comparison.study.running import run_study
 from skewsvm.comparison.study.sources import find_sources
 from skewsvm.errors import SkewSVMWarning
-from skewsvm.report.study.findings import omissions
+from skewsvm.report.study.findings import caveats
 from skewsvm.table_model.plan import Grid
 
 
@@ -114,6 +114,6 @@ def study(
             overwrite=overwrite,
             listener=listener,
         )
-    for omission in omissions(results):
-        warnings.warn(omission, SkewSVMWarning, stacklevel=2)
+    for caveat in caveats(results):
+        warnings.warn(caveat, SkewSVMWarning, stacklevel=2)
     return StudyResult(results, answers)

@@ -56,7 +56,8 @@ def draw(analysis: Analysis, ax: "Axes") -> "Axes":
         edge = 1 - margin if on_left else count + margin
         ax.plot([rank, rank, edge], [0, height, height], color=GREY, linewidth=1)
         name = method if len(method) <= _LONGEST_LABEL else f"{method[: _LONGEST_LABEL - 1]}…"
-        label = f"{name}  {rank:.2f} " if on_left else f" {rank:.2f}  {name}"
+        label = f"{name} ({rank:.2f})"
+        edge += margin * (-0.4 if on_left else 0.4)
         _write(ax, edge, height, label, ha="right" if on_left else "left", va="center")
     ax.set(xlim=(1 - margin, right + margin), ylim=(-_depth(analysis), _ROWS_ABOVE))
     ax.axis("off")

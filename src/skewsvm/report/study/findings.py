@@ -62,11 +62,12 @@ def verdicts(analysis: Analysis, control: str) -> list[str]:
     ]
 
 
-def omissions(results: StudyResults) -> list[str]:
-    """Each data set that was unusable, each failure, and what the ranks therefore leave out."""
+def caveats(results: StudyResults) -> list[str]:
+    """Each data set that was unusable or leaks, each failure, and what the ranks leave out."""
     sentences = [f"{name} was left out. {why}" for name, why in results["unusable"].items()]
     failures: dict[tuple[str, str], list[str]] = {}
     for name, facts in results["sets"].items():
+        sentences += [f"{name}: {leak}" for leak in facts["leaks"]]
         for method, cell in facts["methods"].items():
             if cell["reason"]:
                 failures.setdefault((method, cell["reason"]), []).append(name)
@@ -79,7 +80,7 @@ def omissions(results: StudyResults) -> list[str]:
 
 def ranking_table(analysis: Analysis, control: str) -> tuple[list[str], list[list[str]]]:
     """Headings, and a row for each method, best first."""
-    headings = ["Method", "Mean rank", f"Mean {analysis['title']}", f"Less {control}"]
+    headings = ["Method", "Mean rank", f"Mean {analysis['title']}", f"Minus {control}"]
     headings += ["Wins", "Ties", "Losses", "Wilcoxon p", "Holm p"]
     rows = []
     for method, row in analysis["ranking"].items():

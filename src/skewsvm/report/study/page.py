@@ -18,7 +18,7 @@ def render_page(results: StudyResults) -> str:
             **results,
             leading=leading,
             findings=findings,
-            omissions=findings.omissions(results),
+            caveats=findings.caveats(results),
             protocol=findings.protocol(results),
             diagram=leading["critical_difference"] and _diagram(leading),
             method_notes=_method_notes(results),
