@@ -7,6 +7,7 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
     "compare_methods.py": ("rare cases", ["abalone-skewsvm/report.html", "precision-recall.png"]),
+    "draw_the_gallery.py": ("8 pictures", ["gallery/costs.png"]),
     "reach_a_recall.py": ("The rows to look at first", []),
     "see_the_boundary.py": ("Wrote", ["boundaries.png"]),
 }

@@ -11,7 +11,6 @@ from scipy import sparse
 from skewsvm import load_example
 from skewsvm.errors import InputError, TooLarge
 from skewsvm.io.example_data import example_path
-from skewsvm.io.frames import take_rows
 from skewsvm.io.numbers import parse_numbers
 from skewsvm.io.options import ReadOptions
 from skewsvm.io.read import read_file
@@ -235,10 +234,10 @@ def test_a_pandas_frame_with_every_type():
 def test_an_array_keeps_all_its_columns_and_a_sparse_matrix_stays_sparse():
     X, y = np.column_stack([np.arange(N), np.ones(N)]), np.array(cycle(False, False, True))
     dataset = dataset_from_arrays(X, y)
-    assert np.array_equal(take_rows(dataset.features, y).to_numpy(), X[y])
+    assert np.array_equal(dataset.features.to_numpy(), X)
     assert dataset.positive_label is True
     features = dataset_from_arrays(sparse.coo_array(X), y).features
-    assert np.array_equal(take_rows(features, [5, 2]).toarray(), X[[5, 2]])
+    assert np.array_equal(features[[5, 2]].toarray(), X[[5, 2]])
     with pytest.raises(InputError, match="100 rows, but the target has 99"):
         dataset_from_arrays(X, y[1:])
 

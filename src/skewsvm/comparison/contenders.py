@@ -28,7 +28,7 @@ PILOT = MethodPlan("dec")
 EXACT_ROWS = 20_000
 # In a pruned comparison's folds: the rows of a race, and `Search.work` for each training row.
 _RACE_ROWS, _WORK_PER_ROW = 1_500, 300
-_LEAST_WORK = 0.25 * 3_000**2
+_LEAST_WORK, _MOST_WORK = 0.25 * 3_000**2, 0.25 * 8_000**2
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Contender:
     title: str
     summary: str
     is_reference: bool = False
+    most_rows: float = math.inf
 
     @cached_property
     def can_win(self) -> bool:
@@ -73,7 +74,7 @@ class Contender:
     def search(self, n_columns: int, labels: Sequence[Any], seed: int) -> Search:
         search = replace(self.plan.search(n_columns, labels, seed), key=self.label)
         is_kernel_method = search.search_rows < math.inf
-        return replace(search, exact_rows=EXACT_ROWS) if is_kernel_method else search
+        return replace(search, exact_rows=EXACT_ROWS if is_kernel_method else self.most_rows)
 
     def pruned_search(self, shape: tuple[int, int], labels: Sequence[Any], seed: int) -> Search:
         """For one fold of many: on fewer rows, and starting from what the pilot learned there."""
@@ -82,7 +83,8 @@ class Contender:
         if search.search_rows == math.inf:
             return search
         race_rows = rows if rows < 1.5 * _RACE_ROWS else _RACE_ROWS
-        search = replace(search, search_rows=race_rows, work=max(_LEAST_WORK, _WORK_PER_ROW * rows))
+        work = min(max(_LEAST_WORK, _WORK_PER_ROW * rows), _MOST_WORK)
+        search = replace(search, search_rows=race_rows, work=work)
         if self.plan.spec is None or self.plan.space is not None:
             return search
         pilot = replace(PILOT.search(n_columns, labels, seed), key="")
@@ -139,9 +141,9 @@ def _spelled(method: Any) -> Any:
 
 def _contender(label: str, method: Any, space: Any) -> Contender:
     if isinstance(method, str) and method in REFERENCES:
-        title, summary, estimator, own_space = REFERENCES[method]
+        title, summary, estimator, own_space, most_rows = REFERENCES[method]
         plan = MethodPlan(estimator, own_space if space is None else space)
-        return Contender(label, plan, "Not an SVM", title, summary, is_reference=True)
+        return Contender(label, plan, "Not an SVM", title, summary, True, most_rows)
     if isinstance(method, str) and ":" in method:
         method, own_space = call_factory(method)
         space = own_space if space is None else space

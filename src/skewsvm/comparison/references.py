@@ -1,5 +1,6 @@
 """The yardsticks that are not SVMs, at their libraries' defaults but for what is set here."""
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -33,6 +34,7 @@ class Reference(NamedTuple):
     summary: str
     estimator: Any
     space: dict[str, list[Any]] | None = None
+    most_rows: float = math.inf
 
 
 REFERENCES = {
@@ -48,6 +50,9 @@ REFERENCES = {
         _Boosting(),
     ),
     FOREST: Reference(
-        "balanced random forest", "Trees on samples with as many rows of each class", _Forest()
+        "balanced random forest",
+        "Trees on samples with as many rows of each class",
+        _Forest(),
+        most_rows=20_000,
     ),
 }

@@ -21,13 +21,6 @@ Features: TypeAlias = pl.DataFrame | sparse.csr_matrix
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 
 
-def take_rows(features: Any, index: Any) -> Any:
-    """The rows of a frame, an array or a sparse matrix at these positions, or under this mask."""
-    index = np.asarray(index)
-    index = np.flatnonzero(index) if index.dtype == bool else index.astype(np.intp, copy=False)
-    return features.iloc[index] if hasattr(features, "iloc") else features[index]
-
-
 def has_names(X: Any) -> bool:
     """Whether the columns have names, and not only the numbers that pandas gives by default."""
     return column_names(X) is not None or is_records(X) or _is_foreign_frame(X)

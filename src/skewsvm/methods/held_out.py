@@ -10,7 +10,7 @@ from skewsvm.errors import TooFewRows
 from skewsvm.methods.task import Task
 
 
-def out_of_fold(
+def held_out_values(
     task: Task, count: int, evaluate: Callable[[Indices, Indices], Floats]
 ) -> tuple[Indices, Floats]:
     """The tested rows, and `evaluate(train, test)` of each fold joined along the last axis.

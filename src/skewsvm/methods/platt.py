@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.methods.fit_state import FitState
-from skewsvm.methods.held_out import out_of_fold
+from skewsvm.methods.held_out import held_out_values
 from skewsvm.methods.task import Fit
 from skewsvm.scoring.calibration import fit_curves
 
@@ -31,7 +31,7 @@ def fit_sigmoid(fit: Fit, costs: Floats) -> tuple[float, float]:
         coef[train] = part.coef
         return task.sums(coef, test) + part.bias
 
-    tested, held_out = out_of_fold(task, _FOLDS, scores)
+    tested, held_out = held_out_values(task, _FOLDS, scores)
     (knots,), (log_odds,) = fit_curves(
         task.y[tested] > 0, held_out, task.weight[tested], most_segments=1
     )

@@ -7,7 +7,7 @@ import numpy as np
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
 from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.held_out import out_of_fold
+from skewsvm.methods.held_out import held_out_values
 from skewsvm.methods.settings import (
     NONE,
     POSITIVE,
@@ -79,7 +79,7 @@ class ZSVC(SVMMethod):
             rows = np.arange(len(task))
             parts = _parts(fit, rows)
         else:
-            rows, parts = out_of_fold(task, self.n_folds, fold_parts)
+            rows, parts = held_out_values(task, self.n_folds, fold_parts)
         steps = GmeanSteps(parts[0], parts[1], task.y[rows] > 0, task.weight[rows])
         return steps.best() if self.z == "exact" else steps.golden_section()
 

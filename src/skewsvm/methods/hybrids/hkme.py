@@ -9,7 +9,7 @@ from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Expansion, Form
 from skewsvm.core.kernels import Kernel
 from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.held_out import out_of_fold
+from skewsvm.methods.held_out import held_out_values
 from skewsvm.methods.hybrids.fusion import (
     Fusion,
     discriminant_rule,
@@ -98,7 +98,7 @@ class HKMESVC(SVMMethod):
         binary = _fit_balanced(task, everything).form
         whole = task.once("whole", lambda rng: self._enclose(enclosed, everything))
         novelty = enclosed.expansion(-whole.coef, -whole.bias)
-        tested, scores = out_of_fold(task, self.n_folds, held_out)
+        tested, scores = held_out_values(task, self.n_folds, held_out)
         return self._fuse((binary, novelty), task.subset(tested), scores)
 
     def _enclose(self, task: Task, rows: Indices) -> Fit:

@@ -9,7 +9,7 @@ from skewsvm.core.forms import Form
 from skewsvm.core.kernels import batches
 from skewsvm.core.threads import check_stop
 from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.held_out import out_of_fold
+from skewsvm.methods.held_out import held_out_values
 from skewsvm.methods.one_class.homogeneous import solve_homogeneous
 from skewsvm.methods.settings import estimator, integer, number, one_of, seed_setting, setting
 from skewsvm.methods.task import Task
@@ -89,7 +89,7 @@ class ExtremeSVC(SVMMethod):
             coef = self._solve(task.subset(train))
             return _scores(task, train[coef != 0], coef[coef != 0], test)
 
-        rows, scores = out_of_fold(task, self.n_folds, fold_scores)
+        rows, scores = held_out_values(task, self.n_folds, fold_scores)
         goal = parse_goal("gmean")
         return best_threshold(goal, task.y[rows] > 0, scores, task.weight[rows]).threshold
 
