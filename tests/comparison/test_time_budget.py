@@ -2,7 +2,9 @@ import time
 
 import pytest
 
+from skewsvm.comparison import cross_validation
 from skewsvm.comparison.outcomes import FitFailure, Job
+from skewsvm.comparison.running.progress_display import show_progress
 from skewsvm.comparison.running.schedule import Schedule
 from tests.data import blobs
 
@@ -35,3 +37,15 @@ def test_a_worker_keeps_to_its_own_folds_while_they_last():
     schedule = Schedule(dict.fromkeys(JOBS, 1.0), None, "dec")
     assert [schedule.take(2, worker=1)[0].fold for _ in JOBS] == [1, 1, 0, 2, 0, 2]
     assert schedule.take(2, worker=1) is None
+
+
+@pytest.mark.parametrize(("seconds", "is_advised"), [(None, True), (1e5, False)])
+def test_a_long_run_says_at_its_start_how_to_bound_it(
+    run, monkeypatch, capsys, seconds, is_advised
+):
+    monkeypatch.setattr(cross_validation, "_MANY_ROWS", 100)
+    monkeypatch.setattr(cross_validation, "_SECONDS_PER_ROW", 1.0)
+    with show_progress() as listener:
+        run(*blobs(180, 20), ["dec"], n_jobs=1, time_budget=seconds, engine={"listener": listener})
+    advice = "This will take roughly 10 min. To bound it, give time_budget=SECONDS"
+    assert capsys.readouterr().err.startswith(advice) == is_advised

@@ -23,6 +23,8 @@ from skewsvm.table_model.training import quiet_fits
 
 # The share of a time budget by which the folds must end.
 _FOLDS_END = 0.72
+# For a guess at the start: one core's seconds for each row and each unit of a method's effort.
+_MANY_ROWS, _SECONDS_PER_ROW = 50_000, 2.5e-5
 
 Executor = Callable[[Runner, Schedule], Iterator[tuple[Job, JobResult]]]
 
@@ -76,6 +78,10 @@ class CrossValidation:
         self.tracker = Tracker(listener, steps, self.ledger.settled, self._moment(1.0))
 
     def run(self, execute: Executor) -> None:
+        if len(self.problem.y) >= _MANY_ROWS:  # the first job alone would keep the user waiting
+            left = [job for job in self.ledger.jobs if job not in self.ledger.results]
+            effort = sum(self.runner.contenders[job.method].effort for job in left)
+            self.tracker.guess(_SECONDS_PER_ROW * len(self.problem.y) * effort / self._workers)
         self.tracker.report("comparing")
         results: Any = execute(self.runner, self.schedule())
         with closing(results):

@@ -18,7 +18,7 @@ from skewsvm.core.threads import budget, check_stop, thread_budget
 from skewsvm.errors import InputError
 from skewsvm.inspection.importance import column_losses
 from skewsvm.methods.svc import SVC
-from skewsvm.model_selection.fitting import decision_function, scores_and_labels
+from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.tuner import Tuned, tune
 
 # A method that cannot be chosen needs inner folds only to be tuned and to place its threshold.
@@ -41,14 +41,17 @@ class Runner:
                 with budget(deadline=None if patience is None else start + patience):
                     tuned = self._tune(job, allowance.seconds)
                 test = self.problem.test(job.fold, contender.takes_raw_rows)
-                scores, native = scores_and_labels(tuned.estimator, test.X)
+                scores = decision_function(tuned.estimator, test.X)
+                native = scores > 0 if scores.ndim == 1 else tuned.estimator.predict(test.X)
             if not np.isfinite(scores).all():
                 raise InputError("Its scores for the test rows are not all finite.")
         except Exception as error:
             return FitFailure.of(error)
         estimator = tuned.estimator if contender.can_win else None
         tuned = replace(tuned, estimator=estimator, held=None, held_rows=None)
-        return FoldResult(tuned, scores, native.astype(np.int16), time.monotonic() - start)
+        return FoldResult(
+            tuned, scores, np.ravel(native).astype(np.int16), time.monotonic() - start
+        )
 
     def importance(self, job: Job, tuned: Tuned) -> dict[str, float]:
         settings, model = self.problem.settings, tuned.estimator

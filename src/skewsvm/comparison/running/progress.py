@@ -19,6 +19,7 @@ class Progress:
     resumed : the steps among ``done`` that an earlier run had finished.
     method : the method of the step that just ended, or the one being fitted last.
     elapsed, remaining : seconds; ``remaining`` is None until it can be estimated.
+    is_bounded : whether a time budget was given.
     """
 
     stage: Stage
@@ -28,6 +29,7 @@ class Progress:
     method: str | None
     elapsed: float
     remaining: float | None
+    is_bounded: bool = False
 
 
 Listener = Callable[[Progress], None]
@@ -54,6 +56,10 @@ class Tracker:
         end = now + to_come / max(workers, self._worked / max(now - self._start, 1e-9), 1e-9)
         self._expected_end = end if self._deadline is None else min(end, self._deadline)
 
+    def guess(self, seconds: float) -> None:
+        """Before any job has ended: the work may take this long."""
+        self._expected_end = self._deadline or time.monotonic() + seconds
+
     def report(self, stage: Stage, method: str | None = None, steps: int = 0) -> None:
         self._done += steps
         if self._listener is None:
@@ -61,6 +67,5 @@ class Tracker:
         now = time.monotonic()
         elapsed, end = now - self._start, now if stage == "finished" else self._expected_end
         remaining = None if end is None else max(0.0, end - now)
-        self._listener(
-            Progress(stage, self._done, self._total, self._resumed, method, elapsed, remaining)
-        )
+        steps_so_far, is_bounded = (self._done, self._total, self._resumed), bool(self._deadline)
+        self._listener(Progress(stage, *steps_so_far, method, elapsed, remaining, is_bounded))

@@ -12,10 +12,12 @@ from rich.table import Table
 from rich.text import Text
 
 from skewsvm.comparison.running.progress import Listener, Progress
+from skewsvm.errors import option
 from skewsvm.report.words import duration
 
 # A log gets a line this often at first, then at each tenth of the time so far.
 _SECONDS_BETWEEN_LINES = 10.0
+_LONG_SECONDS = 60.0
 
 
 @contextmanager
@@ -52,11 +54,28 @@ def _say_if_resumed(event: Progress) -> None:
         print(f"Resuming: an earlier run finished {done}.", file=sys.stderr, flush=True)
 
 
-class _Lines:
+class _Advice:
+    """Says once how a long run can be bounded."""
+
+    _given = False
+
+    def advise(self, event: Progress) -> None:
+        if not (self._given or event.is_bounded) and (event.remaining or 0) > _LONG_SECONDS:
+            self._given = True
+            print(
+                f"This will take roughly {duration(event.remaining or 0)}. To bound it, give "
+                f"{option('time-budget', 'SECONDS')}, or fewer methods with {option('methods')}.",
+                file=sys.stderr,
+                flush=True,
+            )
+
+
+class _Lines(_Advice):
     def __init__(self) -> None:
         self._due: float | None = None
 
     def __call__(self, event: Progress) -> None:
+        self.advise(event)
         if self._due is None:
             _say_if_resumed(event)
             self._due = 0.0
@@ -66,11 +85,12 @@ class _Lines:
                 self._due = event.elapsed + max(_SECONDS_BETWEEN_LINES, event.elapsed / 10)
 
 
-class _Bar:
+class _Bar(_Advice):
     def __init__(self) -> None:
         self._latest: tuple[Progress, float] | None = None
 
     def __call__(self, event: Progress) -> None:
+        self.advise(event)
         if self._latest is None:
             _say_if_resumed(event)
         self._latest = event, time.monotonic()
