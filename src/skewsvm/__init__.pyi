@@ -4,6 +4,7 @@ from .comparison.study.result import StudyResult as StudyResult
 from .comparison.study.study import study as study
 from .errors import InputError as InputError
 from .errors import SkewSVMWarning as SkewSVMWarning
+from .export.onnx_file import to_onnx as to_onnx
 from .io.example_data import load_example as load_example
 from .methods.approximate import ApproximateSVC as ApproximateSVC
 from .methods.auto.classifier import AutoSVC as AutoSVC

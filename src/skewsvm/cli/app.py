@@ -7,6 +7,7 @@ import typer
 from skewsvm.cli.check import check
 from skewsvm.cli.compare import compare
 from skewsvm.cli.evaluate import evaluate
+from skewsvm.cli.export import export
 from skewsvm.cli.fit import fit
 from skewsvm.cli.flags import with_groups
 from skewsvm.cli.inspect import inspect
@@ -26,7 +27,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = (compare, fit, predict, evaluate, check, inspect, study, methods)
+COMMANDS = (compare, fit, predict, evaluate, check, export, inspect, study, methods)
 for command in COMMANDS:
     app.command()(with_groups(command))
 

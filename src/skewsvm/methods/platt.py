@@ -14,7 +14,7 @@ from skewsvm.scoring.calibration import fit_curves
 
 _FOLDS = 5
 # LIBSVM's limit on a pair's probability; it keeps the coupling's equations regular.
-_LEAST_PROBABILITY = 1e-7
+LEAST_PROBABILITY = 1e-7
 
 
 def fit_sigmoid(fit: Fit, costs: Floats) -> tuple[float, float]:
@@ -47,7 +47,7 @@ def couple(log_odds: Floats, classes: int) -> Floats:
     """
     if classes == 2:
         return np.asarray(expit(np.column_stack([-log_odds, log_odds])))
-    later = np.clip(expit(log_odds), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    later = np.clip(expit(log_odds), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     system = np.zeros((len(later), classes + 1, classes + 1))
     system[:, classes, :classes] = system[:, :classes, classes] = 1.0
     for (i, j), share in zip(combinations(range(classes), 2), later.T, strict=True):

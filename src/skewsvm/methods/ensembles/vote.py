@@ -8,7 +8,7 @@ from skewsvm.core.arrays import Floats, Rows
 from skewsvm.core.forms import Form, require, require_floats
 
 # Votes that cancel up to rounding are a tie.
-_TIE = 1e-12
+TIE = 1e-12
 
 
 def ballot(scores: Floats, yes: float, no: float, soft: bool = False) -> Floats:
@@ -46,6 +46,6 @@ class Vote(Form):
             mean += (yes + no) / 2 * scores
         if self.soft:
             return votes
-        step, tied = 1 / len(self.members), np.abs(votes) < _TIE
+        step, tied = 1 / len(self.members), np.abs(votes) < TIE
         room = np.where(tied, step, np.minimum(np.abs(votes), step)) / 2
         return np.asarray(np.where(tied, 0.0, votes) + room * mean / (1 + np.abs(mean)))

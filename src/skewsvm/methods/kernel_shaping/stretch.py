@@ -15,7 +15,7 @@ from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import check_stop
 
 # A bump's tail is held at exp(-80): subnormal numbers would slow every later product.
-_FAINTEST = -80.0
+FAINTEST = -80.0
 
 
 class StretchedStore(KernelStore):
@@ -87,7 +87,7 @@ class Stretch:
     def _add_bumps(self, distances: Floats) -> Floats:
         check_stop()
         distances *= -1.0 / self.widths[:, None]
-        np.clip(distances, _FAINTEST, 0.0, out=distances)
+        np.clip(distances, FAINTEST, 0.0, out=distances)
         return np.asarray(self.heights @ np.exp(distances, out=distances))
 
 

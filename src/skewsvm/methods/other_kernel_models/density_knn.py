@@ -14,7 +14,7 @@ from skewsvm.methods.settings import NONE, estimator, integer, number, setting
 from skewsvm.methods.task import Task
 
 # The square of a larger distance could overflow.
-_FARTHEST = 1e100
+FARTHEST = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class NeighbourVote(Form):
 def _within_reach(X: Rows) -> Rows:
     if sp.issparse(X):
         return sp.csr_matrix((_within_reach(X.data), X.indices, X.indptr), X.shape)
-    return np.clip(X, -_FARTHEST, _FARTHEST)
+    return np.clip(X, -FARTHEST, FARTHEST)
 
 
 @estimator
@@ -94,7 +94,7 @@ class DensityKNNClassifier(Method):
     """
 
     n_neighbors: int = setting(15, integer(1))
-    bandwidth: float | None = setting(None, NONE | number(1 / _FARTHEST, _FARTHEST))
+    bandwidth: float | None = setting(None, NONE | number(1 / FARTHEST, FARTHEST))
 
     def _fit_binary(self, task: Task) -> Form:
         copies = np.maximum(task.weight, 1.0)

@@ -1,0 +1,130 @@
+"""A fitted model as one graph, with metadata that says what it takes and gives."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from skewsvm.errors import InputError, option
+from skewsvm.export.classifiers import Classifier
+from skewsvm.export.graph import Graph
+from skewsvm.export.inputs import Inputs, NumberInputs, declare, inputs_of
+from skewsvm.export.interface import LABEL, PROBABILITY, SCORE, Interface, Port
+from skewsvm.io.cells import listed, quoted
+from skewsvm.methods.base import Method
+from skewsvm.preprocessing.encoder import TableEncoder
+from skewsvm.scoring.decision import Decision
+from skewsvm.table_model.model import TableModel
+from skewsvm.version import __version__
+
+_LABEL_KINDS = {"b": bool, "i": int, "u": int, "f": float, "U": str}
+_SCORING_METHODS = ("predict", "predict_proba", "decision_function")
+
+
+def convert(model: Any) -> tuple[ModelProto, Interface]:
+    inputs, classifier = _take_apart(model)
+    outputs = _describe_outputs(classifier)
+    taken = [port.name for port in (*inputs.ports, *outputs)]
+    ports = [_apart_from(port, outputs, taken) for port in inputs.ports]
+    graph = Graph([*taken, *(port.name for port in ports)])
+    values = classifier.outputs(inputs.matrix(declare(graph, ports)))
+    for port, value in zip(outputs, values, strict=True):
+        graph.output(port.name, value, port.kind, *port.row_shape, doc=port.holds)
+    facts = {
+        "inputs": [
+            {**port.as_json(), "column": own.name}
+            for port, own in zip(ports, inputs.ports, strict=True)
+        ],
+        "outputs": [port.as_json() for port in outputs],
+        "classes": np.sort(classifier.labels).tolist(),
+        "pos_label": None if classifier.positive is None else _positive_label(classifier),
+        "probability_threshold": classifier.decision.probability_threshold,
+    }
+    metadata = {key: json.dumps(fact, ensure_ascii=False) for key, fact in facts.items()}
+    proto = graph.model(metadata, producer_name="skewsvm", producer_version=__version__)
+    return proto, Interface(tuple(ports), outputs)
+
+
+def _take_apart(model: Any) -> tuple[Inputs, Classifier]:
+    if hasattr(model, "fit"):
+        check_is_fitted(model)
+    if hasattr(model, "best_estimator_"):
+        return _take_apart(model.best_estimator_)
+    if isinstance(model, TableModel):
+        labels = np.array(model.labels_)
+        positive = None if model.pos_label_ is None else model.labels_.index(model.pos_label_)
+        classifier = Classifier(_ours(model.estimator_), labels, positive, model.decision_)
+        return inputs_of(model.encoder_, model.origin_.missing), classifier
+    if isinstance(model, Pipeline):
+        return _take_pipeline_apart(model)
+    encoder, classes = getattr(_ours(model), "encoder_", None), model.classes_.tolist()
+    positive = classes.index(model.pos_label_) if len(classes) == 2 else None
+    decision = getattr(model, "decision_", Decision())
+    classifier = Classifier(model, np.array(classes), positive, decision)
+    if encoder is not None:
+        return inputs_of(encoder), classifier
+    return NumberInputs(model.n_features_in_, getattr(model, "feature_names_in_", None)), classifier
+
+
+def _take_pipeline_apart(pipeline: Pipeline) -> tuple[Inputs, Classifier]:
+    *earlier, last = (step for _, step in pipeline.steps if step not in (None, "passthrough"))
+    steps = [step for step in earlier if not hasattr(step, "fit_resample")]  # idle once fitted
+    inputs, classifier = _take_apart(last)
+    if not steps:
+        return inputs, classifier
+    if [type(step) for step in steps] != [TableEncoder] or not isinstance(inputs, NumberInputs):
+        raise InputError(
+            f"The pipeline holds {listed(type(step).__name__ for step in steps)}, but the only "
+            "step that can be exported ahead of the classifier is one TableEncoder. It scales "
+            "numbers and fills gaps too: fit the model again with that, or as a TableModel."
+        )
+    return inputs_of(steps[0]), classifier
+
+
+def _ours(estimator: Any) -> Method:
+    """A graph is built from the fitted forms, which say nothing of other code."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    scorers = (getattr(type(estimator), name, Method.predict) for name in _SCORING_METHODS)
+    if isinstance(estimator, Method) and all(s.__module__.startswith("skewsvm.") for s in scorers):
+        return estimator
+    raise InputError(
+        f"A {type(estimator).__name__} cannot be exported, as it is not one of skewsvm's own "
+        f"classifiers. Give a TableModel that was fitted with {option('method', repr('auto'))} or "
+        "another of our methods."
+    )
+
+
+def _describe_outputs(classifier: Classifier) -> tuple[Port, Port]:
+    classes, kind = np.sort(classifier.labels).tolist(), classifier.labels.dtype.kind
+    if kind not in _LABEL_KINDS:
+        raise InputError(f"ONNX takes labels that are text or numbers; got {listed(classes)}.")
+    label = Port(LABEL, _LABEL_KINDS[kind], f"one of {listed(classes, len(classes))}")
+    name = PROBABILITY if classifier.has_probabilities else SCORE
+    if classifier.positive is None:
+        return label, Port(name, float, f"a {name} for each label, in that order", (len(classes),))
+    positive = quoted(_positive_label(classifier))
+    threshold = classifier.decision.probability_threshold
+    if not classifier.has_probabilities:
+        holds = f"above {classifier.decision.threshold:.6g} for {positive}; it is not calibrated"
+    else:
+        holds = f"the probability of {positive}"
+        holds += "" if threshold is None else f", which is the label above {threshold:.6g}"
+    return label, Port(name, float, holds)
+
+
+def _positive_label(classifier: Classifier) -> Any:
+    return classifier.labels.tolist()[classifier.positive]
+
+
+def _apart_from(port: Port, outputs: tuple[Port, ...], taken: list[str]) -> Port:
+    """ONNX does not let an input share its name with an output."""
+    if all(port.name != output.name for output in outputs):
+        return port
+    name = port.name
+    while name in taken:
+        name += "_input"
+    return replace(port, name=name, holds=f"column {quoted(port.name)}: {port.holds}")

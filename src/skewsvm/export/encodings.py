@@ -1,0 +1,96 @@
+"""Each encoding as a graph, from parsed columns to its block of the encoded matrix."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from skewsvm.errors import InputError
+from skewsvm.export import dates
+from skewsvm.export.curves import interpolate, search_sorted
+from skewsvm.export.graph import Tensor, concatenate, stack
+from skewsvm.preprocessing.encoder import TableEncoder
+from skewsvm.preprocessing.encodings import FLAG, Crossing, Lookup, MissingFlags, Numbers
+from skewsvm.preprocessing.factors import Bins, DatePart, Levels
+from skewsvm.preprocessing.one_hot import OTHER_LEVEL, Preprocessor
+from skewsvm.preprocessing.sparse_scaling import FARTHEST
+
+#: Numbers and dates as `TableEncoder.encode` takes them, and categories as their levels' codes.
+Columns = Mapping[str, Tensor]
+
+
+def apply(part: Any, columns: Columns) -> Tensor:
+    """An encoder's matrix, an encoding's block, or a factor's codes."""
+    if type(part) not in CONVERTERS:
+        raise InputError(f"The model holds a {type(part).__name__}, which has no form in ONNX.")
+    return CONVERTERS[type(part)](part, columns)
+
+
+def scale_sparse(scales: np.ndarray, X: Tensor) -> Tensor:
+    return (X / scales).op("Clip", -FARTHEST, FARTHEST)
+
+
+def _table_encoder(encoder: TableEncoder, columns: Columns) -> Tensor:
+    return concatenate([apply(encoding, columns) for encoding in encoder.encodings_])
+
+
+def _one_hot(encoder: Preprocessor, columns: Columns) -> Tensor:
+    blocks = []
+    if encoder.numbers_:
+        X = stack(columns[name] for name in encoder.numbers_)
+        X = X.op("IsNaN").where(encoder.medians_, X)
+        blocks.append(scale_sparse(encoder.scales_, X - encoder.means_))
+    for name, levels in encoder.levels_.items():
+        unseen = [level == OTHER_LEVEL for level in levels]
+        blocks.append(columns[name].look_up(np.vstack([np.eye(len(levels)), unseen])))
+    return concatenate(blocks)
+
+
+def _numbers(encoding: Numbers, columns: Columns) -> Tensor:
+    X = stack(columns[name] for name in encoding.sources)
+    missing = X.op("IsNaN")
+    return missing.where(encoding.fills, interpolate(encoding.curves, missing.where(0.0, X)))
+
+
+def _missing_flags(encoding: MissingFlags, columns: Columns) -> Tensor:
+    return stack(columns[name] for name in encoding.sources).op("IsNaN").where(FLAG, 0.0)
+
+
+def _lookup(encoding: Lookup, columns: Columns) -> Tensor:
+    return apply(encoding.factor, columns).look_up(encoding.table)
+
+
+def _crossing(encoding: Crossing, columns: Columns) -> Tensor:
+    key = apply(encoding.factors[0], columns)
+    for factor in encoding.factors[1:]:
+        key = key * factor.size + apply(factor, columns)
+    table = np.vstack([encoding.table, np.zeros(len(encoding.names))])
+    return key.position_in(encoding.keys.tolist()).look_up(table)  # -1 takes the zeros
+
+
+def _levels(factor: Levels, columns: Columns) -> Tensor:
+    return columns[factor.source]
+
+
+def _bins(factor: Bins, columns: Columns) -> Tensor:
+    values = columns[factor.source]
+    return values.op("IsNaN").where(factor.size - 1, search_sorted(factor.edges, values))
+
+
+def _date_part(factor: DatePart, columns: Columns) -> Tensor:
+    seconds = columns[factor.source]
+    missing = seconds.op("IsNaN")
+    return missing.where(factor.size - 1, dates.PARTS[factor.part](missing.where(0.0, seconds)))
+
+
+CONVERTERS: dict[type, Callable[[Any, Columns], Tensor]] = {
+    TableEncoder: _table_encoder,
+    Preprocessor: _one_hot,
+    Numbers: _numbers,
+    MissingFlags: _missing_flags,
+    Lookup: _lookup,
+    Crossing: _crossing,
+    Levels: _levels,
+    Bins: _bins,
+    DatePart: _date_part,
+}

@@ -1,0 +1,175 @@
+"""Each fitted form as a graph, from a matrix of rows to a column of scores."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skewsvm.core.forms import Expansion
+from skewsvm.core.kernels import linear_weights
+from skewsvm.errors import InputError, SkewSVMWarning
+from skewsvm.export import kernels
+from skewsvm.export.curves import interpolate
+from skewsvm.export.graph import Tensor, concatenate, total
+from skewsvm.methods.auto import blend
+from skewsvm.methods.ensembles.vote import TIE, Vote
+from skewsvm.methods.hybrids.fusion import Fusion
+from skewsvm.methods.kernel_shaping.stretch import FAINTEST, Stretch, StretchedExpansion
+from skewsvm.methods.neighbours import nearest_rows
+from skewsvm.methods.other_kernel_models.density_knn import FARTHEST, NeighbourVote
+from skewsvm.methods.other_kernel_models.neural_gas import Prototypes
+
+
+def apply(part: Any, X: Tensor) -> Tensor:
+    """A form's scores, or the rows in a view."""
+    if type(part) not in CONVERTERS:
+        raise InputError(f"The model holds a {type(part).__name__}, which has no form in ONNX.")
+    return CONVERTERS[type(part)](part, X)
+
+
+def _expansion(form: Expansion, X: Tensor) -> Tensor:
+    centres = form.centres
+    kernels.check_kernel(centres.kernel)
+    if centres.kernel.name == "linear" or not len(centres):
+        return X @ linear_weights(centres.vectors, form.coef)[:, None] + float(form.bias)
+
+    def sums(rows: Tensor) -> Tensor:
+        return kernels.similarity(centres, rows) @ form.coef[:, None]
+
+    return X.graph.in_batches(X, len(centres), sums) + float(form.bias)
+
+
+def _vote(form: Vote, X: Tensor) -> Tensor:
+    scores = concatenate([apply(member, X) for member in form.members])
+    weight = np.maximum(np.abs(form.yes), np.abs(form.no)).sum()
+    yes, no = form.yes / weight, form.no / weight
+    ballots = (scores > 0.0).where(yes, -no)
+    if form.soft:
+        return (ballots * abs(scores.op("Tanh"))).sum(keepdims=True)
+    votes, mean = ballots.sum(keepdims=True), scores @ ((yes + no) / 2)[:, None]
+    step, tied = 1 / len(form.members), abs(votes) < TIE
+    room = tied.where(step, abs(votes).op("Min", step)) / 2.0
+    return tied.where(0.0, votes) + room * mean / (abs(mean) + 1.0)
+
+
+def _fusion(form: Fusion, X: Tensor) -> Tensor:
+    scores = concatenate([apply(member, X) for member in form.members])
+    odds = scores * form.sigmoids[:, 0] + form.sigmoids[:, 1]
+    z = (odds if form.on_log_odds else odds.op("Sigmoid")).op("Pad", [0, 1, 0, 0], 1.0)
+    return (z @ form.rule * z).sum(keepdims=True)
+
+
+def _stretched(form: StretchedExpansion, X: Tensor) -> Tensor:
+    sums = apply(form.expansion, X)
+
+    def product(rows: Tensor) -> Tensor:
+        own = kernels.own_similarity(form.expansion.centres.kernel, rows)
+        scale = X.graph.constant(1.0)
+        for stretch in form.stretches:
+            scale *= _stretch(stretch, rows, own, scale)
+        return scale
+
+    if form.stretches:
+        sums *= X.graph.in_batches(X, max(max(s.mix.shape) for s in form.stretches), product)
+    return sums + float(form.bias)
+
+
+def _stretch(stretch: Stretch, X: Tensor, own: Tensor, scale: Tensor) -> Tensor:
+    if stretch.by_l1:
+        distances = kernels.l1_distances(X, kernels.dense(stretch.centres.vectors))
+    else:
+        mixed = _times_sparse(kernels.similarity(stretch.centres, X), stretch.mix)
+        distances = mixed * (scale * -2.0) + scale * scale * own + stretch.norms
+    exponents = (distances * (-1 / stretch.widths)).op("Clip", FAINTEST, 0.0)
+    return exponents.op("Exp") @ stretch.heights[:, None]
+
+
+def _times_sparse(X: Tensor, matrix: Any) -> Tensor:
+    """`X @ matrix.T`, for a matrix with a few entries in each row."""
+    matrix = matrix.tocsr()
+    counts = np.diff(matrix.indptr)
+    filled = np.arange(counts.max(initial=1)) < counts[:, None]
+    columns, values = np.zeros(filled.shape, np.int64), np.zeros(filled.shape)
+    columns[filled], values[filled] = matrix.indices, matrix.data
+    return (X.take(columns, axis=1) * values).sum()
+
+
+def _prototypes(form: Prototypes, X: Tensor) -> Tensor:
+    half = len(form.norms) // 2
+
+    def score(rows: Tensor) -> Tensor:
+        distances = kernels.similarity(form.centres, rows) @ (-2 * form.mix.T) + form.norms
+        minority, majority = distances.slice(0, half, axis=1), distances.slice(half, axis=1)
+        return majority.op("ReduceMin", [1]) - minority.op("ReduceMin", [1])
+
+    return X.graph.in_batches(X, len(form.centres), score)
+
+
+def _neighbour_vote(form: NeighbourVote, X: Tensor) -> Tensor:
+    vectors, gamma = kernels.dense(form.vectors), 0.5 / form.bandwidth**2
+    count = min(int(form.n_neighbors), len(vectors))
+    _warn_of_ties(form, vectors)
+
+    def score(rows: Tensor) -> Tensor:
+        distances = kernels.squared_distances(rows, vectors, gamma)
+        distances, nearest = X.graph.add_several("TopK", 2, distances, [count], largest=0)
+        copies = nearest.look_up(form.copies)
+        places = float(form.n_neighbors) - copies.op("CumSum", 1, exclusive=1)
+        closeness = ((distances.slice(0, 1, axis=1) - distances) * gamma).op("Exp")
+        votes = places.op("Max", 0.0).op("Min", copies) * closeness * nearest.look_up(form.votes)
+        return votes.sum(keepdims=True) / abs(votes).sum(keepdims=True)
+
+    return X.graph.in_batches(X.op("Clip", -FARTHEST, FARTHEST), len(vectors), score)
+
+
+def _warn_of_ties(form: NeighbourVote, vectors: np.ndarray) -> None:
+    sample = vectors[:: len(vectors) // 200 + 1]
+    distances, nearest = nearest_rows(vectors, sample, form.n_neighbors + 1)
+    last_votes = form.copies[nearest].cumsum(axis=1)[:, 1:] > form.n_neighbors
+    if (last_votes & np.isclose(distances[:, 1:], distances[:, :-1], 1e-12, 0)).any():
+        warnings.warn(
+            "Some training rows are equally near to others. Where such rows compete for a vote's "
+            "last place, the graph may take another than the model does, and give another score.",
+            SkewSVMWarning,
+            stacklevel=2,
+        )
+
+
+def _blend(form: blend.Blend, X: Tensor) -> Tensor:
+    seen = [(apply(part.view, X), part.expansions) for part in form.parts]
+    scores = (apply(expansion, rows) for rows, expansions in seen for expansion in expansions)
+    return total(scores) - float(form.threshold)
+
+
+def _scaled_columns(view: blend.ScaledColumns, X: Tensor) -> Tensor:
+    return X * view.factors
+
+
+def _mixed_columns(view: blend.MixedColumns, X: Tensor) -> Tensor:
+    return (X - view.centre) @ view.matrix
+
+
+def _curved_columns(view: blend.CurvedColumns, X: Tensor) -> Tensor:
+    return interpolate(list(zip(view.knots, view.heights, strict=True)), X)
+
+
+def _chained_columns(view: blend.ChainedColumns, X: Tensor) -> Tensor:
+    for link in view.views:
+        X = apply(link, X)
+    return X
+
+
+CONVERTERS: dict[type, Callable[[Any, Tensor], Tensor]] = {
+    Expansion: _expansion,
+    Vote: _vote,
+    Fusion: _fusion,
+    StretchedExpansion: _stretched,
+    Prototypes: _prototypes,
+    NeighbourVote: _neighbour_vote,
+    blend.Blend: _blend,
+    blend.ScaledColumns: _scaled_columns,
+    blend.MixedColumns: _mixed_columns,
+    blend.CurvedColumns: _curved_columns,
+    blend.ChainedColumns: _chained_columns,
+}

@@ -1,0 +1,110 @@
+"""A graph's inputs: one for each raw column, and the way from those to the encoded matrix."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from skewsvm.errors import InputError, option
+from skewsvm.export import encodings
+from skewsvm.export.dates import read_dates
+from skewsvm.export.graph import Graph, Tensor, stack
+from skewsvm.export.interface import Port
+from skewsvm.export.levels import LevelKeys, level_codes
+from skewsvm.io.cells import listed, positional_name, quoted
+from skewsvm.io.numerals import read_numeral
+from skewsvm.preprocessing.factors import Levels
+from skewsvm.preprocessing.one_hot import MISSING_LEVEL, Preprocessor
+
+MATRIX = "X"
+# With more columns than this and no names, an input for each would help nobody.
+_MOST_UNNAMED_INPUTS = 1000
+_BY_KIND = {
+    "number": (float, "a number; NaN for a gap"),
+    "category": (str, "a category; an empty string for a gap"),
+    "date": (str, "a date as 2024-03-31 or 2024-03-31T14:30:00Z; an empty string for a gap"),
+}
+
+
+class TableInputs:
+    """The raw columns of a model that has an encoder. `markers` stand for a missing value."""
+
+    def __init__(self, encoder: Any, markers: Sequence[str] = ()) -> None:
+        _refuse_free_text([name for name, kind in encoder.kinds_.items() if kind == "free text"])
+        self._encoder, self._markers = encoder, markers
+        self.ports = [Port(name, *_BY_KIND[kind]) for name, kind in encoder.kinds_.items()]
+
+    def matrix(self, given: Sequence[Tensor]) -> Tensor:
+        encoder, columns, categories = self._encoder, {}, {}
+        for (name, kind), cells in zip(encoder.kinds_.items(), given, strict=True):
+            if kind == "number":
+                columns[name] = self._numbers(cells)
+            elif kind == "date":
+                columns[name] = read_dates(name, cells, encoder.date_formats_[name], self._markers)
+            else:
+                categories[name] = cells
+        if categories:
+            columns |= level_codes(categories, _levels(encoder), self._markers)
+        return encodings.apply(encoder, columns)
+
+    def _numbers(self, cells: Tensor) -> Tensor:
+        missing = cells.op("IsInf")
+        for number in (read_numeral(marker)[0] for marker in self._markers):
+            if np.isfinite(number):
+                missing |= cells.equals(number)
+        return missing.where(np.nan, cells)
+
+
+class NumberInputs:
+    """The columns of a model that takes finite numbers alone. `scales` are a sparse matrix's."""
+
+    def __init__(self, width: int, names: Any = None, scales: np.ndarray | None = None) -> None:
+        self._scales = scales
+        if scales is not None or (names is None and width > _MOST_UNNAMED_INPUTS):
+            self.ports = [Port(MATRIX, float, "every column, as finite numbers", (width,))]
+        else:
+            names = map(positional_name, range(width)) if names is None else map(str, names)
+            self.ports = [Port(name, float, "a finite number") for name in names]
+
+    def matrix(self, given: Sequence[Tensor]) -> Tensor:
+        X = given[0] if self.ports[0].row_shape else stack(given)
+        message = "The input holds NaN or infinity, and this model has no way to fill a gap."
+        X = X.unless(X.op("IsNaN") | X.op("IsInf"), message)
+        return X if self._scales is None else encodings.scale_sparse(self._scales, X)
+
+
+Inputs = TableInputs | NumberInputs
+
+
+def inputs_of(encoder: Any, markers: Sequence[str] = ()) -> Inputs:
+    if encoder.is_sparse:
+        return NumberInputs(encoder.n_columns_, scales=encoder.scales_)
+    return TableInputs(encoder, markers)
+
+
+def declare(graph: Graph, ports: Sequence[Port]) -> list[Tensor]:
+    return [graph.input(p.name, p.kind, *p.row_shape, doc=p.holds) for p in ports]
+
+
+def _levels(encoder: Any) -> dict[str, LevelKeys]:
+    if isinstance(encoder, Preprocessor):
+        return {
+            name: [None if level == MISSING_LEVEL else level for level in levels]
+            for name, levels in encoder.levels_.items()
+        }
+    factors = (getattr(encoding, "factor", None) for encoding in encoder.encodings_)
+    return {factor.source: factor.levels for factor in factors if isinstance(factor, Levels)}
+
+
+def _refuse_free_text(names: Sequence[str]) -> None:
+    if not names:
+        return
+    subject = (
+        f"Column {listed(names)} is" if len(names) == 1 else f"Columns {listed(names, 20)} are"
+    )
+    first, each = quoted(names[0]), " Do so for each of them." * (len(names) > 1)
+    raise InputError(
+        f"{subject} free text, which ONNX cannot split into words as the model does. Fit the model "
+        f"again with {option('drop', first)} to leave it out, or with {option('category', first)} "
+        f"to take each text as one level.{each}"
+    )

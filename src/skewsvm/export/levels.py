@@ -1,0 +1,136 @@
+"""From a category's cells to its levels: the rules of `io/spelling.py`, as a graph."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from skewsvm.export import strings
+from skewsvm.export.characters import RARE_SPACES, one_sigma, plan_replacements
+from skewsvm.export.graph import ML_DOMAIN, Tensor, stack
+from skewsvm.export.strings import any_of, is_one_of, literal, matches, partition, rewrite
+from skewsvm.io.cells import quoted
+from skewsvm.io.numerals import read_numeral
+from skewsvm.io.spelling import MISSING, PADDING, KnownLevels, merged_key, spelling_key
+
+LevelKeys = Sequence[str | None]
+
+_INVISIBLE = [c for c in PADDING if not c.isspace()]
+_DAY = r"\d{4}-\d\d-\d\d"
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
+
+
+class Spellings(NamedTuple):
+    """What the rules make of each cell, whatever its column's levels."""
+
+    cells: Tensor
+    is_missing: Tensor
+    is_marker: Tensor  # one of the user's own for a missing value
+    key: Tensor  # `spelling_key`
+    merged: Tensor  # `merged_key`, but for the spellings that a lookup can list
+    is_doubtful: Tensor  # it holds a character that the graph should have replaced and cannot
+
+
+def level_codes(
+    columns: Mapping[str, Tensor], levels: Mapping[str, LevelKeys], markers: Sequence[str]
+) -> dict[str, Tensor]:
+    """Each cell's position among its column's levels, or their number if it is unseen."""
+    # The rules take many nodes, so the distinct cells of all columns go through them together.
+    table = stack(columns.values(), axis=0)
+    cells = table.op("Reshape", [-1]).op("Concat", [""], axis=0)  # never empty
+    distinct, _, places, _ = table.graph.add_several("Unique", 4, cells)
+    places = places.slice(0, -1).op("Reshape", table.op("Shape"), allowzero=1)
+    spellings = _spell(distinct, [key for name in columns for key in levels[name] if key], markers)
+    codes = {}
+    for j, name in enumerate(columns):
+        own = places.take(j)
+        codes[name] = _find(name, Spellings(*(part.take(own) for part in spellings)), levels[name])
+    return codes
+
+
+def _spell(distinct: Tensor, keys: Sequence[str], markers: Sequence[str]) -> Spellings:
+    replacements, doubtful = plan_replacements(keys)
+    key = strings.lower_ascii(distinct)
+    # Spaces go last, as one may keep an accent from its letter. The common one has a quick pass.
+    for step in (replacements, dict.fromkeys(RARE_SPACES, ""), {" ": ""}):
+        key = strings.replace_all(key, step)
+    key = _whole(_without_exponent(_trimmed(key), keys))
+    numbers = {spelling_key(m): 0 for m in markers if np.isfinite(read_numeral(m)[0])}
+    return Spellings(
+        distinct,
+        is_one_of(distinct, MISSING),
+        is_one_of(distinct, {"", *markers}) | (strings.positions(key, numbers) >= 0),
+        key,
+        _merged(key),
+        matches(key, f".*{any_of(doubtful)}.*"),
+    )
+
+
+def _trimmed(keys: Tensor) -> Tensor:
+    """Without invisible characters at either end, and then without quotes."""
+
+    def strip(chosen: Tensor) -> Tensor:
+        for c in _INVISIBLE:
+            starts, ends = (matches(chosen, p) for p in (f"{literal(c)}.*", f".*{literal(c)}"))
+            shorter = ends.where(strings.drop_last(chosen, c), chosen)
+            chosen = starts.where(partition(chosen, c)[1], shorter)
+        return chosen
+
+    keys = rewrite(keys, f"{any_of(_INVISIBLE)}.*|.*{any_of(_INVISIBLE)}", strip)
+    return rewrite(keys, "'.*'", lambda c: strings.drop_last(partition(c, "'")[1], "'"), once=True)
+
+
+def _without_exponent(cells: Tensor, keys: Sequence[str]) -> Tensor:
+    """1.5e+03 as 1500, if that is a level."""
+    numbers = np.unique([float(key) for key in keys if _NUMBER.fullmatch(key)])
+    if not len(numbers):
+        return cells
+    spelled = [spelling_key(f"{number:.17e}") for number in numbers]
+
+    def respell(chosen: Tensor) -> Tensor:
+        entries = {"keys_tensor": numbers, "values_strings": spelled, "default_string": ""}
+        found = chosen.cast(float).op("LabelEncoder", domain=ML_DOMAIN, **entries)
+        return found.equals("").where(chosen, found)
+
+    return rewrite(cells, r"-?\d\.\d+e[-+]0*[12]?\d?\d", respell, once=True)
+
+
+def _whole(keys: Tensor) -> Tensor:
+    """+7 and 7.0 as 7."""
+
+    def digits(chosen: Tensor) -> Tensor:
+        return strings.replace_first(partition(partition(chosen, ".")[0], ",")[0], "+")
+
+    return rewrite(keys, r"\+?-?\d+(?:,00?|\.0+)|\+-?\d+", digits, once=True)
+
+
+def _merged(keys: Tensor) -> Tensor:
+    keys = rewrite(keys, r"0\d+", partial(strings.replace_first, old="0"))
+    moment = rf"{_DAY}t?\d\d:\d\d:\d\d(?:\.0+)?"
+    return rewrite(keys, moment, lambda c: strings.replace_first(partition(c, ".")[0], "t"), True)
+
+
+def _find(name: str, cells: Spellings, levels: LevelKeys) -> Tensor:
+    known, unseen = KnownLevels(levels), len(levels)
+    code_of = {level: code for code, level in enumerate(levels)}
+    exact = {one_sigma(level): code for level, code in code_of.items() if level is not None}
+    merged = {merged_key(level): code_of[level] for level in reversed(levels) if level}
+    days = [day + "00:00:00" for day in merged if re.fullmatch(_DAY, day)]
+    merged |= {s: code_of.get(known.key(s), unseen) for s in ("true", "false", "none", *days)}
+    codes = strings.positions(cells.key, exact)
+    # Only a key that differs from its level's, or from the cell's own, can be found this way.
+    others = {key: code for key, code in merged.items() if key not in exact or key[:1].isdigit()}
+    codes = (codes < 0).where(strings.positions(cells.merged, others), codes)
+    missing = code_of.get(known.key(""), unseen)
+    codes = cells.is_missing.where(missing, codes)
+    for marker in sorted(MISSING):
+        if known.key(marker) != known.key(""):  # a declared level, such as the region NA
+            codes = is_one_of(cells.cells, [marker]).where(code_of[known.key(marker)], codes)
+    codes = cells.is_marker.where(missing, codes)
+    message = (
+        f"Column {quoted(name)} holds a rare character that may hide a known level. Normalise its "
+        "text to Unicode's form NFKC first."
+    )
+    return (codes < 0).where(unseen, codes).unless((codes < 0) & cells.is_doubtful, message)
