@@ -258,6 +258,7 @@ class Caution(TypedDict):
     kind: Literal["identifier", "duplicates", "near-duplicates", "leak", "few-positives"]
     column: str | None
     message: str
+    serious: bool  # whether it puts every figure in doubt
 
 
 class Run(TypedDict):

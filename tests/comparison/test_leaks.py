@@ -85,6 +85,12 @@ def test_twins_that_chance_explains_get_no_warning(seed):
         assert cautions(pl.DataFrame(columns), y) == []
 
 
+@pytest.mark.parametrize(("copies", "serious"), [(4, False), (20, True)])
+def test_only_many_copies_put_every_figure_in_doubt(copies, serious):
+    rows = np.r_[np.arange(400), np.arange(400 - copies, 400)]
+    assert [c["serious"] for c in leaks_in(dataset_from_arrays(X[rows], Y[rows]))] == [serious]
+
+
 def test_advice_fits_the_interface_and_never_repeats_what_was_given():
     rows = np.r_[np.arange(400), np.arange(360, 400)]
 

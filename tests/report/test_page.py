@@ -1,14 +1,17 @@
 """The page, in Chromium and in Firefox."""
 
 import re
+import shlex
 from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skewsvm.cli import main
 from skewsvm.report.page import Axis, render_page
 from tests.report import browsers
 
@@ -83,11 +86,28 @@ def test_the_slider_moves_the_matrix_and_the_dots(open_report, binary):
     assert "own threshold" in page.text(".legend li:has(.saved-point)")
 
 
+def test_the_sliders_command_does_on_new_rows_what_the_page_says(
+    open_report, complete, loans, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    deepcopy(complete).save("loans-skewsvm")
+    X, y = loans(4000, 2)
+    X.to_csv("new.csv", index=False)
+    page, selected = open_report(complete.results), complete.results["selected"]
+    for stop in (12, 30, selected["curve"]["chosen"], len(selected["thresholds"]) - 15):
+        page.slide_to(stop)
+        assert main(shlex.split(page.text("#command").replace("NEW_DATA", "new.csv"))[1:]) == 0
+        flagged = pd.read_csv("scores.csv")["label"] == "bad"
+        for name, rows in (("found_range", y == "bad"), ("alarms_range", y != "bad")):
+            low, high = map(float, re.findall(r"[\d.]+", page.text(f"[data-shows={name}]")))
+            assert low <= 100 * flagged[rows].mean() <= high < low + 25
+
+
 def test_hostile_names_stay_text(open_report, binary, claims):
     results, (X, y) = deepcopy(binary.results), claims
     tag = "</title><img src=x>"
     results["data"]["source"] = results["run"]["command"] = f"{tag}\udcff"
-    results["warnings"] = [{"kind": "leak", "column": tag, "message": tag}]
+    results["warnings"] = [{"kind": "leak", "column": tag, "message": tag, "serious": True}]
     results["methods"][tag] = {**results["methods"]["dec"], "title": tag, "summary": tag}
     # Escaping must hold by itself.
     page = open_report(results, lambda html: re.sub("<meta http-equiv.*", "", html))
@@ -102,7 +122,8 @@ def test_a_leak_comes_first_and_the_figures_lose_their_colour(open_report, compl
     colour = "return getComputedStyle(document.querySelector('#answer strong')).color"
     confident = open_report(complete.results).run(colour)
     results = deepcopy(complete.results)
-    results["warnings"] = [{"kind": "leak", "column": "paid", "message": "Give --drop 'paid'."}]
+    leak = {"kind": "leak", "column": "paid", "message": "Give --drop 'paid'.", "serious": True}
+    results["warnings"] = [leak]
     page = open_report(results, **PHONE)
     assert "'paid'" in page.text("h1") and page.text("#answer .notice") == "Give --drop 'paid'."
     assert page.box("#answer .notice")["bottom"] < page.box(".key-figures")["top"]

@@ -133,7 +133,7 @@ def find_cautions(problem: Problem) -> list[Caution]:
             f"Class {problem.labels[rare]!r} has only {count} rows, so each moves its recall by "
             f"{1 / count:.0%}. Go by the intervals, not by the order of the methods."
         )
-        found.append(Caution(kind="few-positives", column=None, message=message))
+        found.append(Caution(kind="few-positives", column=None, message=message, serious=False))
     return found
 
 
@@ -144,6 +144,7 @@ def _left_out_identifiers(problem: Problem) -> list[Caution]:
             column=column.name,
             message=f"Column {column.name!r} looks like an identifier, so it was left out: a "
             "model could learn the answers, or the order of the file, from it.",
+            serious=False,
         )
         for column in problem.dataset.columns
         if column.kind == "identifier"

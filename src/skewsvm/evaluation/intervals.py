@@ -81,13 +81,13 @@ class Tally:
         squares = np.maximum(self.squares.sum(axis=1), 1e-300)
         return self.matrix.sum(axis=1) ** 2 / squares / self.clustering
 
-    def plausible_matrices(self, doubt: Doubt) -> np.ndarray:
+    def plausible_matrices(self, doubt: Doubt, most: int = _DRAWS) -> np.ndarray:
         """Draws from the Jeffreys posterior, whose quantiles give the interval of any figure.
 
         Unlike a bootstrap's, such an interval keeps a width when a class had no errors.
         """
         rng, classes = np.random.default_rng(0), len(self.matrix)
-        draws = int(np.clip(1_000_000 // classes**2, 200, _DRAWS))
+        draws = int(np.clip(1_000_000 // classes**2, 200, most))
         sizes, squares = self.matrix.sum(axis=1), self.squares.sum(axis=1)
         present = sizes > 0
         typical = np.where(present, squares, 1.0) / np.where(present, sizes, 1.0)

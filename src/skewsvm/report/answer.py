@@ -12,7 +12,6 @@ from skewsvm.report.words import figure_range, percent
 from skewsvm.results import Results
 from skewsvm.scoring.goals import parse_goal
 
-_LEAKS = ("leak", "identifier", "duplicates", "near-duplicates")
 _SPLITS = {
     "stratified": "",
     "grouped": " Rows of one group stayed together.",
@@ -38,7 +37,7 @@ class Answer:
 
 def make_answer(results: Results) -> Answer:
     selected: Any = results["selected"]
-    leaks = _leaks(results)
+    leaks = [caution["message"] for caution in results["warnings"] if caution["serious"]]
     if selected["confusion"] is None:
         headline = "The run was stopped before any SVM had finished."
         return Answer(headline, _subject(results), leaks=leaks)
@@ -70,18 +69,8 @@ def make_answer(results: Results) -> Answer:
     )
 
 
-def _serious_warnings(results: Results) -> list[Any]:
-    """An identifier that was left out cannot have touched the figures."""
-    left_out = {c["name"] for c in results["data"]["columns"] if c["kind"] == "identifier"}
-    return [c for c in results["warnings"] if c["kind"] in _LEAKS and c["column"] not in left_out]
-
-
-def _leaks(results: Results) -> list[str]:
-    return [caution["message"] for caution in _serious_warnings(results)]
-
-
 def _leak_headline(results: Results) -> str:
-    columns = [c["column"] for c in _serious_warnings(results) if c["column"] is not None]
+    columns = [c["column"] for c in results["warnings"] if c["serious"] and c["column"]]
     cause = f"column {quoted(columns[0])}" if columns else "repeated rows"
     return f"Do not rely on these figures yet: {cause} may give the answer away."
 

@@ -98,6 +98,7 @@ def templates() -> Environment:
         tables=tables,
         reading_of=reading_of,
         PROCEDURE=ranking.PROCEDURE,
+        MEASURES=ranking.MEASURES,
     )
     environment.filters.update(
         percent=words.percent,

@@ -16,7 +16,7 @@ class Measure(NamedTuple):
     meaning: str
 
 
-_MEASURES = {
+MEASURES = {
     measure.key: measure
     for measure in (
         Measure(
@@ -25,6 +25,7 @@ _MEASURES = {
         Measure("sensitivity", "Sensitivity", "Sens.", "the share of rare cases found, or recall"),
         Measure("specificity", "Specificity", "Spec.", "the share of other rows left unflagged"),
         Measure("precision", "Precision", "Prec.", "the share of flags that are right"),
+        Measure("f1", "F1", "F1", "a blend of sensitivity and precision"),
         Measure("mcc", "MCC", "MCC", "the correlation of predicted with actual classes"),
         Measure(
             "average_precision",
@@ -69,12 +70,10 @@ _LEADING: dict[str, tuple[str | Measure, ...]] = {
 def measures(results: Results) -> list[Measure]:
     """Five figures, of which the first is the one that ranks the methods."""
     goal = parse_goal(results["goal"]["name"])
-    f_score = Measure(
-        "goal_value", goal.figure, goal.figure[:6], "a blend of sensitivity and precision"
-    )
+    f_score = Measure("goal_value", goal.figure, goal.figure[:6], MEASURES["f1"].meaning)
     leading = _LEADING.get(goal.kind, (f_score, "sensitivity", "precision"))
     chosen = (*leading, "average_precision", "roc_auc")
-    return [_MEASURES[item] if isinstance(item, str) else item for item in chosen]
+    return [MEASURES[item] if isinstance(item, str) else item for item in chosen]
 
 
 def ranked_rows(results: Results) -> dict[str, Any]:
@@ -90,7 +89,7 @@ def chance_note(figures: Any) -> str:
     chance, sizes = figures["average_precision_by_chance"], list(map(sum, figures["confusion"]))
     base_rate = sizes[1] / sum(sizes) if len(sizes) == 2 else 1 / len(sizes)
     text = f"Guessing gets an average precision of {chance:.3f} here"
-    if chance < 1.1 * base_rate:
+    if chance < 1.25 * base_rate:
         return f"{text}."
     return f"{text}, not {base_rate:.3f}: with so few rare cases to test on, this figure runs high."
 

@@ -28,7 +28,7 @@ def _reason(results: Results, name: str) -> str:
     tuning = "in tuning, the trials that are run within the training rows alone"
     leader = max(values, key=values.__getitem__)
     if values[leader] <= values[name]:
-        text = f"It served the goal best {tuning}."
+        text = f"Of the methods that can be saved, it served the goal best {tuning}."
     elif any(leader in note for note in (results["model"] or {"notes": []})["notes"]):
         text = f"{leader!r} did better {tuning}, but could not be fitted on all rows."
     else:

@@ -2,18 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from skewsvm.report.ranking import MEASURES
 from skewsvm.report.words import amount, percent, percent_range
 
-_TITLES = {
-    "gmean": "G-mean",
-    "sensitivity": "Sensitivity (recall)",
-    "specificity": "Specificity",
-    "precision": "Precision",
-    "f1": "F1",
-    "mcc": "MCC",
-    "average_precision": "Average precision",
-    "roc_auc": "ROC AUC",
-}
+_TITLES = {key: m.title for key, m in MEASURES.items()} | {"sensitivity": "Sensitivity (recall)"}
 SUBGROUP_SHARES = {
     "flagged_share": "Rows flagged",
     "sensitivity": "Rare cases found",

@@ -77,7 +77,7 @@ def table_notes(results: Results) -> list[str]:
 def answer_text(results: Results) -> str:
     answer = make_answer(results)
     partial = "Partial results. " if results["partial"] else ""
-    minor = [c["message"] for c in results["warnings"] if c["message"] not in answer.leaks]
+    minor = [c["message"] for c in results["warnings"] if not c["serious"]]
     blocks = (
         [wrapped(partial + answer.headline)],
         [wrapped(f"Warning: {message}", "  ") for message in answer.leaks],

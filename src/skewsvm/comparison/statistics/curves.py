@@ -15,6 +15,7 @@ from skewsvm.scoring import metrics
 from skewsvm.scoring.decision import Decision
 
 _STEPS = np.linspace(0, 1, 40)
+_DRAWS_AT_A_POINT = 800
 
 
 def class_curve(answers: Answers, target: int) -> Counts:
@@ -54,7 +55,8 @@ def saved_curve(
 def _shares(answers: Answers) -> np.ndarray:
     """Shares to flag, spread over the positives, over the top of the ranking and over all rows."""
     at_positives = np.quantile(answers.ranking.positive_shares(), _STEPS, method="nearest")
-    top = float(answers.class_rows.sum()) ** -_STEPS
+    # Less than a row in each fold says nothing.
+    top = (len(answers.fold_rows) / len(answers.actual)) ** _STEPS
     return np.unique(np.concatenate([at_positives, top, _STEPS]).clip(0, 1))
 
 
@@ -102,7 +104,7 @@ def _short_number(low: float, high: float) -> float:
 
 def _operating_point(probability: float, tally: Tally, doubt: Doubt) -> OperatingPoint:
     counts = metrics.binary_counts(tally.matrix)
-    drawn = metrics.binary_counts(tally.plausible_matrices(doubt))
+    drawn = metrics.binary_counts(tally.plausible_matrices(doubt, _DRAWS_AT_A_POINT))
     return OperatingPoint(
         probability=float(probability),
         sensitivity_interval=interval_of_draws(drawn.sensitivity, counts.sensitivity),

@@ -25,6 +25,8 @@ _GIVEAWAY_AUC = 0.99
 _MARKED_SHARE, _MARKED_PURITY, _LEAST_MARKED = 0.5, 0.98, 10
 # Of an identifier: the share of a rare row's namesakes that are rare too, and the fewest values.
 _SHARED_CLASS, _LEAST_VALUES = 0.8, 10
+# What makes a warning serious: this share copied, or this much ROC AUC from the rows' order.
+_MANY_COPIES, _ORDER_MATTERS = 0.25, 0.15
 
 
 def leaks_in(dataset: Dataset) -> list[Caution]:
@@ -49,7 +51,10 @@ def leaks_in(dataset: Dataset) -> list[Caution]:
                 f"Column {quoted(name)} counts up from row to row, like an identifier, so a model "
                 f"may learn the order of the file from it. To prevent that, {_leave_out(name)}."
             )
-            suspects.append(Caution(kind="identifier", column=name, message=message))
+            serious = abs(roc_auc(hit, np.nan_to_num(values)) - 0.5) > _ORDER_MATTERS
+            suspects.append(
+                Caution(kind="identifier", column=name, message=message, serious=serious)
+            )
     found = _copies(list(columns.values()), hit, units, has_groups)
     # Among exact copies every column passes for an identifier.
     copied = any(caution["kind"] == "duplicates" for caution in found)
@@ -110,7 +115,7 @@ def _suspect(
                 f"Column {quoted(name)} gives the target away: it is {state} in "
                 f"{marked[hit].mean():.0%} of the rare cases, and in hardly any other row. {remedy}"
             )
-            return Caution(kind="leak", column=name, message=message)
+            return Caution(kind="leak", column=name, message=message, serious=True)
     if level.max() + 1 >= _LEAST_VALUES and shares_class and looked_up >= ordered + 0.1:
         group = "" if has_groups else f"name it with {option('group', repr(name))}, or "
         message = (
@@ -118,13 +123,13 @@ def _suspect(
             f"{level.max() + 1:,} values share a class. To test on new values, {group}"
             f"{_leave_out(name)}."
         )
-        return Caution(kind="identifier", column=name, message=message)
+        return Caution(kind="identifier", column=name, message=message, serious=True)
     if max(ordered, looked_up) >= _GIVEAWAY_AUC:
         message = (
             f"Column {quoted(name)} gives the target away: its value alone tells the classes "
             f"apart almost without error. {remedy}"
         )
-        return Caution(kind="leak", column=name, message=message)
+        return Caution(kind="leak", column=name, message=message, serious=True)
     return None
 
 
@@ -177,11 +182,13 @@ def _copies(
             f"About {share:.0%} of the rare cases have an exact duplicate {where}. {risk} are one "
             f"case entered twice, remove the copies or {join}."
         )
-        return [Caution(kind="duplicates", column=None, message=message)]
+        return [
+            Caution(kind="duplicates", column=None, message=message, serious=share >= _MANY_COPIES)
+        ]
     if share := near_copied_share(columns, hit, units):
         message = (
             f"About {share:.0%} of the rare cases have a near-duplicate {where}. {risk} are one "
             f"case measured again, {join}."
         )
-        return [Caution(kind="near-duplicates", column=None, message=message)]
+        return [Caution(kind="near-duplicates", column=None, message=message, serious=True)]
     return []
