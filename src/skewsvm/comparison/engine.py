@@ -195,7 +195,7 @@ class _Run(CrossValidation):
         problem, values = self.problem, self.ledger.inner_values()
         leader = choose_winner(values) if values else None
         method, saved = (winner.facts["method"], winner.tuned) if winner else (leader, None)
-        selected = summary.selected(method, saved, importance)
+        selected = summary.selected(method, saved, winner and winner.model.encoder_, importance)
         if winner and winner.facts["keeps_limit"] is False:
             selected["goal_met"] = False
             selected["goal_shown"] = selected["goal_shown"] and False

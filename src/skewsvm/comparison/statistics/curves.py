@@ -10,6 +10,7 @@ from scipy.special import logit
 from skewsvm.evaluation.answers import Answers
 from skewsvm.evaluation.intervals import Doubt, Tally, interval_of_draws
 from skewsvm.model_selection.objective import OutOfFoldScores
+from skewsvm.model_selection.samples import Samples
 from skewsvm.results import Counts, Curve, OperatingPoint
 from skewsvm.scoring import metrics
 from skewsvm.scoring.decision import Decision
@@ -32,11 +33,22 @@ def method_curve(answers: Answers, margins: np.ndarray) -> Curve:
 
 
 def saved_curve(
-    answers: Answers, held: OutOfFoldScores, decision: Decision, doubt: Doubt
+    answers: Answers, held: OutOfFoldScores, trained: Samples, decision: Decision, doubt: Doubt
 ) -> tuple[Curve, list[OperatingPoint]]:
-    """The points that the saved model can reach, going by ``held``, its out-of-fold scores."""
+    """The points that the saved model can reach, going by ``held``, its out-of-fold scores.
+
+    ``trained.X`` holds its own scores for rows that it learned from.
+    """
     own = float(decision.probabilities(np.array([decision.threshold]))[0])
-    shares, probabilities = _cuts(held, decision, _shares(answers))
+    shares, probabilities = _cuts(
+        Samples(held.scores, held.actual, held.weight), decision, _shares(answers)
+    )
+    # Out of fold, the top scores are those of the boldest fold. New rows will not score higher
+    # than the model's own training rows do, so those cap the thresholds at the top.
+    top = (shares > 0) & (shares <= np.average(trained.y, weights=trained.weight))
+    probabilities[top] = np.minimum(probabilities[top], _cuts(trained, decision, shares[top])[1])
+    falling = np.append(True, probabilities[1:] < np.minimum.accumulate(probabilities)[:-1])
+    shares, probabilities = shares[falling], probabilities[falling]
     odds = logit(np.clip(np.append(probabilities, own), 1e-300, 1 - 1e-16))
     curve, kept = _curve(answers, shares, odds[:-1] - odds[-1])
     tally = Tally.of(answers)
@@ -83,13 +95,11 @@ def _curve(answers: Answers, shares: np.ndarray, shifts: np.ndarray) -> tuple[Cu
     return curve, before | after
 
 
-def _cuts(
-    held: OutOfFoldScores, decision: Decision, wanted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _cuts(scored: Samples, decision: Decision, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gaps between probabilities that flag nearest to the wanted shares: shares and cuts."""
-    levels, counts = metrics.curve(held.actual, decision.probabilities(held.scores), held.weight)
+    levels, counts = metrics.curve(scored.y, decision.probabilities(scored.X), scored.weight)
     reached = np.append(0, counts.flagged_share / counts.flagged_share[-1])
-    gaps = np.unique(np.interp(wanted, reached, np.arange(len(reached))).round().astype(int))
+    gaps = np.interp(wanted, reached, np.arange(len(reached))).round().astype(int)
     edges = np.concatenate([[1.0], levels, [0.0]])
     cuts = [_short_number(edges[gap + 1], edges[gap]) for gap in gaps]
     return reached[gaps], np.array(cuts)

@@ -1,6 +1,7 @@
 """From the ledger of outcomes to the results' methods, headline and verdicts."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +16,11 @@ from skewsvm.evaluation.account import empty_account, full_account
 from skewsvm.evaluation.figures import gmean_at, measure, no_figures
 from skewsvm.evaluation.intervals import Doubt
 from skewsvm.evaluation.subgroups import Membership
+from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.results import Figures, Importance, MethodResult, Selected, Verdicts
 
+_RESCORED_ROWS = 4_000
 _INTERRUPTED = FitFailure("skipped", "The run was interrupted before it finished.")
 
 
@@ -95,7 +98,7 @@ class Summary:
         return all(self.standings.beats(name, reference) for reference in self.references)
 
     def selected(
-        self, method: str | None, saved: Tuned | None, importance: list[Importance]
+        self, method: str | None, saved: Tuned | None, encoder: Any, importance: list[Importance]
     ) -> Selected:
         held, problem = self.held_out, self.problem
         selected: Selected = {
@@ -119,8 +122,10 @@ class Summary:
             classes = range(answers.n_classes)
             selected["class_curves"] = [curves.class_curve(answers, k) for k in classes]
         elif saved is not None and saved.held is not None:
+            rows = problem.dataset.samples.sample(_RESCORED_ROWS, seed=0)
+            scores = decision_function(saved.estimator, encoder.transform(rows.X))
             selected["curve"], selected["thresholds"] = curves.saved_curve(
-                answers, saved.held, saved.decision, doubt
+                answers, saved.held, rows.with_rows(scores), saved.decision, doubt
             )
         return selected
 
