@@ -55,6 +55,13 @@ def test_the_signal_survives_outliers(name, fault):
     assert roc_auc_score(truth, model(name).fit(X, y).decision_function(later)) > 0.88
 
 
+def test_the_largest_and_smallest_floats_keep_their_order():
+    X = np.array([[-1.7e308, 0], [0, 5e-324], [1, 1e-323], [1.7e308, 1]])
+    encoded = TableEncoder().fit_transform(X)
+    assert (np.diff(encoded[:, 0]) > 0).all()
+    assert encoded[0, 1] < encoded[3, 1] < np.inf
+
+
 def test_a_note_names_the_cells_that_lie_far_out():
     X, _ = readings(0)
     assert TableEncoder().fit(X).notes_ == ()

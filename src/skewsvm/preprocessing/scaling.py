@@ -8,6 +8,7 @@ _FURTHEST = 4.0  # interquartile ranges past a fence
 _RANK_SHARE = 0.5
 _WIDEST = 10.0  # the output's range; variance 1 would put a rare flag's rows far from all others
 _FLATTENED = 3.0
+_SMALLEST, _LARGEST = 1e-305, 1e305  # sizes between which a curve's spans and slopes stay finite
 
 
 def fences(distinct: np.ndarray) -> tuple[float, float]:
@@ -45,6 +46,7 @@ def tally(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, np
     present = ~np.isnan(values)
     if not present.any():
         return np.zeros(1), np.ones(1)
+    values = np.where(np.abs(values) < _SMALLEST, 0.0, values.clip(-_LARGEST, _LARGEST))
     if weight is None:
         distinct, totals = np.unique(values[present], return_counts=True)
     else:
