@@ -82,12 +82,9 @@ def _interpolate(X: Floats, knots: Floats, heights: Floats, curved: Floats) -> N
     for i in range(X.shape[0]):
         for j in range(X.shape[1]):
             x = min(max(X[i, j], knots[j, 0]), knots[j, last])
-            # A bisection whose length is fixed, so that the processor has no branch to guess.
-            low, count = 0, last + 1
-            while count > 1:
-                half = count // 2
-                low += half * (knots[j, np.uintp(low + half)] <= x)
-                count -= half
+            low = 0  # counting has no branch to guess, so on few knots it beats a bisection
+            for k in range(last):
+                low += knots[j, np.uintp(k + 1)] <= x
             left, right = np.uintp(low), np.uintp(min(low + 1, last))
             share = (x - knots[j, left]) / max(knots[j, right] - knots[j, left], 1e-300)
             curved[i, j] = heights[j, left] + share * (heights[j, right] - heights[j, left])

@@ -75,15 +75,19 @@ class LandmarkModel:
         """The solution as a coefficient for each landmark; the bias is the last of `weights`."""
         return self.weights[:-1] @ self.root
 
+    @property
+    def unexpressed(self) -> float:
+        """About how many degrees of freedom the whole kernel has beyond those of the landmarks."""
+        return float(self.loss.curvature.sum() - np.trace(self.gram[:-1, :-1])) / self.penalty
+
     def gradients(self, caution: float) -> Gradients:
         """After `solve`. `caution` scales Titsias's charge for what the landmarks cannot express.
 
         Without that charge, a kernel can grow so narrow that each rare landmark fits only itself.
         """
         count, penalty, weights = len(self.root), self.penalty, self.weights[:-1]
-        unexpressed = self.loss.curvature.sum() - np.trace(self.gram[:-1, :-1])
         spread = weights @ weights + np.trace(self.covariance[:-1, :-1])
-        log_penalty = (penalty * spread - count - caution * unexpressed / penalty) / 2
+        log_penalty = (penalty * spread - count - caution * self.unexpressed) / 2
 
         inner = self.covariance[:-1] - caution / penalty * np.eye(count, count + 1)
         inner, coef = self.root.T @ inner.astype(np.float32), self.coef.astype(np.float32)

@@ -20,11 +20,6 @@ _HESSIAN_ROWS_PER_LANDMARK = 3
 _MOST_PASSES = 50
 
 
-def draw_landmarks(importance: Floats, count: int, rng: np.random.Generator) -> Indices:
-    """Ascending row numbers, drawn without replacement in proportion to their importance."""
-    return np.sort(np.argsort(rng.exponential(size=len(importance)) / importance)[:count])
-
-
 def fit_logistic(
     kernel: str,
     points: Floats,

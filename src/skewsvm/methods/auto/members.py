@@ -13,8 +13,8 @@ from skewsvm.core.kernels import Kernel, dense_if_cheap
 from skewsvm.core.store import KernelStore, open_store
 from skewsvm.methods.approximate import solve_on_landmarks
 from skewsvm.methods.auto.blend import Blend, BlendPart, ChainedColumns, ColumnView
-from skewsvm.methods.auto.logistic import draw_landmarks, fit_logistic
-from skewsvm.methods.auto.metric import Metric, learn_metric
+from skewsvm.methods.auto.logistic import fit_logistic
+from skewsvm.methods.auto.metric import Metric, draw_landmarks, learn_metric
 from skewsvm.methods.auto.views import cost_unit, typical_distance
 from skewsvm.methods.base import Method
 from skewsvm.methods.settings import ANYTHING, POSITIVE, estimator, integer, seed_setting, setting
@@ -59,9 +59,7 @@ class LogisticMember(Member):
         X, y, kernel = ChainedColumns(views).apply(task.X), task.y > 0, self.prior.kernel
         weight, offset = _even_weights(task)
         guess = Blend((metric.pilot,), shift + offset).score(X)
-        # Rows that the pilot finds hard are those that an SVM would keep as support vectors.
-        hardness = weight * (abs(y - expit(guess)) + 1e-3)
-        landmarks = draw_landmarks(hardness, self._landmark_count(*X.shape), task.rng)
+        landmarks = draw_landmarks(guess, y, weight, self._landmark_count(*X.shape), task.rng)
         stretch = self.width if kernel == "laplacian" else math.sqrt(self.width)
         curves = replace(metric.curves, heights=stretch * metric.curves.heights)
         points, penalty = curves.apply(X), metric.penalty / self.C
@@ -84,9 +82,8 @@ class LogisticMember(Member):
         views = (self.view(sample),) if self.view else ()
         y, (weight, offset) = sample.y > 0, _even_weights(sample)
         count = max(_LEAST_METRIC_LANDMARKS, int(_METRIC_LANDMARKS_PER_ROOT_ROW * len(y) ** 0.5))
-        landmarks = draw_landmarks(weight * abs(y - y.mean()), count, rng)
         X = ChainedColumns(views).apply(sample.X)
-        metric = learn_metric(X, y, weight, self.prior, landmarks)
+        metric = learn_metric(X, y, weight, self.prior, count, rng)
         return views, metric, math.log(sample.ratio / task.ratio) - offset
 
     def _landmark_count(self, rows: int, columns: int) -> int:

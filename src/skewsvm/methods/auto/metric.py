@@ -17,6 +17,7 @@ from skewsvm.methods.auto.evidence import LandmarkModel, Quadratic
 
 _SEGMENTS = 16
 _STEPS, _RATE = 10, 0.5
+_REDRAW = 3
 _MOMENTUM, _MEMORY = 0.6, 0.9
 # The start: the mean distance between two rows, and the penalty.
 _DISTANCE, _PENALTY = 0.5, 0.25
@@ -45,10 +46,16 @@ class Metric:
     curves: CurvedColumns
     penalty: float
     pilot: BlendPart
+    unexpressed: float
 
 
 def learn_metric(
-    X: Floats, y: np.ndarray, weight: Floats, prior: MetricPrior, landmarks: Indices
+    X: Floats,
+    y: np.ndarray,
+    weight: Floats,
+    prior: MetricPrior,
+    count: int,
+    rng: np.random.Generator,
 ) -> Metric:
     """Climb the evidence by Adam, with one Newton step of the model for each step of the metric.
 
@@ -68,6 +75,8 @@ def learn_metric(
     scores = np.full(len(y), logit(np.average(y, weights=weight)))
     for step in range(_STEPS):
         check_stop()
+        if step % _REDRAW == 0:
+            landmarks = draw_landmarks(scores, y, weight, count, rng)
         penalty, rises = unpack(optimiser.position)
         model = LandmarkModel(prior.kernel, segments.points(rises), landmarks, penalty)
         for _ in range(1 if step else 3):
@@ -80,7 +89,18 @@ def learn_metric(
     pilot = Expansion(centres, model.coef, float(model.weights[-1]), max_error=1e-2)
     rough = BlendPart(segments.curves(rises), (pilot,))
     penalty, rises = unpack(optimiser.position)
-    return Metric(segments.curves(rises), float(penalty), rough)
+    return Metric(segments.curves(rises), float(penalty), rough, model.unexpressed)
+
+
+def draw_landmarks(
+    scores: Floats, y: np.ndarray, weight: Floats, count: int, rng: np.random.Generator
+) -> Indices:
+    """Rows drawn by how wrong their scores are, much as an SVM would keep its support vectors.
+
+    Both classes are equally wrong in all, so the rare one gets half of the landmarks if it can.
+    """
+    errors = weight * (abs(y - expit(scores)) + 1e-3)
+    return np.sort(np.argsort(rng.exponential(size=len(y)) / errors)[:count])
 
 
 def near(scores: Floats, y: np.ndarray, weight: Floats) -> Quadratic:
