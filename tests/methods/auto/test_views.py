@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import sqrtm
 from scipy.spatial.distance import cdist
+from sklearn.preprocessing import scale
 
 from skewsvm.methods.auto import views
 from skewsvm.methods.auto.blend import CurvedColumns, MixedColumns
@@ -11,10 +13,12 @@ from tests.data import blobs
 from tests.methods.tasks import task_on
 
 
-def test_whitening_removes_correlation():
+def test_whitening_divides_by_the_root_of_the_covariance():
     X, y = blobs(450, 50, shift=0.0)
     X = X @ [[1.0, 50.0], [0.0, 50.0]]
-    assert_allclose(np.corrcoef(views.whitened(task_on(X, y)).apply(X).T), np.eye(2), atol=0.05)
+    Z = scale(X)
+    spread = (np.cov(Z.T, bias=True) + np.cov(Z[y == 0].T, bias=True)) / 2 + 0.05 * np.eye(2)
+    assert_allclose(views.whitened(task_on(X, y)).apply(X), Z @ np.linalg.inv(sqrtm(spread)))
 
 
 @pytest.mark.parametrize(("kernel", "metric"), [("rbf", "sqeuclidean"), ("laplacian", "cityblock")])

@@ -1,6 +1,6 @@
 """The members that AutoSVC tries. Those on one view would err on the same rows; these differ."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -26,11 +26,9 @@ class Family:
     candidates: tuple[dict[str, Any], ...] = ({},)
 
 
-_SMOOTH = MetricPrior(
-    "laplacian", rank_share=0.5, column_freedom=1.0, segment_freedom=0.7, caution=0.5
-)
-_SHARP = replace(_SMOOTH, caution=0.0)
-_ROUND = MetricPrior("rbf", rank_share=0.0, column_freedom=0.3, segment_freedom=0.0, caution=1.0)
+_SMOOTH = MetricPrior("laplacian", column_freedom=1.0, segment_freedom=0.7, caution=0.3)
+_SHARP = MetricPrior("laplacian", column_freedom=1.5, segment_freedom=1.0, caution=0.0)
+_OBLIQUE = MetricPrior("rbf", column_freedom=0.7, segment_freedom=0.7, caution=0.5)
 
 _GRID = tuple({"width": width, "C": C} for width in (0.5, 2.0) for C in (2.0, 0.5, 8.0))
 _SPARSE = (
@@ -48,6 +46,7 @@ def families_for(X: Rows, pairs: int = 1) -> tuple[Family, ...]:
     whitening = views.whitened if X.shape[1] <= _MOST_MIXED_COLUMNS else None
     return (
         Family("smooth", member(prior=_SMOOTH)),
-        Family("sharp", member(prior=_SHARP, width=1.5)),
-        Family("round", member(prior=_ROUND, view=whitening, width=2.0)),
+        # An average gains most from a member that errs by noise, not by smoothness.
+        Family("sharp", member(prior=_SHARP, width=1.5, C=2.0)),
+        Family("oblique", member(prior=_OBLIQUE, view=whitening, width=1.5)),
     )

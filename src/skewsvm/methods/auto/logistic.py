@@ -15,7 +15,7 @@ from skewsvm.methods.auto.evidence import BIAS_PENALTY, JITTER, inverse_root, si
 from skewsvm.methods.auto.metric import near
 
 # Kernel values beyond this many are computed again in each pass.
-_KEPT_VALUES = 50_000_000
+_KEPT_VALUES = 20_000_000
 _HESSIAN_ROWS_PER_LANDMARK = 3
 _MOST_PASSES = 50
 
@@ -87,7 +87,7 @@ def _sums(block: Floats, amounts: Floats) -> Floats:
 
 def _gram(kernel: str, centres: Floats, points: Floats, weight: Floats) -> Floats:
     """In float64, as these columns are nearly alike and their products cancel."""
-    scaled = np.ones((len(centres) + 1, len(points)))
-    scaled[:-1] = similarities(kernel, centres, points)
-    scaled *= np.sqrt(weight)
+    scaled, scale = np.empty((len(centres) + 1, len(points))), np.sqrt(weight)
+    np.multiply(similarities(kernel, centres, points), scale, out=scaled[:-1])
+    scaled[-1] = scale
     return scaled @ scaled.T

@@ -5,16 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Centres, Expansion
 from skewsvm.core.kernels import Kernel, dense_if_cheap
 from skewsvm.core.store import KernelStore, open_store
-from skewsvm.methods.approximate import solve_on_landmarks
+from skewsvm.methods.approximate import inclusion_chances, solve_on_landmarks
 from skewsvm.methods.auto.blend import Blend, BlendPart, ChainedColumns, ColumnView
 from skewsvm.methods.auto.logistic import fit_logistic
-from skewsvm.methods.auto.metric import Metric, draw_landmarks, learn_metric
+from skewsvm.methods.auto.metric import Metric, draw_landmarks, errors, learn_metric
 from skewsvm.methods.auto.views import cost_unit, typical_distance
 from skewsvm.methods.base import Method
 from skewsvm.methods.settings import ANYTHING, POSITIVE, estimator, integer, seed_setting, setting
@@ -22,9 +21,14 @@ from skewsvm.methods.task import Task
 from skewsvm.model_selection.samples import sample_indices
 
 # Views and metrics are learnt from a sample, which grows with the rows past its least size.
-_LEAST_SAMPLE, _MOST_SAMPLE, _SAMPLE_SHARE = 2_000, 20_000, 0.1
-_METRIC_LANDMARKS_PER_ROOT_ROW, _LEAST_METRIC_LANDMARKS = 2.5, 96
-_LANDMARKS_PER_ROOT_ROW, _LEAST_LANDMARKS, _MOST_LANDMARKS = 6.0, 512, 2_000
+_LEAST_SAMPLE, _MOST_SAMPLE, _SAMPLE_SHARE = 2_000, 8_000, 0.1
+_PILOT_LANDMARKS_PER_ROOT_ROW, _LEAST_PILOT_LANDMARKS = 2.5, 96
+# The fit gets more landmarks for each degree of freedom that the pilot's could not express.
+_LEAST_LANDMARKS, _LANDMARKS_PER_FREEDOM = 256, 5
+# Their ceiling grows with the root of the rows, between these two.
+_CEILING_PER_ROOT_ROW, _CEILINGS = 6.0, (640, 1_500)
+# Past this many rows, those that the pilot finds easy are thinned.
+_MOST_ROWS = 80_000
 # Members are averaged, so a closer solution would be wasted.
 _TOLERANCE = 1e-2
 _SCORE_ERROR = 5e-4
@@ -55,40 +59,43 @@ class LogisticMember(Member):
     most_values: int = setting(2**40, integer(0))
 
     def _fit_binary(self, task: Task) -> Blend:
-        views, metric, shift = task.once("metric", lambda rng: self._learn_metric(task, rng))
-        X, y, kernel = ChainedColumns(views).apply(task.X), task.y > 0, self.prior.kernel
-        weight, offset = _even_weights(task)
-        guess = Blend((metric.pilot,), shift + offset).score(X)
-        landmarks = draw_landmarks(guess, y, weight, self._landmark_count(*X.shape), task.rng)
+        sample, kernel, rng = task.subset(_sample(task)), self.prior.kernel, task.rng
+        views = (self.view(sample),) if self.view else ()
+        metric = self._learn_metric(ChainedColumns(views).apply(sample.X), sample)
+        X, y, (weight, offset) = (
+            ChainedColumns(views).apply(task.X),
+            task.y > 0,
+            _even_weights(task),
+        )
+        # The pilot's log-odds are too high by as much as the sample is richer in rare rows.
+        guess = Blend((metric.pilot,), _log_odds(sample) - _log_odds(task)).score(X)
+        chance = inclusion_chances(errors(guess, y, weight), _MOST_ROWS)
+        rows = np.flatnonzero(rng.random(len(y)) < chance)
+        y, weight, guess = y[rows], weight[rows] / chance[rows], guess[rows]
+        freedom = metric.unexpressed * _rarer_rows(task) / _rarer_rows(sample)
+        landmarks = draw_landmarks(guess, y, weight, self._landmark_count(*X.shape, freedom), rng)
+
         stretch = self.width if kernel == "laplacian" else math.sqrt(self.width)
         curves = replace(metric.curves, heights=stretch * metric.curves.heights)
-        points, penalty = curves.apply(X), metric.penalty / self.C
-        coef, bias = fit_logistic(kernel, points, y, weight, landmarks, penalty, guess, task.rng)
-        centres = Centres(Kernel(kernel), points[landmarks], task.sample_indices[landmarks])
-        view = ChainedColumns((*views, curves)) if views else curves
+        points, penalty = curves.apply(X[rows]), metric.penalty / self.C
+        coef, bias = fit_logistic(kernel, points, y, weight, landmarks, penalty, guess, rng)
+        centres = Centres(Kernel(kernel), points[landmarks], task.sample_indices[rows[landmarks]])
         width = typical_distance(centres.vectors, np.ones(len(centres)), kernel)
-        task.report(
-            description_={"loss": "logistic", "kernel": kernel, "width": width, "C": 1 / penalty}
-        )
-        return Blend(
-            (BlendPart(view, (Expansion(centres, coef, bias + offset, _SCORE_ERROR),)),), 0.0
-        )
+        facts = {"loss": "logistic", "kernel": kernel, "width": width, "C": 1 / penalty}
+        task.report(description_=facts)
+        view = ChainedColumns((*views, curves)) if views else curves
+        expansion = Expansion(centres, coef, bias + offset, _SCORE_ERROR)
+        return Blend((BlendPart(view, (expansion,)),), 0.0)
 
-    def _learn_metric(
-        self, task: Task, rng: np.random.Generator
-    ) -> tuple[tuple[ColumnView, ...], Metric, float]:
-        """The views ahead of the metric, the metric, and how much too high its pilot scores."""
-        sample = task.subset(_sample(task, rng))
-        views = (self.view(sample),) if self.view else ()
-        y, (weight, offset) = sample.y > 0, _even_weights(sample)
-        count = max(_LEAST_METRIC_LANDMARKS, int(_METRIC_LANDMARKS_PER_ROOT_ROW * len(y) ** 0.5))
-        X = ChainedColumns(views).apply(sample.X)
-        metric = learn_metric(X, y, weight, self.prior, count, rng)
-        return views, metric, math.log(sample.ratio / task.ratio) - offset
+    def _learn_metric(self, X: Floats, sample: Task) -> Metric:
+        count = max(_LEAST_PILOT_LANDMARKS, int(_PILOT_LANDMARKS_PER_ROOT_ROW * len(X) ** 0.5))
+        weight = _even_weights(sample)[0]
+        return learn_metric(X, sample.y > 0, weight, self.prior, count, sample.rng)
 
-    def _landmark_count(self, rows: int, columns: int) -> int:
-        wanted = np.clip(_LANDMARKS_PER_ROOT_ROW * rows**0.5, _LEAST_LANDMARKS, _MOST_LANDMARKS)
-        return int(min(wanted, max(self.most_values // columns, _LEAST_METRIC_LANDMARKS)))
+    def _landmark_count(self, rows: int, columns: int, freedom: float) -> int:
+        wanted = _LEAST_LANDMARKS + _LANDMARKS_PER_FREEDOM * max(freedom, 0.0)
+        ceiling = np.clip(_CEILING_PER_ROOT_ROW * rows**0.5, *_CEILINGS)
+        return int(min(wanted, ceiling, max(self.most_values // columns, _LEAST_PILOT_LANDMARKS)))
 
 
 @estimator
@@ -111,7 +118,7 @@ class HingeMember(Member):
         return Blend((BlendPart(view, (fit.form,)),), 0.0)
 
     def _open_view(self, task: Task, rng: np.random.Generator) -> tuple[ColumnView, KernelStore]:
-        sample = task.subset(_sample(task, rng))
+        sample = task.subset(_sample(replace(task, rng=rng)))
         view = self.view(sample)
         distance = typical_distance(view.apply(sample.X), sample.weight, self.kernel_name)
         return view, open_store(view.apply(task.X), Kernel(self.kernel_name, self.width / distance))
@@ -120,9 +127,9 @@ class HingeMember(Member):
         return {"tol": _TOLERANCE}
 
 
-def _sample(task: Task, rng: np.random.Generator) -> Indices:
+def _sample(task: Task) -> Indices:
     size = int(np.clip(_SAMPLE_SHARE * len(task), _LEAST_SAMPLE, _MOST_SAMPLE))
-    return sample_indices((task.y > 0).astype(np.intp), size, int(rng.integers(2**31)))
+    return sample_indices((task.y > 0).astype(np.intp), size, int(task.rng.integers(2**31)))
 
 
 def _even_weights(task: Task) -> tuple[Floats, float]:
@@ -132,3 +139,11 @@ def _even_weights(task: Task) -> tuple[Floats, float]:
     """
     rare, common = task.totals[0] / len(task.positives), task.totals[1] / len(task.negatives)
     return task.weight / task.by_class(rare, common), math.log(rare / common)
+
+
+def _log_odds(task: Task) -> float:
+    return math.log(len(task.positives) / len(task.negatives))
+
+
+def _rarer_rows(task: Task) -> int:
+    return min(len(task.positives), len(task.negatives))

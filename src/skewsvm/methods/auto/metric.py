@@ -16,8 +16,10 @@ from skewsvm.methods.auto.blend import BlendPart, CurvedColumns
 from skewsvm.methods.auto.evidence import LandmarkModel, Quadratic
 
 _SEGMENTS = 16
+# Curves start as this share of a value's rank, and the rest of its standard score.
+_RANK_SHARE = 0.25
 _STEPS, _RATE = 10, 0.5
-_REDRAW = 3
+_STEPS_PER_DRAW = 3
 _MOMENTUM, _MEMORY = 0.6, 0.9
 # The start: the mean distance between two rows, and the penalty.
 _DISTANCE, _PENALTY = 0.5, 0.25
@@ -30,8 +32,6 @@ class MetricPrior:
     """What a metric starts as, and how far the labels may move it."""
 
     kernel: str
-    #: Curves start as this share of a value's rank, and the rest of its standard score.
-    rank_share: float
     #: The standard deviations of the logarithm of a column's weight and of a segment's rise.
     column_freedom: float
     segment_freedom: float
@@ -41,7 +41,9 @@ class MetricPrior:
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """`pilot` is the rough model of the log-odds that was fitted on the way."""
+    """`pilot` is the rough model of the log-odds that was fitted on the way, and `unexpressed`
+    the degrees of freedom that its landmarks lacked.
+    """
 
     curves: CurvedColumns
     penalty: float
@@ -59,8 +61,8 @@ def learn_metric(
 ) -> Metric:
     """Climb the evidence by Adam, with one Newton step of the model for each step of the metric.
 
-    The parameters are logarithms of factors on the penalty, all rises, each column's and each
-    segment's. Each has a normal prior around 0.
+    The model has `count` landmarks. The parameters are logarithms of factors on the penalty, on
+    all rises, on each column's and on each segment's. Each has a normal prior around 0.
     """
     segments = _Segments(X, weight / np.bincount(y, weight)[y.astype(np.intp)], prior)
     columns = X.shape[1]
@@ -75,7 +77,7 @@ def learn_metric(
     scores = np.full(len(y), logit(np.average(y, weights=weight)))
     for step in range(_STEPS):
         check_stop()
-        if step % _REDRAW == 0:
+        if step % _STEPS_PER_DRAW == 0:
             landmarks = draw_landmarks(scores, y, weight, count, rng)
         penalty, rises = unpack(optimiser.position)
         model = LandmarkModel(prior.kernel, segments.points(rises), landmarks, penalty)
@@ -99,8 +101,12 @@ def draw_landmarks(
 
     Both classes are equally wrong in all, so the rare one gets half of the landmarks if it can.
     """
-    errors = weight * (abs(y - expit(scores)) + 1e-3)
-    return np.sort(np.argsort(rng.exponential(size=len(y)) / errors)[:count])
+    return np.sort(np.argsort(rng.exponential(size=len(y)) / errors(scores, y, weight))[:count])
+
+
+def errors(scores: Floats, y: np.ndarray, weight: Floats) -> Floats:
+    """Each row's pull on the logistic loss. None is 0, since the scores are rough."""
+    return weight * (abs(y - expit(scores)) + 1e-3)
 
 
 def near(scores: Floats, y: np.ndarray, weight: Floats) -> Quadratic:
@@ -132,7 +138,7 @@ class _Segments:
 
     def __init__(self, X: Floats, weight: Floats, prior: MetricPrior) -> None:
         share, columns = weight / weight.sum(), X.shape[1]
-        starts = [_starting_curve(column, share, prior.rank_share) for column in X.T]
+        starts = [_starting_curve(column, share) for column in X.T]
         self.knots, heights = map(np.array, zip(*starts, strict=True))
         unit = _DISTANCE / max(1, int(np.count_nonzero(np.ptp(heights, axis=1))))
         self.rises = np.diff(heights) * (unit if prior.kernel == "laplacian" else np.sqrt(unit / 2))
@@ -157,7 +163,7 @@ class _Segments:
         return partly + np.cumsum(on[:, ::-1], axis=1)[:, ::-1] - on
 
 
-def _starting_curve(column: Floats, share: Floats, rank_share: float) -> tuple[Floats, Floats]:
+def _starting_curve(column: Floats, share: Floats) -> tuple[Floats, Floats]:
     """Knots and heights, of about unit variance. Knots that are left over repeat the last."""
     values, places = np.unique(column, return_inverse=True)
     shares = np.bincount(places, share)
@@ -172,7 +178,7 @@ def _starting_curve(column: Floats, share: Floats, rank_share: float) -> tuple[F
     if len(values) <= 2:
         return values[kept], 2.0 * kept
     scores = np.clip(_standardised(values / abs(values).max(), shares), -3.0, 3.0)
-    heights = rank_share * _standardised(ranks, shares) + (1 - rank_share) * scores
+    heights = _RANK_SHARE * _standardised(ranks, shares) + (1 - _RANK_SHARE) * scores
     return values[kept], heights[kept]
 
 

@@ -5,15 +5,19 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from skewsvm.core.arrays import Floats
+from skewsvm.scoring.calibration import apply_curves, fit_curves
 from skewsvm.scoring.goals import Goal
+from skewsvm.scoring.metrics import Confusion
 from skewsvm.scoring.thresholds import best_threshold
 
-_PULL_TO_EVEN = 10.0
+# A penalty on uneven factors: with few rare rows, the best member is mostly the luckiest.
+_PULL_TO_EVEN = 20.0
+# A member with less is not worth fitting, storing and scoring.
 _LEAST_SHARE = 0.1
 
 
 def stack(positive: np.ndarray, scores: Floats, weight: Floats) -> Floats:
-    """A factor for each row of `scores`; they sum to 1, and 0 leaves the member out."""
+    """A factor for each row of `scores`, by logistic regression. They sum to 1; some may be 0."""
     weight = weight / (np.bincount(positive, weight) / np.bincount(positive))[1 * positive]
     centred = scores - scores.mean(axis=1, keepdims=True)
 
@@ -32,4 +36,19 @@ def stack(positive: np.ndarray, scores: Floats, weight: Floats) -> Floats:
 
 
 def place_threshold(goal: Goal, positive: np.ndarray, scores: Floats, weight: Floats) -> float:
-    return best_threshold(goal, positive, scores, weight).threshold
+    """Halfway between the best cut by the rows' labels, and the best by their probabilities.
+
+    The first hangs on the few rare rows near it. The second draws on all rows, but trusts the
+    calibration. A limit is a promise about counted rows, so it gets the first alone.
+    """
+    counted = best_threshold(goal, positive, scores, weight).threshold
+    values, places = np.unique(scores, return_inverse=True)
+    if goal.has_limit or not values[0] < counted < values[-1]:
+        return counted
+    chance = apply_curves(*fit_curves(positive, scores, weight), values)
+    rare, common = (np.cumsum(np.bincount(places, weight) * p) for p in (chance, 1 - chance))
+    expected = Confusion(rare[-1] - rare[:-1], common[-1] - common[:-1], rare[:-1], common[:-1])
+    cuts = (values[1:] + values[:-1]) / 2
+    halfway = (counted + cuts[goal.value(expected).argmax()]) / 2
+    # In the middle of its gap, where rounding cannot move a tie across it.
+    return float(cuts[values[1:-1].searchsorted(halfway)])

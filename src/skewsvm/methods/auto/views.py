@@ -12,11 +12,14 @@ _RIDGE = 0.05
 
 
 def whitened(task: Task) -> MixedColumns:
-    """Uncorrelated columns, in which a small difference between two similar ones can show."""
+    """Uncorrelated columns, in which a small difference between two similar ones can show.
+
+    Each stays as near its own column as it can (ZCA), so that weights and curves still suit it.
+    """
     Z, centre, factors = _standard(task)
     spread = (_covariance(Z, task.weight) + _majority_covariance(Z, task)) / 2
     variances, axes = np.linalg.eigh(spread)
-    return MixedColumns(centre, factors[:, None] * axes / np.sqrt(variances + _RIDGE))
+    return MixedColumns(centre, factors[:, None] * (axes / np.sqrt(variances + _RIDGE)) @ axes.T)
 
 
 def as_given(task: Task) -> ScaledColumns:
