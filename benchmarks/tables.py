@@ -7,6 +7,7 @@ file, and each fit on it runs in a new process, whose peak memory is reported (L
 import json
 import tempfile
 import time
+import warnings
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
@@ -53,7 +54,9 @@ def measure(name: str, train: tuple[Any, Any], test: tuple[Any, Any], jobs: int)
     model, cpu, wall = new_model(name, X, jobs), time.process_time(), time.perf_counter()
     model.fit(X, train[1])
     seconds = time.process_time() - cpu, time.perf_counter() - wall
-    scores = model.predict_proba(new)[:, 1]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", skewsvm.SkewSVMWarning)  # of unseen levels
+        scores = model.predict_proba(new)[:, 1]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model"
         skewsvm.save(model, path) if name == OURS else model.save_model(str(path))

@@ -42,7 +42,7 @@ def place_threshold(goal: Goal, positive: np.ndarray, scores: Floats, weight: Fl
     calibration. A limit is a promise about counted rows, so it gets the first alone.
     """
     counted = best_threshold(goal, positive, scores, weight).threshold
-    values, places = np.unique(scores, return_inverse=True)
+    values, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
     if goal.has_limit or not values[0] < counted < values[-1]:
         return counted
     chance = apply_curves(*fit_curves(positive, scores, weight), values)
@@ -50,5 +50,6 @@ def place_threshold(goal: Goal, positive: np.ndarray, scores: Floats, weight: Fl
     expected = Confusion(rare[-1] - rare[:-1], common[-1] - common[:-1], rare[:-1], common[:-1])
     cuts = (values[1:] + values[:-1]) / 2
     halfway = (counted + cuts[goal.value(expected).argmax()]) / 2
-    # In the middle of its gap, where rounding cannot move a tie across it.
-    return float(cuts[values[1:-1].searchsorted(halfway)])
+    gap = values[1:-1].searchsorted(halfway)
+    # Beside a tie it goes to the middle of its gap, where rounding cannot move the tie across.
+    return float(cuts[gap] if counts[gap : gap + 2].max() > 1 else halfway)
