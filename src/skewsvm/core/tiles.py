@@ -173,7 +173,8 @@ def _fill_patch(
     layout: tuple[int, int],
 ) -> None:
     """Write k(rows[r], packed point c) to `out[origin + r * stride + c]`, for a range of c."""
-    (first, end), (origin, stride), at = columns, layout, np.intp(0)
+    (first, end), (origin, stride) = columns, layout
+    at: Any = np.intp(0)  # a bare 0 would have Numba compile `next_four` twice
     while at < rows.size:
         stop = near if at < near else rows.size
         e, f, g, h = next_four(order, at, stop)
