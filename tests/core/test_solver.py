@@ -118,6 +118,11 @@ def test_more_rows_than_one_level_holds(majority, columns):
         assert_array_equal(other.decision_function(X), model.decision_function(X))
 
 
+def test_newton_steps_leave_an_uncached_matrix_intact(monkeypatch):
+    monkeypatch.setattr("skewsvm.core.solver._STEPS_PER_CALL", 50)
+    assert_exact(*blobs(200, 40, shift=0.1, columns=60), C=3.0, cache_size=0.01)
+
+
 def test_most_variables_free():
     X, y = blobs(2300, 200, shift=0.3, columns=12)
     model = assert_exact(X, y, C=100.0, gamma=1.0)

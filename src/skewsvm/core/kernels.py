@@ -95,7 +95,7 @@ class Kernel:
         if self.function is not None or sp.issparse(vectors):
             return partial(self._sums_of_matrix, vectors, coef)
         points = self.points(vectors, max_error / max(math.sqrt(coef @ coef), 1e-30))
-        return partial(tiled_sums, points, np.arange(len(coef)), coef)
+        return partial(_tiled_sums, points, np.arange(len(coef)), coef)
 
     def _sums_of_matrix(self, vectors: Rows, coef: Floats, X: Rows) -> Floats:
         parts = batches(X.shape[0], len(coef))
@@ -137,8 +137,7 @@ def linear_weights(vectors: Rows, coef: Floats) -> Floats:
     return np.asarray(coef @ vectors)
 
 
-def tiled_sums(points: Points, rows: Indices, coef: Floats, X: Rows) -> Floats:
-    """k(X, points[rows]) @ coef."""
+def _tiled_sums(points: Points, rows: Indices, coef: Floats, X: Rows) -> Floats:
     sums = np.empty(X.shape[0])
     for part in batches(*X.shape):
         placed = points.place(X[part].toarray() if sp.issparse(X) else X[part])

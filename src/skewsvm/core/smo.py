@@ -20,6 +20,8 @@ from skewsvm.core.tiles import padded
 _BARRED = -1e30
 # The curvature assumed between equal rows, or where the kernel is indefinite.
 _FLAT = 1e-12
+# Once a block has taken a step a variable it is zigzagging, and longer steps get there sooner.
+_OVER_RELAXATION = 1.4
 
 
 @inlined
@@ -86,7 +88,8 @@ def solve_block(
             j = lowest
         curvature = diagonal[i] + diagonal[j] - 2.0 * block[i * stride + j]
         room_i, room_j = upper[i] - a[i], a[j] - lower[j]
-        step = min((gradient[i] - gradient[j]) / max(curvature, _FLAT), min(room_i, room_j))
+        slope = (gradient[i] - gradient[j]) * (_OVER_RELAXATION if steps > count else 1.0)
+        step = min(slope / max(curvature, _FLAT), min(room_i, room_j))
         a[i] = upper[i] if step == room_i else min(a[i] + step, upper[i])
         a[j] = lower[j] if step == room_j else max(a[j] - step, lower[j])
         for k in (i, j):

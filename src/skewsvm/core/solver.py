@@ -62,8 +62,7 @@ def solve(
     `max_steps` has a default.
     """
     rows = np.ascontiguousarray(rows, np.intp)
-    if max_steps is None:
-        max_steps = 3_000_000 + 1000 * len(rows)
+    max_steps = _step_limit(max_steps, rows)
     state = np.array([np.zeros(len(rows)) if start is None else start, linear, lower, upper], float)
     given = store
     if store.kernel.name == "linear" and abs(state[A].sum()) <= 1e-10 * np.abs(state[A]).sum():
@@ -79,13 +78,33 @@ def solve(
     descent.run(rows, state, tol)
     if verify and store.rounding:
         _refine(descent, rows, state, linear, tol)
-    bias, converged = settle(state), _gap(state) <= 1.5 * tol
-    _refuse_overflow(store, rows, state, converged)
+    bias, converged = _finish(store, rows, state, tol)
     scores = linear - state[GRADIENT] + bias
     if store is not given:
         used = np.flatnonzero(state[A])
         bias -= given.centring_shift(rows[used], state[A, used])
     return Solution(state[A].copy(), bias, scores, converged, descent.steps)
+
+
+def resume(
+    store: KernelStore, rows: Indices, state: Floats, tol: float, max_steps: int | None
+) -> tuple[float, bool]:
+    """Solve on from `state` (rows a, gradient, lower, upper), in place and without `verify`.
+
+    Return the bias, and whether it converged.
+    """
+    _Descent(store, _step_limit(max_steps, rows)).run(rows, state, tol)
+    return _finish(store, rows, state, tol)
+
+
+def _step_limit(max_steps: int | None, rows: Indices) -> int:
+    return 3_000_000 + 1000 * len(rows) if max_steps is None else max_steps
+
+
+def _finish(store: KernelStore, rows: Indices, state: Floats, tol: float) -> tuple[float, bool]:
+    bias, converged = settle(state), _gap(state) <= 1.5 * tol
+    _refuse_overflow(store, rows, state, converged)
+    return bias, converged
 
 
 def _refuse_overflow(store: KernelStore, rows: Indices, state: Floats, converged: bool) -> None:

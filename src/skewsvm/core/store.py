@@ -19,10 +19,9 @@ from skewsvm.core.stored import add_stored_rows, gather_block
 from skewsvm.core.threads import check_stop, memory_budget
 from skewsvm.core.tiles import Formula
 
-# Up to this many columns, making kernel values as they are used is no slower than keeping them.
-_MOST_STREAMED_COLUMNS = 128
-# Rows of up to this many columns are cheap to compare.
-_NARROW = 48
+# Up to this many columns, making kernel values as they are used is no slower than keeping them:
+# in general, and where the whole matrix is small.
+_MOST_STREAMED_COLUMNS, _NARROW = 128, 48
 # The matrix of up to this many rows is kept whole and in order, so the solver reads it in place.
 _SMALL_MATRIX = 2000
 
@@ -37,7 +36,8 @@ def open_store(X: Rows, kernel: Kernel, cache_mb: float | None = None) -> "Kerne
     if kernel.name == "linear":
         return LinearStore(X if X.shape[1] > _NARROW else dense_if_cheap(X), kernel)
     X = dense_if_cheap(X) if kernel.is_named else X
-    if kernel.is_named and not sp.issparse(X) and X.shape[1] <= _MOST_STREAMED_COLUMNS:
+    widest = _NARROW if X.shape[0] <= _SMALL_MATRIX else _MOST_STREAMED_COLUMNS
+    if kernel.is_named and not sp.issparse(X) and X.shape[1] <= widest:
         return StreamingStore(X, kernel)
     return CachingStore(X, kernel, memory_budget(cache_mb))
 
@@ -217,15 +217,15 @@ class CachingStore(KernelStore):
             self._slots[missing] = slots
             self._used += len(missing)
 
-    def _values(self, rows: Indices, columns: Indices) -> Floats:
+    def _values(self, rows: Indices, columns: Indices, use: str) -> Floats:
         """K[rows, columns]: from the rows that are kept, and the others computed.
 
-        It lies in this thread's scratch space, until the next call.
+        It lies in this thread's scratch space, until the next call for the same `use`.
         """
         slots = self._slots[rows]
         missing = np.flatnonzero(slots < 0)
         fresh = self._compute(rows[missing], columns) if len(missing) else 0.0
-        flat = scratch(len(rows) * len(columns), self._kept.dtype, "values")
+        flat = scratch(len(rows) * len(columns), self._kept.dtype, use)
         gather_block(self._kept, slots, columns, flat, len(columns))
         values = flat.reshape(len(rows), len(columns))
         values[missing] = fresh
@@ -241,7 +241,7 @@ class CachingStore(KernelStore):
             if slots.min() >= 0:
                 _stored_sums(self._kept, slots, coef[part], columns, sums)
             else:
-                values = self._values(rows[part], columns)
+                values = self._values(rows[part], columns, "sums")
                 _stored_sums(values, np.arange(len(slots)), coef[part], np.arange(len(sums)), sums)
         return sums
 
@@ -250,7 +250,7 @@ class CachingStore(KernelStore):
             self._keep(rows)
         if self._holds_all and self._used == len(self._kept):
             return None, self._kept, rows
-        return None, self._values(rows, rows), np.arange(len(rows))
+        return None, self._values(rows, rows, "resident"), np.arange(len(rows))
 
     def _is_worth_keeping(self, columns: Indices) -> bool:
         """Whether whole rows cost little more than these columns of them."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
-from skewsvm.core.compiler import compiled, inlined, lean
+from skewsvm.core.compiler import brief, compiled, inlined, lean
 from skewsvm.core.simd import (
     LANES,
     filled,
@@ -43,7 +43,7 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-@compiled
+@brief
 def place(kind: int, X: Floats, centre: Floats, scale: float, points: Floats) -> float:
     """Turn rows into points, and return the largest size of a coordinate."""
     largest, last = 0.0, X.shape[1]

@@ -72,7 +72,7 @@ def settle(state: Floats) -> float:
 @inlined
 def block_size(free: int) -> int:
     """Room for every free variable and some newcomers. A step costs time in proportion."""
-    return max(_SMALLEST_BLOCK, free + free // 4 + 48)
+    return max(_SMALLEST_BLOCK, free + free // 8 + 48)
 
 
 @brief

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Generator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -11,8 +11,11 @@ from sklearn.base import clone
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import KernelStore
+from skewsvm.methods.fit_state import FitState
+from skewsvm.methods.pairs import Machine
 from skewsvm.methods.settings import check_settings
 from skewsvm.methods.validation import TrainingData, check_rows, check_training_data
+from skewsvm.methods.warm_starts import CarriedSVM
 from skewsvm.model_selection.folds import Fold
 from skewsvm.model_selection.out_of_fold import Candidate, Fits, FoldFit, timed_fit
 from skewsvm.model_selection.samples import Samples
@@ -65,10 +68,18 @@ class SharedFits(Fits):
         data, train = self._data[fold.samples], self._train(fold)
         kernel, memory = self._kernels[path[0], fold], dict[Any, Any]()
 
+        carrier: _Carrier | None = None
+
         def fit(model: "Method") -> None:
+            nonlocal carrier
+            # A carrier that fails, or raises, is dropped.
+            last, carrier = carrier, None
+            if last and last.advance(model):
+                carrier = last
+                return
             model._check_size(len(train))
             store = self._stores.open(fold.samples, kernel, model, data.X)
-            model._fit_rows(store, data, train, memory)
+            carrier = _Carrier.of(model, model._fit_rows(store, data, train, memory))
 
         try:
             for place in path:
@@ -123,6 +134,34 @@ class SharedFits(Fits):
             key = tuple((k, value if np.isscalar(value) else id(value)) for k, value in settings)
             paths[key].append(place)
         return list(paths.values())
+
+
+class _Carrier(NamedTuple):
+    """A fitted model whose every machine is a `CarriedSVM`."""
+
+    first: "Method"
+    svms: list[CarriedSVM]
+
+    @classmethod
+    def of(cls, model: "Method", fit_states: list[FitState]) -> "_Carrier | None":
+        """None unless the method's answers are those very SVMs, solved at the model's own C."""
+        svms = [
+            svm
+            for state, machine in zip(fit_states, model._machines, strict=True)
+            if (svm := state.carried) and svm.form is machine.form and svm.C == model.C
+        ]
+        return cls(model, svms) if len(svms) == len(fit_states) and model.converged_ else None
+
+    def advance(self, model: "Method") -> bool:
+        """Fit a model that differs from the first in a larger C alone, if that C is finite."""
+        C = float(model.C)
+        if np.inf == C:
+            return False
+        converged = [svm.advance(C) for svm in self.svms]
+        pairs = zip(self.first._machines, self.svms, strict=True)
+        machines = tuple(Machine(old.minority, old.majority, svm.form) for old, svm in pairs)
+        vars(model).update(vars(self.first), C=C, _machines=machines, converged_=all(converged))
+        return True
 
 
 def _twin(model: "Method") -> "Method":

@@ -102,8 +102,11 @@ class SVC(ClassWeighted):
 
     def _fit_binary(self, task: Task) -> Form:
         costs = self._class_costs(task)
+        has_probabilities = hasattr(self, "predict_proba")
+        if not (has_probabilities or self.verbose):
+            return task.svm(costs)
         fit = task.solve(costs)
-        if hasattr(self, "predict_proba"):
+        if has_probabilities:
             slope, intercept = platt.fit_sigmoid(fit, costs)
             # LIBSVM's form: the earlier class has probability 1 / (1 + exp(A f + B)).
             is_later = task.labels[0] > task.labels[1]

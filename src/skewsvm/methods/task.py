@@ -11,10 +11,12 @@ from skewsvm.core.arrays import Floats, Indices, Rows, nonzero
 from skewsvm.core.forms import Centres, Expansion, stack_rows
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.lazy import lazy
+from skewsvm.core.points import Points
 from skewsvm.core.solver import Solution, feasible_start, solve
 from skewsvm.core.store import KernelStore, MatrixStore, open_store
 from skewsvm.errors import InputError, TooFewRows
-from skewsvm.methods.fit_state import FitState, LastSolve, PathSums
+from skewsvm.methods.fit_state import FitState
+from skewsvm.methods.warm_starts import CarriedSVM, LastSolve, PathSums
 from skewsvm.scoring.splits import make_folds, make_holdout
 
 Result = TypeVar("Result")
@@ -111,14 +113,19 @@ class Task:
         """The fitted form for one coefficient a row; rows with 0 are left out."""
         used = nonzero(coef)
         form = Expansion(self.centres(used), coef[used], float(bias), self.tol / 2)
-        memory, points = self.fit_state.memory, self.store.points
-        if memory is None or points is None or self.tol < _FINE_TOL:
+        memory, points = self.fit_state.memory, self._search_points
+        if memory is None or points is None:
             return form
         key = self.fit_state.next_key("expansion")
         sums = memory.get(key)
         if sums is None or sums.points is not points or sums.rows is not self.rows:
             sums = memory[key] = PathSums(points, self.rows)
         return form.summed_by(partial(sums, self.C, coef.copy()))
+
+    @property
+    def _search_points(self) -> Points | None:
+        """The solver's own points, if a search may score its held-out rows with them."""
+        return self.store.points if self.tol >= _FINE_TOL else None
 
     def _stored(self, which: Indices | None) -> Indices:
         return self.rows if which is None else self.rows[which]
@@ -146,10 +153,23 @@ class Task:
             start, sums = memory[key].start_for(self.store, rows, self.C, lower, upper)
         solution = self.solve_dual(used, (self.y * margin)[used], lower, upper, start, sums)
         if memory is not None:
-            memory[key] = LastSolve(self.store, rows, self.C, bound, solution)
+            memory[key] = LastSolve(self.store, rows, self.C, lower, upper, solution)
         coef = np.zeros(len(self))
         coef[used] = solution.coef
         return Fit(self, coef, solution.bias, solution.scores)
+
+    def svm(self, cost: Floats | float = 1.0) -> Expansion:
+        """`solve(cost).form`, as the answer of a method in which nothing else depends on C.
+
+        A search then takes this SVM to larger values of C without running the method again.
+        """
+        fit, state, points = self.solve(cost), self.fit_state, self._search_points
+        if state.memory is not None and points is not None and state.calls["solve"] == 1:
+            last = state.memory["solve", 1]
+            sums = PathSums(points, last.rows)
+            fit.form.summed_by(partial(sums, self.C, last.solution.coef))
+            state.carried = CarriedSVM(last, fit.form, sums, self.tol, self.max_steps)
+        return fit.form
 
     def solve_dual(
         self,

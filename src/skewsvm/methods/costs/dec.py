@@ -58,7 +58,7 @@ class CostSensitiveSVC(SVMMethod):
     cost_ratio: float | str = setting("balanced", COST_RATIO)
 
     def _fit_binary(self, task: Task) -> Form:
-        return task.solve(class_costs(task, self.cost_ratio)).form
+        return task.svm(class_costs(task, self.cost_ratio))
 
     def _approximated(self, samples: Samples) -> ApproximateSVC | None:
         if samples.n_classes > 2:  # each pair has its own ratio, which class weights cannot give

@@ -56,4 +56,4 @@ class SDCSVC(SVMMethod):
     def _fit_binary(self, task: Task) -> Form:
         grown = grow_minority(task, self.amount, self.k_neighbors)
         ratio = grown.ratio if self.costs == "after" else task.ratio
-        return grown.solve(class_costs(grown, ratio)).form
+        return grown.svm(class_costs(grown, ratio))

@@ -59,4 +59,4 @@ class OversampledSVC(SVMMethod):
     def _fit_binary(self, task: Task) -> Form:
         cost = oversample(task, task.rng, self.ratio)
         task.report(minority_weights_=(cost * task.weight)[task.positives])
-        return task.solve(cost).form
+        return task.svm(cost)

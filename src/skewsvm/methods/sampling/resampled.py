@@ -70,7 +70,7 @@ class ResampledSVC(SVMMethod):
         task.report(
             sample_indices_=resampled.sample_indices[real], synthetic_rows_=resampled.X[~real]
         )
-        return task.adopt(resampled).solve().form
+        return task.adopt(resampled).svm()
 
     def _resample(self, task: Task, rng: np.random.Generator) -> Task:
         sampler = RandomOverSampler() if self.sampler is None else clone(self.sampler, safe=False)

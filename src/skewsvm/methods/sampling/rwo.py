@@ -91,7 +91,7 @@ class RWOSVC(SVMMethod):
 
         enlarged = task.once("walk", enlarge)
         task.report(synthetic_rows_=enlarged.X[len(task) :])
-        return task.adopt(enlarged).solve().form
+        return task.adopt(enlarged).svm()
 
 
 @estimator

@@ -57,4 +57,4 @@ class SMOTESVC(SVMMethod):
 
         enlarged = task.once("smote", enlarge)
         task.report(synthetic_rows_=enlarged.X[len(task) :])
-        return task.adopt(enlarged).solve().form
+        return task.adopt(enlarged).svm()

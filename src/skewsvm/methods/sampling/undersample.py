@@ -46,4 +46,4 @@ class UndersampledSVC(SVMMethod):
     def _fit_binary(self, task: Task) -> Form:
         cost = undersample(task, task.rng, self.ratio)
         task.report(sample_indices_=task.sample_indices[cost > 0])
-        return task.solve(cost).form
+        return task.svm(cost)
