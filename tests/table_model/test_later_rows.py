@@ -83,6 +83,7 @@ FORMS = {
     "strings": lambda X: X.astype(object).map(str),
     "array": lambda X: X.to_numpy(),
     "lists": lambda X: X.to_numpy().tolist(),
+    "named tuples": lambda X: list(X.iloc[:, ::-1].itertuples()),
     "dicts": lambda X: X.to_dict("records"),
     "dict of lists": lambda X: X.to_dict("list"),
     "dict of series": lambda X: dict(X.items()),
@@ -259,3 +260,34 @@ def test_a_huge_index_in_a_libsvm_file_costs_no_memory(tmp_path, scores_of_file)
     (narrow, _), (wide, peak) = model_with(2), model_with(19_000_000)
     assert wide == pytest.approx(narrow)
     assert peak < 19_000_000
+
+
+def test_a_masked_cell_is_missing_and_a_complex_one_is_refused():
+    model = train(dataset_from_arrays(X[["amount", "ticked"]], Y))
+    masked = np.ma.array([[9.0, 1.0]], mask=[[True, False]])
+    assert model.score_samples(masked) == model.score_samples([[None, 1]])
+    with pytest.raises(InputError, match="Complex"):
+        model.predict(np.array([[1j, 1]]))
+
+
+def test_a_level_declared_as_na_is_that_level_in_a_later_csv_file(tmp_path, scores_of_file):
+    rows = "".join(f"{a},{'NA' if y else 'EU'},{y}\n" for a, y in enumerate(Y[:30]))
+    declared = "@attribute a real\n@attribute region {EU,NA}\n@attribute y {True,False}\n@data\n"
+    (tmp_path / "a.arff").write_text(declared + rows)
+    save(train(make_dataset(read_file(tmp_path / "a.arff"))), tmp_path / "m.skew")
+    model = load(tmp_path / "m.skew")
+    in_file = scores_of_file(model, "a,region,y\n" + rows)
+    assert in_file == pytest.approx(scores_of_file(model, declared + rows))
+    assert in_file[0] == pytest.approx(model.score_samples({"a": 0, "region": "NA"})[0])
+    assert in_file[Y[:30]].min() > in_file[~Y[:30]].max()
+
+
+def test_training_rows_from_python_get_the_checks_of_a_file():
+    numbers, y = X[["amount", "ticked"]], pd.Series(Y * 1)
+    with pytest.warns(SkewSVMWarning, match="indexes of X and y"):
+        dataset_from_arrays(numbers[::-1], y)
+    with pytest.warns(SkewSVMWarning, match="row 300, which holds the totals"):
+        dataset = dataset_from_arrays(pd.concat([numbers, numbers.sum().to_frame().T]), [*y, 30])
+    assert dataset.class_counts == {0: 270, 1: 30}
+    hours = pd.date_range("2024-03-30", periods=len(Y), freq="h", tz="Europe/Berlin")
+    assert set(np.diff(dataset_from_arrays(numbers, y, times=hours).times)) == {3600}

@@ -235,7 +235,7 @@ class _Judge:
         if named.any():
             values, lines = tally.outside[named], tally.lines[named]
             shown = np.sort(np.argsort(-np.abs(values / 2 - median / 2), kind="stable")[:5])
-            cells = ", ".join(f"{values[i]:.10g} on {self._place(lines[i])}" for i in shown)
+            cells = ", ".join(f"{values[i]:.7g} on {self._place(lines[i])}" for i in shown)
             message = (
                 f"Column {quoted(name)} has {counted(count, 'value')} outside its training range "
                 f"of {low:.6g} to {high:.6g}{', such as' if count > len(shown) else ':'} {cells}. "

@@ -92,8 +92,12 @@ def as_matrix(X: Any) -> np.ndarray:
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.ndim != 2:
         raise InputError(f"X has shape {array.shape}; it must be a table of rows and columns.")
+    if array.dtype.kind == "c":
+        raise InputError(
+            "Complex data not supported; give the real and imaginary parts as columns."
+        )
     limits.check_width("X", array.shape[1])
-    return array
+    return np.where(X.mask, None, array) if np.ma.is_masked(X) else array
 
 
 @contextmanager

@@ -70,3 +70,5 @@ class Origin:
     sheet: str | None = None
     missing: tuple[str, ...] = ()
     first_index: int = 1  # the number that a LIBSVM file gives its first column
+    # Columns, each with a declared level that reads like a marker for missing, such as NA.
+    declared: tuple[tuple[str, str], ...] = ()

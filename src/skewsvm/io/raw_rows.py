@@ -36,6 +36,7 @@ class RawRows:
     column: Callable[[int], Cells]
     table: Table | None = None  # for the rows of a file
     index: dict[str, Cells] = field(default_factory=dict)  # a frame's named index levels
+    labels_may_differ: bool = False  # as those of named tuples do, which must be identifiers
 
     @property
     def name(self) -> str:
@@ -84,7 +85,10 @@ def rows_of(X: Any) -> RawRows:
         frame = as_frame(X)
         return RawRows(tuple(frame.columns), frame.width, frame.height, frame.to_series)
     matrix = as_matrix(X.toarray() if sparse.issparse(X) else X)
-    return RawRows(None, matrix.shape[1], len(matrix), _columns_of(matrix))
+    fields = getattr(X[0], "_fields", None) if isinstance(X, list | tuple) else None
+    return RawRows(
+        fields, matrix.shape[1], len(matrix), _columns_of(matrix), labels_may_differ=True
+    )
 
 
 def _rows_of_pandas(X: Any) -> RawRows:

@@ -10,6 +10,7 @@ from scipy import sparse
 from skewsvm.errors import InputError
 from skewsvm.io.cells import is_nested, listed, match_name, quoted
 from skewsvm.io.options import Origin, ReadOptions
+from skewsvm.io.spelling import MISSING
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,13 @@ class Table:
             sheet=self.options.sheet,
             missing=self.options.missing,
             first_index=0 if uses_zero else 1,
+            declared=tuple(
+                (name, level)
+                for name, kind in self.frame.schema.items()
+                if isinstance(kind, pl.Enum)
+                for level in kind.categories
+                if level and level in MISSING
+            ),
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 
@@ -14,7 +15,7 @@ _CAPTION = re.compile(
     r"(?i)\W*(grand |sub-? ?)?(tota(l|ls|le|al|ux)|sum(me|a)?|gesamt\w*|average|avg|mean|all"
     r"|итого|合計|合计)\b.{0,20}"
 )
-_MOST_ROWS = 3
+_MOST_ROWS, _END_ROWS = 3, 50
 _ROWS_FOR_PROOF = 5  # Without a caption, a sum of fewer may be chance.
 
 
@@ -43,10 +44,12 @@ def without_totals(table: Table) -> tuple[Table, list[str]]:
         return table, []
     last = range(max(height - _MOST_ROWS, 2), height)
     captioned = [has_caption(frame.row(row)) for row in last]
-    # Most tables are cleared by their end alone: a total is no smaller than the part seen there.
-    if not any(captioned) and not _may_be_total(_numbers(table, frame.columns, 50)):
+    # Most tables are cleared by their end alone, where totals stand out.
+    end = _numbers(table, frame.columns, _END_ROWS)
+    filled = ~np.isnan(end[:, -len(last) :]).all(axis=1)
+    if not filled.any() or not (any(captioned) or _stands_out(end[filled])):
         return table, []
-    numbers = _numbers(table, frame.columns, height)
+    numbers = _numbers(table, list(compress(frame.columns, filled)), height)
     for row, caption in zip(last, captioned, strict=True):
         above = numbers[:, :row]
         if sums_up(numbers[:, row], np.nansum(above, 1), (~np.isnan(above)).sum(1), caption):
@@ -65,6 +68,7 @@ def _numbers(table: Table, names: list[str], rows: int) -> np.ndarray:
     return np.array([parse_numbers(c, decimal, read_numeral)[0].to_numpy() for c in columns])
 
 
-def _may_be_total(end: np.ndarray) -> bool:
-    sizes = np.nan_to_num(np.abs(end))
-    return bool((sizes[:, -1] > sizes[:, :-1].max(axis=1)).any())
+def _stands_out(end: np.ndarray) -> bool:
+    """Whether the last row has the largest number of at least half of the columns that it fills."""
+    sizes = np.nan_to_num(np.abs(end[~np.isnan(end[:, -1])]))
+    return bool(len(sizes) and (sizes[:, -1] > sizes[:, :-1].max(axis=1)).mean() >= 0.5)

@@ -1,5 +1,6 @@
 """A table with its roles settled: features, labels, and perhaps groups and times."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from skewsvm.errors import InputError, counted, option
+from skewsvm.errors import InputError, SkewSVMWarning, counted, option
 from skewsvm.io import limits
 from skewsvm.io.axes import check_indexes
 from skewsvm.io.cells import distinct_names, quoted, value_keys
@@ -247,6 +248,8 @@ def _build(
     lines, unlabelled = table.lines, table.frame.height
     table, notes = labelled_rows(table, column_of["target"])
     notes += totals
+    if totals and typed:
+        warnings.warn(totals[0], SkewSVMWarning, stacklevel=4)
     unlabelled -= table.frame.height
     weights = None
     if "weight" in column_of:

@@ -31,7 +31,7 @@ class ColumnMatcher:
         self._layouts: dict[Any, Layout] = {}
 
     def layout(self, rows: RawRows) -> Layout:
-        key = (rows.labels, rows.width, *rows.index)
+        key = (rows.labels, rows.width, rows.labels_may_differ, *rows.index)
         if (layout := self._layouts.get(key)) is None:
             layout = self._by_name(rows) or self._by_position(rows)
             if len(self._layouts) < _LAYOUTS_KEPT:
@@ -48,7 +48,8 @@ class ColumnMatcher:
     def doubts(self, rows: RawRows, layout: Layout) -> list[Change]:
         """An array is expected to be in order; a file or a frame might not be."""
         lacks_header = self._origin.named and rows.table is not None
-        if not (layout.by_position and (lacks_header or are_names(rows.labels))):
+        has_header = are_names(rows.labels) and not rows.labels_may_differ
+        if not (layout.by_position and (lacks_header or has_header)):
             return []
         message = (
             f"The columns of {rows.name} were taken in the training table's order, since only one "
@@ -66,7 +67,8 @@ class ColumnMatcher:
             position = {name: j for j, name in enumerate(names)}
             target = position.get(pairs.get(self._target, ""))
             return Layout({name: position[pairs[name]] for name in self._needed}, target, False)
-        if not self._origin.named or (rows.labels and not are_names(rows.labels)):
+        is_numbered = bool(rows.labels) and not are_names(rows.labels)
+        if not self._origin.named or is_numbered or rows.labels_may_differ:
             return None
         used = set(pairs.values())
         spare = [name for name in names if name not in used]

@@ -114,7 +114,7 @@ class TableModel(Classifier):
     best_params_ : dict
         The parameters that tuning chose.
     notes_ : list of str
-        Where size or time made the fit depart from the full procedure.
+        What `fit` left out or found odd in the table, and where size or time cut it short.
 
     Examples
     --------
@@ -212,7 +212,9 @@ class TableModel(Classifier):
             free_text=self.free_text,
             drop=self.drop,
         )
-        return self._adopt(dataset, *train(dataset, plan, settings, started))
+        self._adopt(dataset, *train(dataset, plan, settings, started))
+        self.notes_ = [*dataset.notes, *self.notes_]
+        return self
 
     def _adopt(self, dataset: Dataset, encoder: Any, tuned: Tuned) -> Self:
         """Take what was fitted on `dataset` as this model's state."""

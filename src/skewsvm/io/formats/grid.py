@@ -10,7 +10,7 @@ import polars as pl
 
 from skewsvm.errors import option
 from skewsvm.io import limits
-from skewsvm.io.cells import blank_missing, marker_spellings
+from skewsvm.io.cells import blank_missing, marker_spellings, match_name
 from skewsvm.io.header import Header, find_header
 from skewsvm.io.numbers import decimal_marks
 from skewsvm.io.rows import CellRows, by_column, to_frame
@@ -43,6 +43,7 @@ def grid_tables(
     decimal, decimal_notes = _find_decimal(first, source)
     notes = notes + header.notes + decimal_notes
     markers = marker_spellings(source.options.missing, decimal or source.origin.decimal)
+    levels = levels or _trained_levels(source, header.names)
     for rows in chain([first], batches):
         repeats = _repeats_header(rows, header)
         if repeats.any():
@@ -63,6 +64,15 @@ def grid_tables(
             notes=tuple(notes),
             **facts,
         )
+
+
+def _trained_levels(source: Source, names: list[str]) -> dict[str, list[str]]:
+    """A level that the training file declared is a level in a later file too."""
+    levels: dict[str, list[str]] = {}
+    for trained, level in source.origin.declared:
+        if (name := match_name(trained, names)) is not None:
+            levels.setdefault(name, []).append(level)
+    return levels
 
 
 def _declared(cells: pl.Series, levels: list[str], markers: list[str]) -> pl.Series:
