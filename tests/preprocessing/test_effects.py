@@ -14,6 +14,7 @@ from skewsvm.preprocessing import free_text
 from skewsvm.preprocessing.cross_fitting import make_cross_fit
 from skewsvm.preprocessing.description import crossing_names
 from skewsvm.preprocessing.effects import level_effects, make_outcome
+from skewsvm.preprocessing.raw import parse_training_rows
 from tests.preprocessing.tables import draw_labels, noise_levels, noise_text, orders
 
 
@@ -66,12 +67,12 @@ def noise_table(rows, rng):
 @pytest.mark.parametrize("weights", ["none", "uneven", "balanced"])
 def test_noise_gets_next_to_no_weight(weights):
     rng = np.random.default_rng(0)
-    X, variances = noise_table(2000, rng), []
+    X, variances = parse_training_rows(noise_table(2000, rng), {}, None)[0], []
     for _ in range(6):
         y = draw_labels(np.full(2000, -2.5), rng)
         weight = {"none": None, "uneven": rng.lognormal(size=2000), "balanced": 1 + 11 * y}[weights]
-        fitted = encoder()
-        variances.append(fitted.fit_transform(X, y, weight).var().mean())
+        fitted = TableEncoder()
+        variances.append(fitted.fit_transform(X, y, weight).var(axis=0).mean())
         assert not crossing_names(fitted.encodings_)
     assert np.mean(variances) < 0.01  # a number column has 1
 
@@ -80,6 +81,13 @@ def test_levels_of_one_rate_carry_no_inverse_signal():
     """Plain out-of-fold means would tell each row's label from what its level's others lack."""
     X = pd.DataFrame({"pair": [f"p{i // 4}" for i in range(1200)]})
     assert not encoder().fit_transform(X, np.tile([1, 0, 0, 0], 300))["pair rate"].any()
+
+
+@pytest.mark.parametrize("rare", [1, 3, 7])
+def test_a_column_without_evidence_is_exactly_zero_and_is_listed_so(rare):
+    X, fitted = pd.DataFrame({"c": [f"c{i // 97}" for i in range(970)]}), encoder()
+    assert not fitted.fit_transform(X, np.arange(970) % 97 < rare)["c rate"].any()
+    assert fitted.describe()["use"][0] == "no weight: no link to the labels"
 
 
 @pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")

@@ -62,7 +62,8 @@ def level_effects(
     spread = _spread(products, pairs, rows * variance)[:, None]
     alike = np.minimum(spread * variance, 0.5)  # the correlation of two labels of one level
     trust = alike / (1 - alike)  # one over the prior's worth in rows
-    return np.log((hits * trust + rate) / ((rows - hits) * trust + 1 - rate) * ((1 - rate) / rate))
+    # In this form no trust gives exactly 0, and not rounding noise that a model could scale up.
+    return np.log1p(hits * trust / rate) - np.log1p((rows - hits) * trust / (1 - rate))
 
 
 def _spread(products: np.ndarray, pairs: np.ndarray, information: np.ndarray) -> np.ndarray:
