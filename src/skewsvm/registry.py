@@ -291,7 +291,7 @@ _ENTRIES = (
         "auto",
         "Automatic",
         "auto.classifier:AutoSVC",
-        "Tunes and blends several kinds of SVM",
+        "Blends kernel machines that learn their own metric",
         _grid((), ()),
     ),
 )

@@ -101,3 +101,14 @@ def test_sentinels_do_not_flatten_a_column_and_far_values_stay_risky():
     assert roc_auc_score(actual, fit(X, y).decision_function(new)) > 0.91  # at best 0.93
     far = [[3.0, 1.5], [30.0, 1.5], [5000.0, 1.5]]
     assert fit(*blobs(540, 60, shift=1.5)).predict(far).all()
+
+
+def test_rounding_in_the_encoded_rows_moves_no_score():
+    """Flags that add up to a constant, and rates of no effect, leave columns of rounding alone."""
+    X, y, _ = mixed_rows(600, seed=0)
+    rng = np.random.default_rng(0)
+    X = X.assign(size=rng.choice(["s", "m", "l"], 600), town=rng.choice(list("abcdefgh"), 600))
+    model = fit(X, y)
+    rows, form = model.encoder_.transform(X), model._machines[0].form
+    nudged = rows + 1e-13 * rng.standard_normal(rows.shape)
+    assert_allclose(form.score(nudged), form.score(rows), atol=1e-3)

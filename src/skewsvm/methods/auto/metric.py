@@ -14,6 +14,7 @@ from skewsvm.core.kernels import Kernel
 from skewsvm.core.threads import check_stop
 from skewsvm.methods.auto.blend import BlendPart, CurvedColumns
 from skewsvm.methods.auto.evidence import LandmarkModel, Quadratic
+from skewsvm.methods.auto.views import ROUNDING
 
 _SEGMENTS = 16
 # Curves start as this share of a value's rank, and the rest of its standard score.
@@ -165,7 +166,7 @@ class _Segments:
 
 def _starting_curve(column: Floats, share: Floats) -> tuple[Floats, Floats]:
     """Knots and heights, of about unit variance. Knots that are left over repeat the last."""
-    values, places = np.unique(column, return_inverse=True)
+    values, places = _distinct(column)
     shares = np.bincount(places, share)
     ranks = np.cumsum(shares) - shares / 2
     kept = np.arange(len(values))
@@ -180,6 +181,14 @@ def _starting_curve(column: Floats, share: Floats) -> tuple[Floats, Floats]:
     scores = np.clip(_standardised(values / abs(values).max(), shares), -3.0, 3.0)
     heights = _RANK_SHARE * _standardised(ranks, shares) + (1 - _RANK_SHARE) * scores
     return values[kept], heights[kept]
+
+
+def _distinct(column: Floats) -> tuple[Floats, Indices]:
+    """As `np.unique` with its inverse, but values that differ by rounding alone count as one."""
+    values, places = np.unique(column, return_inverse=True)
+    sizes = np.maximum(abs(values[1:]), min(1.0, abs(values).max()))
+    is_new = np.append(True, np.diff(values) > ROUNDING * sizes)
+    return values[is_new], (np.cumsum(is_new) - 1)[places]
 
 
 def _standardised(values: Floats, shares: Floats) -> Floats:

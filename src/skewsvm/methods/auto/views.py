@@ -9,6 +9,8 @@ from skewsvm.methods.task import Task
 
 # Added to the variances of standardised columns, so that nearly empty directions stay small.
 _RIDGE = 0.05
+#: Values this close, for their size, differ by rounding alone, which no view may magnify.
+ROUNDING = 1e-12
 
 
 def whitened(task: Task) -> MixedColumns:
@@ -19,7 +21,8 @@ def whitened(task: Task) -> MixedColumns:
     Z, centre, factors = _standard(task)
     spread = (_covariance(Z, task.weight) + _majority_covariance(Z, task)) / 2
     variances, axes = np.linalg.eigh(spread)
-    return MixedColumns(centre, factors[:, None] * (axes / np.sqrt(variances + _RIDGE)) @ axes.T)
+    matrix = factors[:, None] * (axes / np.sqrt(variances + _RIDGE)) @ axes.T
+    return MixedColumns(centre, matrix * (factors > 0))  # a constant must not collect rounding
 
 
 def as_given(task: Task) -> ScaledColumns:
@@ -70,7 +73,8 @@ def _standard(task: Task) -> tuple[Floats, Floats, Floats]:
     """The standardised rows, with their centre and factors. A constant column is exactly 0."""
     centre = task.X[0] + np.average(task.X - task.X[0], axis=0, weights=task.weight)
     centred = task.X - centre
-    factors = _inverse(abs(centred).max(axis=0))  # first, so that no square overflows
+    reach = abs(centred).max(axis=0)
+    factors = _inverse(reach * (reach > ROUNDING * abs(centre)))  # first, so no square overflows
     factors *= _inverse(np.sqrt(np.average((centred * factors) ** 2, axis=0, weights=task.weight)))
     return centred * factors, centre, factors
 
