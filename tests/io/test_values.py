@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skewsvm.io.cells import value_keys
-from skewsvm.io.numbers import guess_numbers, parse_numbers
+from skewsvm.io.numbers import guess_numbers, parse_numbers, read_plain_cells
 from skewsvm.io.numerals import read_number
 from skewsvm.io.spelling import value_key
 from skewsvm.io.table import Table
@@ -46,6 +46,15 @@ def test_the_quick_cast_of_a_column_agrees_with_the_rule_for_a_cell(number, form
     text = repr(number) if form == "r" else format(number, form)
     whole = parse_numbers(pl.Series([text]))[0].to_numpy()
     np.testing.assert_equal(whole[0], read_number(text)[0])
+
+
+@given(
+    st.lists(st.from_regex(r"[-+]?[01]{0,4}[.,]?[05]{0,4}(e-?1|,5)?", fullmatch=True), min_size=9)
+)
+def test_the_quick_readings_of_a_column_agree_with_the_rule_for_a_cell(texts):
+    for text, both in zip(texts, read_plain_cells(pl.Series(texts)).T, strict=True):
+        if not np.isnan(both).all():
+            np.testing.assert_equal(tuple(both), read_number(text))
 
 
 @given(st.timedeltas(timedelta(-999), timedelta(999)))

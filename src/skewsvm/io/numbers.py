@@ -8,6 +8,7 @@ import polars as pl
 from skewsvm.errors import InputError, counted, option
 from skewsvm.io.cells import as_text, quoted
 from skewsvm.io.numerals import (
+    AMBIGUOUS,
     NO_NUMBER,
     Readings,
     read_bound,
@@ -22,9 +23,29 @@ _SAMPLE_CELLS = 20_000
 _FEW_NUMBERS, _FEW_BOUNDS = 20, 0.02
 
 
+def read_plain_cells(cells: pl.Series) -> np.ndarray:
+    """What `read_numeral` gives, but far sooner, for digits with at most one mark; else NaN.
+
+    The first row has the readings with a decimal point, and the second those with a comma.
+    """
+    has_point, has_comma, either = (
+        cells.str.contains(pattern).fill_null(False).to_numpy()
+        for pattern in (r"\.", ",", AMBIGUOUS)
+    )
+    pointed = cells.str.replace(",", ".", literal=True) if has_comma.any() else cells
+    numbers = pointed.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    numbers[np.isinf(numbers)] = np.nan
+    grouped = np.full(len(numbers), np.nan)
+    grouped[either] = np.round(1000 * numbers[either])
+    return np.where([has_comma, has_point], grouped, numbers)
+
+
 def _read_cells(cells: pl.Series, read: Reader) -> np.ndarray:
-    """A row of readings with a decimal point, and one with a decimal comma."""
-    return np.array([read(cell) for cell in cells.to_list()]).reshape(-1, 2).T
+    takes_plain = read in (read_number, read_numeral)
+    both = read_plain_cells(cells) if takes_plain else np.full((2, len(cells)), np.nan)
+    rest = np.isnan(both).all(axis=0)
+    both[:, rest] = np.array([read(cell) for cell in cells.filter(rest).to_list()]).reshape(-1, 2).T
+    return both
 
 
 def proved_marks(point: np.ndarray, comma: np.ndarray) -> set[str]:

@@ -14,8 +14,8 @@ import numpy as np
 import polars as pl
 
 from skewsvm.io.date_cells import read_date, seconds_of
-from skewsvm.io.numbers import proved_marks
-from skewsvm.io.numerals import AMBIGUOUS, NO_NUMBER, Readings, read_number, read_numeral
+from skewsvm.io.numbers import proved_marks, read_plain_cells
+from skewsvm.io.numerals import NO_NUMBER, Readings, read_number, read_numeral
 from skewsvm.io.options import Origin
 from skewsvm.io.raw_rows import FEW_ROWS, Cells, RawRows, as_floats, cell_at, factorize
 from skewsvm.io.spelling import MISSING, KnownLevels, cell_text, spelling_key
@@ -210,13 +210,9 @@ def _is_plain_list(cells: Cells) -> bool:
 def _read_both_ways(name: str, cells: Cells, markers: _Markers, parsed: Parsed) -> Any:
     """The column's numbers with a decimal point, and with a decimal comma."""
     if isinstance(cells, pl.Series) and cells.dtype == pl.String:
-        cast = cells.cast(pl.Float64, strict=False)
-        if cast.is_finite().sum() == cells.count():  # as in most files, and far quicker
-            point = cast.to_numpy()
-            comma = np.where(cells.str.contains(".", literal=True).fill_null(False), nan, point)
-            either = cells.str.contains(AMBIGUOUS).fill_null(False).to_numpy()
-            comma[either] = np.round(point[either] * 1000)
-            return point, comma
+        both = read_plain_cells(cells)
+        if np.isnan(both).all(axis=0).sum() == cells.null_count():  # as in most files
+            return both
     values, codes = factorize(cells, name)
     readings = [_read_number(value, markers) for value in values]
     _note_strays(name, values, codes, [reading is None for reading in readings], parsed)
