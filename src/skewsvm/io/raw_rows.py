@@ -121,7 +121,7 @@ def are_names(labels: Sequence[Any] | None) -> bool:
 
 
 def cell_at(cells: Cells, row: int) -> Any:
-    return getattr(cells, "iloc", cells)[row]
+    return cells.iloc[row] if hasattr(cells, "iloc") else cells[row]
 
 
 def as_floats(cells: Cells) -> np.ndarray | None:

@@ -133,6 +133,7 @@ class TableModel(Classifier):
     origin_: Origin
     columns_: tuple[Column, ...]
     class_counts_: dict[Any, int]
+    notes_: list[str]
     prevalence_: float | None
     # A model file from release 0.1.0 has neither of these.
     profile_: Profile
