@@ -72,7 +72,8 @@ class Bins(Record):
         return np.append(self.edges, np.inf)  # only NaN sorts after this
 
     def codes(self, columns: Columns) -> np.ndarray:
-        return self._closed.searchsorted(columns[self.source])
+        values: np.ndarray = columns[self.source]
+        return self._closed.searchsorted(values)
 
 
 @dataclass(frozen=True, eq=False)
