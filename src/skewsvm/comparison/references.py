@@ -26,7 +26,17 @@ class _Boosting(HistGradientBoostingClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if np.bincount(y).min() >= _RARE_ROWS_TO_STOP_EARLY:
             self.early_stopping = True
+        if sample_weight is not None:  # scikit-learn would sort a column again for each bin
+            X = np.column_stack([_snapped(column, self.max_bins) for column in X.T])
         return super().fit(X, y, sample_weight)
+
+
+def _snapped(column: np.ndarray, count: int) -> np.ndarray:
+    """Each value as the nearest of at most `count` quantiles."""
+    levels = np.unique(column)
+    if len(levels) > count:
+        levels = np.unique(np.quantile(column, np.linspace(0, 1, count), method="nearest"))
+    return levels[((levels[1:] + levels[:-1]) / 2).searchsorted(column)]
 
 
 class Reference(NamedTuple):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
+from sklearn.preprocessing import scale
 
 import skewsvm
 from skewsvm.methods.sampling.synthesis import tied_cells, two_valued_columns
@@ -45,6 +46,14 @@ def test_text_columns_give_real_levels_and_accept_new_ones(name):
     assert set(map(tuple, model.synthetic_rows_[:, 2:])) <= set(map(tuple, real[:, 2:]))
     unseen = encoder.transform(frame.replace("red", "mauve"))
     assert (model.predict(unseen) == model.predict(real)).mean() > 0.9
+
+
+@inventors
+def test_new_levels_of_standardised_one_hot_rows_are_still_classified(name):
+    X, y = blobs(100, 20, shift=2.0)
+    real = np.column_stack([scale(X), np.tile(np.eye(3), (40, 1))])
+    model = skewsvm.make(name, random_state=0, **INVENTORS[name]).fit(real, y)
+    assert (model.predict(real * [1, 1, 0, 1, 1]) == y).mean() > 0.8
 
 
 @inventors
