@@ -36,9 +36,9 @@ def squared_distances(X: Tensor, vectors: Floats, gamma: float) -> Tensor:
 
 def _summed_differences(X: Tensor, vectors: Floats, size: Callable[[Tensor], Tensor]) -> Tensor:
     def add_up(rows: Tensor) -> Tensor:
-        return size(rows.unsqueeze() - vectors.T).sum(axis=1)
+        return size(rows.unsqueeze(1) - vectors).sum()
 
-    return X.graph.in_batches(X, 4 * vectors.size, add_up)
+    return X.graph.in_batches(X, 2 * vectors.size, add_up)
 
 
 def check_kernel(kernel: Kernel) -> None:
