@@ -106,6 +106,11 @@ def test_many_classes_give_a_probability_for_each():
     assert_agrees(fit(y=y), LATER)
 
 
+@pytest.mark.parametrize("change", [{"threshold": 0.4}, {"threshold": 1}, {"prevalence": 0.01}])
+def test_an_adjusted_model_keeps_its_adjustment(model, change):
+    assert_agrees(model.adjusted(**change), LATER)
+
+
 def test_one_class_against_the_rest():
     assert_agrees(fit(y=np.where(X["amount"] > 60, "audit", Y), pos_label="fraud"), LATER)
 

@@ -112,7 +112,7 @@ def _describe_outputs(classifier: Classifier) -> tuple[Port, Port]:
         holds = f"above {classifier.decision.threshold:.6g} for {positive}; it is not calibrated"
     else:
         holds = f"the probability of {positive}"
-        holds += "" if threshold is None else f", which is the label above {threshold:.6g}"
+        holds += "" if threshold is None else f"; rows above {threshold:.6g} get that label"
     return label, Port(name, float, holds)
 
 
