@@ -101,6 +101,15 @@ def test_each_way_to_hold_an_encoder(make):
     assert_agrees(make().fit(X[:400], Y[:400]), LATER)
 
 
+def test_the_default_model_does_not_read_rounding_noise():
+    """Flags that sum to a constant leave a direction that holds nothing else."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({name: rng.choice(list("xyz"), 400) for name in "abcd"})
+    frame["size"] = rng.normal(size=400)
+    y = frame["size"] ** 2 + (frame["a"] == "x") + rng.normal(0, 0.5, 400) > 2.5
+    assert_agrees(TableModel(inner_folds=2).fit(frame, y), frame, 1e-4)
+
+
 def test_many_classes_give_a_probability_for_each():
     y = np.where(X["amount"] > 60, "audit", Y)
     assert_agrees(fit(y=y), LATER)
