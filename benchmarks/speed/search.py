@@ -41,7 +41,8 @@ def run(options: Namespace) -> None:
         if name == SETS[0]:  # start the peer's workers and load our compiled code
             ours.fit(X, y), peer.fit(X[::4], y[::4])
         seconds = [
-            timed(partial(side.fit, X, y), options.repeats, LONG_CALL)[0] for side in (peer, ours)
+            timed(partial(peer.fit, X, y), options.repeats, LONG_CALL)[0],
+            timed(partial(ours.fit, X, y), options.repeats)[0],  # the first may compile a loop
         ]
         scores = [side.cv_results_["mean_test_score"] for side in (peer, ours)]
         differences = np.abs(scores[0] - scores[1])
