@@ -57,7 +57,7 @@ def test_fit_warns_of_a_column_that_gives_the_target_away(table, capsys):
     table.select("a", "b", "shop", refund="outcome", outcome="outcome").write_csv("leak.csv")
     for name, warned in (("claims.csv", False), ("leak.csv", True)):
         assert main(["fit", name, "--method", "dec", "--out", "m"]) == 0
-        assert ("'refund' alone gives the target away" in capsys.readouterr().err) == warned
+        assert ("'refund' gives the target away" in capsys.readouterr().err) == warned
 
 
 def test_fit_can_keep_the_methods_own_boundary():
