@@ -1,6 +1,7 @@
 """The code in the manual and in the docstrings runs, and the manual covers the public names."""
 
 import doctest
+import json
 import re
 import shlex
 from pathlib import Path
@@ -12,6 +13,7 @@ from skewsvm.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 
 
 def python_blocks(page):
@@ -19,7 +21,9 @@ def python_blocks(page):
 
 
 @pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")
-@pytest.mark.parametrize("page", [p for p in PAGES if python_blocks(p)], ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if python_blocks(p) and p != TUTORIAL], ids=lambda p: p.stem
+)
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(python_blocks(page)), str(page), "exec"), {"__name__": "__main__"})
@@ -45,8 +49,23 @@ def test_the_api_page_lists_every_public_name():
     assert [name for name in skewsvm.__all__ if not re.search(rf"`{name}\b", page)] == []
 
 
-def test_the_tutorials_commands_run(tmp_path, monkeypatch):
+def run_commands(block):
+    for line in block.replace("\\\n", " ").splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        status = re.search(r"# exit status (\d)", line)
+        assert (program, main(arguments)) == ("skewsvm", int(status[1]) if status else 0), line
+
+
+def test_the_tutorial_runs_and_does_what_it_says(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
-    commands = re.findall(r"^skewsvm (.*)", page, re.MULTILINE)
-    assert [main(shlex.split(command)) for command in commands] == [0] * 6
+    page, variables = TUTORIAL.read_text("utf-8"), {}
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        run_commands(block) if language == "sh" else exec(block, variables)
+    results = json.loads(Path("run/results.json").read_text("utf-8"))
+    effects = {effect["column"]: effect["points"] for effect in results["effects"]}
+    amount, income = (effects[name] for name in ("amount", "income"))
+    assert amount[0]["log_odds"] < 0 < amount[-1]["log_odds"]
+    assert income[0]["log_odds"] > 0 > income[-1]["log_odds"]
+    assert (effects["purpose"][0]["value"], effects["note"][0]["value"]) == ("business", "arrears")
+    assert Path("review.csv").read_text("utf-8").count(",default,") == 20
+    assert "purpose = business (raises" in Path("scores.csv").read_text("utf-8")

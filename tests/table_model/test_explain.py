@@ -164,6 +164,11 @@ def test_every_fitted_form_in_the_first_releases_files_is_explained():
         assert found.iloc[:, :-1].to_numpy().any(), path.stem
 
 
+def test_an_auto_svc_of_the_first_release_explains_itself():
+    model, rows = load(OLD / "models" / "AutoSVC.skew"), pd.read_csv(OLD / "numeric.csv")[:3]
+    np.testing.assert_allclose(model.explain(rows).sum(axis=1), log_odds(model, rows), atol=1e-8)
+
+
 @pytest.mark.parametrize("columns", [["amount", "town", "shift"], ["noise"]])
 def test_auto_svc_explains_itself_and_keeps_its_probabilities_on_the_command_line(
     columns, tmp_path

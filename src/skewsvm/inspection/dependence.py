@@ -18,7 +18,7 @@ from skewsvm.results import Effect, EffectPoint
 _MOST_ROWS = 20_000
 _CURVE_POINTS, _TRIMMED_SHARE = 21, 0.02
 _LEVELS_TRIED, _SHOWN_AT_EACH_END = 60, 4
-# A level or a word that fewer rows hold says little about the model.
+# A level, word or part of a date that fewer rows hold says little about the model.
 _FEWEST_ROWS = 5
 # Dates and texts are averaged over many training rows, so each meets fewer background rows.
 _AVERAGED_ROWS, _FEWER_BACKGROUND_ROWS = 1500, 6
@@ -83,7 +83,7 @@ def _trace_number(probe: _Probe, values: Floats, written: pl.Series) -> _Traced:
     shares = np.linspace(_TRIMMED_SHARE, 1 - _TRIMMED_SHARE, _CURVE_POINTS)
     firsts = rows[np.unique(values[rows], return_index=True)[1]]
     picked = rows[np.rint(shares * (len(rows) - 1)).astype(int)]
-    if len(np.unique(values[picked])) < _CURVE_POINTS // 4:  # nearly all rows share a few values
+    if len(np.unique(values[picked])) < 3:  # nearly all rows share a value or two
         picked = firsts[np.rint(shares * (len(firsts) - 1)).astype(int)]
     distinct, first = np.unique(values[picked], return_index=True)
     return _Traced(_points(distinct.tolist(), probe(picked[first])))
@@ -131,7 +131,9 @@ def _trace_date(probe: _Probe, values: Floats, written: pl.Series) -> _Traced:
         means = np.bincount(positions, effects) / counts
         # A part must be clearly better than the passing of time, which a single year mimics.
         spread = means[positions].var() * (1.1 if part is None else 1.0)
-        traced.append((spread, _Traced(_points(map(name_of, found.tolist()), means), part)))
+        sure = counts >= _FEWEST_ROWS
+        points = _points(map(name_of, found[sure].tolist()), means[sure])
+        traced.append((spread, _Traced(points, part)))
     return max(traced, key=lambda way: way[0])[1]
 
 

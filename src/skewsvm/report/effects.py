@@ -1,4 +1,4 @@
-"""The small charts of which way each leading column acts. All share one scale of odds."""
+"""The small charts of which way each leading column acts."""
 
 import math
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from skewsvm.results import Effect, EffectPoint
 _FACTORS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1e4)
 _MOST_GRIDLINES = 5
 _CHARACTERS_PER_AXIS = 26
+# Within this, which level or value comes first is mostly noise.
+_SLIGHT = math.log(1.25)
 _PART_TITLES = {"hour": "by hour", "weekday": "by weekday", "day": "by day of the month"}
 
 
@@ -39,27 +41,32 @@ def gridlines(effects: list[Effect]) -> tuple[float, ...]:
 
 
 def effect_chart(effect: Effect) -> EffectChart:
-    points, kind = effect["points"], effect["kind"]
+    points = effect["points"]
     names = [_name(point) for point in points]
-    if kind == "free text":
-        return EffectChart(effect, "Texts that hold the word", [], names)
-    if kind == "category":
-        hidden = effect["more"]
-        caption = f"The riskiest and safest of {len(points) + hidden} common levels"
-        return EffectChart(effect, caption if hidden else "From riskiest to safest", [], names)
-    if len(points) < 3:
-        return EffectChart(effect, "For each value", [], names)
+    is_curve = effect["kind"] in ("number", "date") and len(points) > 2
+    if np.ptp([point["log_odds"] for point in points]) < _SLIGHT:
+        caption = "Little effect in the saved model"
+    else:
+        caption = _course(effect, names) if is_curve else _listing(effect)
+    if not is_curve:
+        return EffectChart(effect, caption, [], names)
     count = int(np.clip(_CHARACTERS_PER_AXIS // (max(map(len, names)) + 1), 2, 5))
     shown = np.unique(np.linspace(0, len(points) - 1, count).round().astype(int))
     ticks = [(round(100 * j / (len(points) - 1), 2), names[j]) for j in shown]
-    return EffectChart(effect, _course(effect, names), ticks, names)
+    return EffectChart(effect, caption, ticks, names)
+
+
+def _listing(effect: Effect) -> str:
+    if effect["kind"] == "free text":
+        return "Texts that hold the word"
+    if effect["more"]:
+        return f"The riskiest and safest of {len(effect['points']) + effect['more']} common levels"
+    return "From riskiest to safest" if effect["kind"] == "category" else "For each value"
 
 
 def _course(effect: Effect, names: list[str]) -> str:
     values = np.array([point["log_odds"] for point in effect["points"]])
     rise, low, high = values[-1] - values[0], int(values.argmin()), int(values.argmax())
-    if odds_text(values[low]) == odds_text(values[high]):
-        return "Nearly level"
     if effect["part"] is None and abs(rise) > 0.8 * np.ptp(values):
         verb = "Rises" if rise > 0 else "Falls"
         return f"{verb} from {odds_text(values[0])} to {odds_text(values[-1])}"
