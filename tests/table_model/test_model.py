@@ -62,3 +62,10 @@ def test_synthetic_rows_hold_valid_levels():
     synthetic = centres.vectors[centres.sample_indices < 0][:, towns]
     assert len(synthetic) > 0
     assert np.allclose(np.sort(synthetic) / 2**0.5, np.tile([0, 0, 1], (len(synthetic), 1)))
+
+
+def test_a_needed_column_that_comes_twice_is_refused():
+    model, frame = train(FRAME), pd.DataFrame(X.to_dict(as_series=False))
+    with pytest.raises(InputError, match="two columns named 'amount'"):
+        model.predict(pd.concat([frame[["amount"]] * 2, frame], axis=1))
+    assert (model.predict(pd.concat([frame[["id"]], frame], axis=1)) == model.predict(X)).all()

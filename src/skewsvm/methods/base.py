@@ -235,6 +235,8 @@ class Method(Classifier, metaclass=ABCMeta):
         if not self.__sklearn_is_fitted__():  # scikit-learn's check takes as long as a row
             check_is_fitted(self)
         X = check_rows(self, X, reset=False)
+        if X.shape[0] == 1:  # it starts no threads, and setting their limits would take longer
+            return self._pair_scores(X)
         with budget(threads=self.n_jobs), serial_blas():
             return self._pair_scores(X)
 

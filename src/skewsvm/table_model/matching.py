@@ -64,6 +64,7 @@ class ColumnMatcher:
         pairs = match_names([*self._needed, self._target], names)
         absent = [name for name in self._needed if name not in pairs]
         if not absent:
+            self._refuse_repeats(rows, names, {pairs[name] for name in self._needed})
             position = {name: j for j, name in enumerate(names)}
             target = position.get(pairs.get(self._target, ""))
             return Layout({name: position[pairs[name]] for name in self._needed}, target, False)
@@ -76,6 +77,14 @@ class ColumnMatcher:
             f"{rows.name} lacks {counted(len(absent), 'column')} that the model needs: "
             f"{listed(absent, 20)}." + f" Its other columns are {listed(spare)}." * bool(spare)
         )
+
+    def _refuse_repeats(self, rows: RawRows, names: list[str], used: set[str]) -> None:
+        """A repeat of a name gets a number; only the training table's own repeats are expected."""
+        for label, name in zip(map(str, rows.labels or ()), names, strict=False):
+            if label != name and label in used and name not in self._origin.names:
+                raise InputError(
+                    f"{rows.name} has two columns named {listed([label])}; keep one of them."
+                )
 
     def _spell(self, labels: Sequence[Any]) -> list[str]:
         """If training had no names, the 0, 1, 2 that pandas or Polars give are positions."""
