@@ -78,7 +78,10 @@ def _leak_headline(results: Results) -> str:
 def _subject(results: Results) -> str:
     data = results["data"]
     rare, rows = data["positives"], data["rows"]
-    count = f"{rare:,} of {rows:,} rows ({percent(rare / rows)})"
+    share, selected = percent(rare / rows), results["selected"]
+    if selected["weighted"] and (matrix := selected["confusion"]):
+        share += f", or {percent(sum(matrix[-1]) / sum(map(sum, matrix)))} by weight"
+    count = f"{rare:,} of {rows:,} rows ({share})"
     target, label = quoted(data["target"]), quoted(data["classes"][-1]["label"])
     if len(data["classes"]) > 2:
         return f"The target is {target}. Its rarest class, {label}, has {count}."

@@ -97,7 +97,7 @@ class TwoClasses:
         found, alarms, missed = (
             round(count * batch / counts.rows) for count in (counts.tp, counts.fp, counts.fn)
         )
-        unit = "units of weight" if self.figures["weighted"] else "rows like these"
+        unit = "rows like these" + ", counted by weight" * self.figures["weighted"]
         return (
             f"Of every {batch:,} {unit}, expect it to flag about {found + alarms:,}: "
             f"{counted(found, 'rare case')} and {counted(alarms, 'false alarm')}. It would miss "

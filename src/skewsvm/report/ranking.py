@@ -91,7 +91,8 @@ def chance_note(figures: Any) -> str:
     text = f"Guessing gets an average precision of {chance:.3f} here"
     if chance < 1.25 * base_rate:
         return f"{text}."
-    return f"{text}, not {base_rate:.3f}: with so few rare cases to test on, this figure runs high."
+    cause = "such uneven weights" if figures["weighted"] else "so few rare cases to test on"
+    return f"{text}, not {base_rate:.3f}: with {cause}, this figure runs high."
 
 
 def unfinished(results: Results) -> list[tuple[str, str, list[str]]]:

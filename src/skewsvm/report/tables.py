@@ -56,8 +56,9 @@ def confusion(account: Any, labels: list[Any]) -> TextTable:
 
 def gains(account: Any) -> TextTable:
     weighted = account["weighted"]
+    amounts = ("Weight", "Rare weight") if weighted else ("Rows", "Rare cases")
     return TextTable(
-        ["Top", "Weight" if weighted else "Rows", "Rare cases", "Of all rare", "Precision", "Lift"],
+        ["Top", *amounts, "Of all rare", "Precision", "Lift"],
         [
             [
                 percent(gain["share"]),
