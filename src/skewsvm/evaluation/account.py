@@ -1,7 +1,7 @@
 """All that is reported of one model, whether by `compare`, on validation data or by `evaluate`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def _by_subgroup(
     if len(labels) > 2:
         rows = np.where(answers.class_rows > 0, answers.class_rows, np.inf)
         target = len(labels) - 1 - int(rows[::-1].argmin())
-        wander = np.broadcast_to(doubt.wander, len(labels))[target]
-        doubt = replace(doubt, overlap=np.max(doubt.overlap), offset=0.0, wander=wander)
+        sides = [int(answers.class_rows.argmax()), target]
+        doubt = Doubt(*(np.broadcast_to(part, len(labels))[sides] for part in astuple(doubt)))
     groups = subgroup_figures(answers.one_against_rest(target), membership, doubt)
     return Subgroups(column=membership.column, label=labels[target], groups=groups)

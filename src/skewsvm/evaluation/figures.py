@@ -30,7 +30,9 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
         # Thresholds flag a little more or less than the share, which must not decide a ranking.
         at_share = tally.at_shares(answers, np.array([goal.level]))[0]
         values["goal_value"] = goal.matrix_value(at_share.matrix)
-        draws["goal_value"] = goal.matrix_value(at_share.plausible_matrices(Doubt(doubt.overlap)))
+        draws["goal_value"] = goal.matrix_value(
+            at_share.plausible_matrices(replace(doubt, offset=0.0, wander=0.0))
+        )
     values = {name: float(values[name]) for name in _defined(list(values), matrix)}
     intervals = {name: interval_of_draws(draws[name], value) for name, value in values.items()}
 

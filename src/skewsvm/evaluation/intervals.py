@@ -34,11 +34,14 @@ class Doubt:
         The mean and the variance of how much more of a class the model gets right than the
         measured ones did, in normal quantiles. With two classes this is a moved threshold: the
         first class's holds, and what it gains the second loses.
+    learning
+        How much more of a class the model may get right for having had more rows, likewise.
     """
 
     overlap: Any = 1.0
     offset: Any = 0.0
     wander: Any = 0.0
+    learning: Any = 0.0
 
 
 @dataclass(frozen=True)
@@ -97,8 +100,11 @@ class Tally:
         cells = rng.gamma(shape, scale, (draws, classes, classes)) + 1e-300
         shares = cells / cells.sum(axis=2, keepdims=True)
         gains = rng.normal(doubt.offset, np.sqrt(doubt.wander), (draws, classes))
-        shares = _moved(shares, gains[:, :1] * [1, -1] if classes == 2 else gains)
-        shape, scale = _gamma(sizes, squares, typical, 0.5, self.size_clustering)
+        gains = gains[:, :1] * [1, -1] if classes == 2 else gains
+        shares = _moved(shares, gains + doubt.learning * rng.normal(1, 1, (draws, 1)))
+        shape, scale = _gamma(
+            sizes, squares, typical, 0.5, self.size_clustering * np.min(doubt.overlap)
+        )
         return shares * (present * rng.gamma(shape, scale, (draws, classes)))[..., None]
 
 
@@ -169,7 +175,8 @@ def area_interval(
         usual_rows * spread + _PRIOR_ERRORS
     )
     rows, centre = 1 / (np.max(doubt.overlap) * per_row), max(area.value - bias, 0.0)
-    return _around(area.value, betaincinv(centre * rows + 0.5, (1 - centre) * rows + 0.5, _ENDS))
+    low, high = betaincinv(centre * rows + 0.5, (1 - centre) * rows + 0.5, _ENDS)
+    return _around(area.value, np.array([low, ndtr(ndtri(high) + np.mean(doubt.learning))]))
 
 
 def _around(value: float, ends: np.ndarray) -> list[float]:

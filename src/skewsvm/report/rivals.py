@@ -65,7 +65,7 @@ def _against_references(results: Results) -> str:
     if results["verdicts"]["nothing_beats_references"] is None:
         return ""
     methods = results["methods"]
-    ran = [f"the {row['title']}" for row in methods.values() if row["reference"] and row["rank"]]
+    ran = [row["title"] for row in methods.values() if row["reference"] and row["rank"]]
     yardsticks = f"the references, the standard methods that serve as yardsticks ({joined(ran)})"
     if winners := [repr(name) for name, row in methods.items() if row["beats_references"]]:
         return f"All of {yardsticks} are clearly beaten by {joined(winners)}."

@@ -4,6 +4,8 @@ Scores and probabilities of different models spread differently, so no threshold
 the folds' models to the saved one. The share of rows flagged does, and ties the two together.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import logit
 
@@ -53,7 +55,7 @@ def saved_curve(
     curve, kept = _curve(answers, shares, odds[:-1] - odds[-1])
     tally = Tally.of(answers)
     # Away from its own threshold the model is matched to the folds, so no offset is left.
-    matched = Doubt(doubt.overlap, 0.0, doubt.wander)
+    matched = replace(doubt, offset=0.0)
     points = [
         _operating_point(probability, at_share, matched)
         for probability, at_share in zip(

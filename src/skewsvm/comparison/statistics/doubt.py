@@ -11,13 +11,16 @@ from skewsvm.evaluation.intervals import Doubt, Tally
 from skewsvm.scoring.metrics import class_counts
 
 # A held-out row also trains the other folds' models, which matters most in a small class.
-_SMALL_CLASS = 5.0
+_SMALL_CLASS = 4.0
 # The saved model learns from more rows than the folds' did.
 _MORE_ROWS = 4.0
+# What it gains by them: normal quantiles for each factor of e, times the root of a class's rows.
+_LEARNING = 1.5
 # A model fitted last never scores quite as it did out of fold: this variance, over the rows.
-_REFIT = 2.0
-# A few folds tell little of a variance, so only part of what they show is believed.
-_BELIEVED = 0.25
+_REFIT = 3.0
+# A few folds tell little of a variance, so only part of what they show is believed; in a class of
+# this many rows, half of that.
+_BELIEVED, _STEADY_ROWS = 0.25, 100
 
 
 def overlap(class_rows: np.ndarray, trained_share: float) -> np.ndarray:
@@ -45,16 +48,19 @@ def doubt_of(
     surprise = np.maximum(_variance(_angle(held) - _angle(tuned)) - sampling, 0)
     # From the scale of angles to that of normal quantiles.
     stretch = recall * (1 - recall) * 2 * np.pi * np.exp(ndtri(recall) ** 2)
-    wander = _REFIT / rows + _BELIEVED * surprise * stretch
+    wander = _REFIT / rows + _BELIEVED * rows / (rows + _STEADY_ROWS) * surprise * stretch
 
     def quantile(share: np.ndarray) -> np.ndarray:
         return ndtri((share * rows + 0.5) / (rows + 1))
 
     overlaps = overlap(np.maximum(answers.class_rows, 1), trained_share)
-    if saved is None or len(rows) > 2:
-        return Doubt(overlaps, 0.0, wander + _variance(quantile(tuned)))
+    learning = -_LEARNING * np.log(max(trained_share, 0.5)) / np.sqrt(answers.class_rows)
+    if len(rows) > 2:
+        return Doubt(overlaps, 0.0, wander, learning)
+    if saved is None:
+        return Doubt(overlaps, 0.0, wander + _variance(quantile(tuned)), learning)
     offset = quantile(class_counts(saved).sensitivity) - quantile(tuned.mean(axis=0))
-    return Doubt(overlaps, offset, wander)
+    return Doubt(overlaps, offset, wander, learning)
 
 
 def _angle(share: np.ndarray) -> np.ndarray:
