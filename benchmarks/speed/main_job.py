@@ -66,14 +66,14 @@ def run(options: Namespace) -> None:
 
 
 def run_pruning(options: Namespace) -> None:
-    """What the pruned search costs the headline."""
+    """What the pruned search costs the headline; on two folds, since the other is slow."""
     rows = []
     for name in TABLES:
         path = options.folder / "tables" / f"{name}.csv.gz"
-        pruned, whole = _ours(path), _ours(path, "--exhaustive")
+        pruned, whole = _ours(path, "--folds=2"), _ours(path, "--folds=2", "--exhaustive")
         figures = [run[2][key] for key in ("gmean", "average_precision") for run in (pruned, whole)]
-        rows.append([name, *figures, f"{whole[0] / pruned[0]:.1f}x"])
-    headings = ["G-mean", "Exhaustive", "Average precision", "Exhaustive", "Its time"]
+        rows.append([name, *figures])
+    headings = ["G-mean", "Exhaustive", "Average precision", "Exhaustive"]
     print_table(["Headline", *headings], rows)
 
 
