@@ -97,7 +97,7 @@ def as_matrix(X: Any) -> np.ndarray:
             "Complex data not supported; give the real and imaginary parts as columns."
         )
     limits.check_width("X", array.shape[1])
-    return np.where(X.mask, None, array) if np.ma.is_masked(X) else array
+    return np.where(X.mask, np.array(None), array) if np.ma.is_masked(X) else array
 
 
 @contextmanager

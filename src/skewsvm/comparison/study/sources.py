@@ -55,5 +55,5 @@ def _load(given: Any, target: str | int | None, pos_label: Any) -> tuple[Dataset
         raise InputError(
             f"A data set is a file, (X, y) or (X, y, options); got a {type(given).__name__}."
         )
-    X, y, options = (*given[:2], dict(*given[2:]))
+    X, y, options = given[0], given[1], dict(given[2] if len(given) == 3 else {})
     return dataset_from_arrays(X, y, positive=options.pop("pos_label", pos_label), **options), X
