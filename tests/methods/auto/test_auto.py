@@ -161,6 +161,16 @@ def test_wide_sparse_rows_stay_sparse():
     assert all(sp.issparse(e.centres.vectors) for part in parts for e in part.expansions)
 
 
+@pytest.mark.parametrize("spare", [0, 1])
+def test_folds_may_be_denser_or_sparser_than_the_whole(spare):
+    """An eighth of the cells filled is where sparse rows start to be taken as dense."""
+    rng, y = np.random.default_rng(0), np.arange(80) % 4 == 0
+    X = np.zeros((80, 40))
+    X[:, 0] = 1.0 + y
+    X[:, 1:].flat[rng.permutation(80 * 39)[: 320 - spare]] = 0.1
+    assert_array_equal(fit(sp.csr_matrix(X), y).predict(X), y)
+
+
 def test_many_rows_give_a_small_model_at_any_thread_count():
     X, y = blobs(3800, 200, shift=1.5)
     one, two = (fit(X, y, n_jobs=n, n_folds=2) for n in (1, 2))

@@ -59,7 +59,7 @@ class Blender:
         return grow(attempt, timed(attempt, min(_FIRST_ROWS, total)), total, end, power=1.0).result
 
     def fit_without_folds(self, folds: InnerFolds) -> FittedBlend:
-        """Each family's first candidate, in equal shares. The threshold is at the prevalence."""
+        """Each family's first candidate, in equal shares, cut halfway between the classes."""
         members = [self._member(family, family.candidates[0]) for family in self.families]
         factors, whole = np.full(len(members), 1 / len(members)), folds.whole
         parts, described, converged = self._fit_members(members, factors, folds)

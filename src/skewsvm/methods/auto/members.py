@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Centres, Expansion
-from skewsvm.core.kernels import Kernel, dense_if_cheap
+from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import KernelStore, open_store
 from skewsvm.methods.approximate import inclusion_chances, solve_on_landmarks
 from skewsvm.methods.auto.blend import Blend, BlendPart, ChainedColumns, ColumnView
@@ -43,9 +44,6 @@ class Member(Method):
     C: float = setting(1.0, POSITIVE)
     random_state: Any = seed_setting()
 
-    def _open_store(self, X: Rows, kernel: Kernel) -> KernelStore:
-        return KernelStore(dense_if_cheap(X), kernel)
-
 
 @estimator
 class LogisticMember(Member):
@@ -57,6 +55,9 @@ class LogisticMember(Member):
 
     prior: Any = setting(None, ANYTHING)
     most_values: int = setting(2**40, integer(0))
+
+    def _open_store(self, X: Rows, kernel: Kernel) -> KernelStore:
+        return KernelStore(X.toarray() if sp.issparse(X) else X, kernel)
 
     def _fit_binary(self, task: Task) -> Blend:
         sample, kernel, rng = task.subset(_sample(task)), self.prior.kernel, task.rng
@@ -105,6 +106,9 @@ class HingeMember(Member):
     """
 
     kernel_name: str = setting("rbf", ANYTHING)
+
+    def _open_store(self, X: Rows, kernel: Kernel) -> KernelStore:
+        return KernelStore(X, kernel)
 
     def _stand_in_for(self, shortage: float) -> None:
         self.C *= shortage
