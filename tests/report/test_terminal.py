@@ -47,12 +47,14 @@ def test_a_log_gets_a_few_plain_lines_with_the_time_left(capsys):
             remaining = None if done == 20 else 3.0 * (100 - done)
             listener(Progress("comparing", done, 100, 20, "dec", done - 20.0, remaining))
     lines = capsys.readouterr().err.splitlines()
-    assert lines[:3] == [
+    assert lines[:4] == [
         "Resuming: an earlier run finished 20 of 100 steps.",
         "Comparing methods: 20/100 steps",
+        "This will take roughly 4 min. To bound it, give time_budget=SECONDS, or fewer methods "
+        "with methods=.",
         "Comparing methods: 21/100 steps, about 4 min left",
     ]
-    assert len(lines) == 10
+    assert len(lines) == 11
 
 
 def test_a_terminal_gets_a_bar_and_its_cursor_back_after_ctrl_c(monkeypatch):
