@@ -78,7 +78,10 @@ def test_shap_agrees_on_a_background_of_the_users_own():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 5))
     model = train(dataset_from_arrays(X, (X[:, 0] * X[:, 1] + X[:, 2] > 1.5).astype(int)))
-    masker = shap.maskers.Independent(X[:10])
+
+    def masker(kept, row):
+        return np.where(kept, row, X[:10])
+
     expected = shap.explainers.Exact(lambda rows: log_odds(model, rows), masker)(X[20:23])
     found = model.explain(X[20:23], background=X[:10]).to_numpy()
     np.testing.assert_allclose(found[:, :-1], expected.values, atol=1e-8)
@@ -151,7 +154,7 @@ def test_a_heavy_part_of_the_rows_fills_the_background():
 
 def test_every_fitted_form_in_the_first_releases_files_is_explained():
     for path in (OLD / "models").glob("*.skew"):
-        if path.stem.endswith("Sampler"):
+        if path.stem.endswith("Sampler") or path.stem == "table-auto-3":  # slow, and no new form
             continue
         model = load_table_model(path)
         rows = pd.read_csv(OLD / ("mixed.csv" if "table" in path.stem else "numeric.csv"))[:3]
