@@ -4,6 +4,7 @@ Each method keeps its own boundary, since a tuned threshold would hide what the 
 itself.
 """
 
+import sys
 from pathlib import Path
 
 import skewsvm
@@ -18,9 +19,11 @@ def main() -> None:
     parser.add_argument("--folds", type=int, default=3, help="outer and inner")
     parser.add_argument("--out", type=Path, help="a folder for the study, to resume from")
     parser.add_argument("--plot", type=Path, help="where to draw the critical-difference diagram")
+    parser.add_argument("--most-rows", type=int, default=sys.maxsize, help="skip larger sets")
     options = parser.parse_args()
+    paths = sorted((options.folder / "suite").iterdir())
     result = skewsvm.study(
-        options.folder / "suite",
+        {p.stem: p for p in paths if len(skewsvm.read_table(p)[1]) <= options.most_rows},
         NAMES,
         control="dec",
         threshold="native",

@@ -23,6 +23,7 @@ DIFFERENCES = {
         "test_negative_weights_svc_leave_two_labels",
     ),
     "A model of dense rows also scores sparse ones": ("test_bad_input",),
+    "A precomputed kernel may be a list": ("test_grid_search_precomputed_kernel",),
     "Two routes to one model agree only to `tol`": (
         "test_precomputed",
         "test_svc_clone_with_callable_kernel",
