@@ -48,7 +48,7 @@ def draw(analysis: Analysis, ax: "Axes") -> "Axes":
     margin = 0.03 * (right - 1)
     _draw_scale(ax, count, difference)
     for level, (first, last) in enumerate(bars, 1):
-        span = places[first] - margin / 3, places[last] + margin / 3
+        span = places[first] - margin / 10, places[last] + margin / 10
         ax.plot(span, [-_BAR_SPACING * level] * 2, color=BLUE, linewidth=3.5, zorder=3)
     for place, (method, rank) in enumerate(ranks.items()):
         on_left = place < count / 2
