@@ -74,7 +74,7 @@ class LogisticMember(Member):
         rows = np.flatnonzero(rng.random(len(y)) < chance)
         y, weight, guess = y[rows], weight[rows] / chance[rows], guess[rows]
         freedom = metric.unexpressed * _rarer_rows(task) / _rarer_rows(sample)
-        landmarks = draw_landmarks(guess, y, weight, self._landmark_count(*X.shape, freedom), rng)
+        landmarks = draw_landmarks(guess, y, weight, self._landmark_count(X, freedom), rng)
 
         stretch = self.width if kernel == "laplacian" else math.sqrt(self.width)
         curves = replace(metric.curves, heights=stretch * metric.curves.heights)
@@ -93,7 +93,8 @@ class LogisticMember(Member):
         weight = _even_weights(sample)[0]
         return learn_metric(X, sample.y > 0, weight, self.prior, count, sample.rng)
 
-    def _landmark_count(self, rows: int, columns: int, freedom: float) -> int:
+    def _landmark_count(self, X: Floats, freedom: float) -> int:
+        rows, columns = X.shape
         wanted = _LEAST_LANDMARKS + _LANDMARKS_PER_FREEDOM * max(freedom, 0.0)
         ceiling = np.clip(_CEILING_PER_ROOT_ROW * rows**0.5, *_CEILINGS)
         return int(min(wanted, ceiling, max(self.most_values // columns, _LEAST_PILOT_LANDMARKS)))
