@@ -9,18 +9,8 @@ import skewsvm
 
 LAYERS = [
     *("version", "errors", "core", "estimators", "scoring", "io", "model_selection"),
-    *(
-        "preprocessing",
-        "results",
-        "inspection",
-        "methods",
-        "registry",
-        "evaluation",
-        "study_results",
-        "table_model",
-        "persistence",
-    ),
-    *("export", "report", "comparison", "cli"),
+    *("preprocessing", "results", "inspection", "methods", "registry", "evaluation"),
+    *("study_results", "table_model", "persistence", "export", "report", "comparison", "cli"),
 ]
 PACKAGE = Path(skewsvm.__file__).parent
 
