@@ -23,6 +23,13 @@ def test_a_simpler_method_that_is_as_good_still_wins(run):
     assert results["selected"]["method"] == "plain"
 
 
-def test_a_lead_within_the_noise_does_not_displace_auto(run):
-    results = run(*blobs(200, 30, shift=1.2), ["dec", "undersample", "auto"], spaces={}).results
-    assert results["selected"]["method"] == "auto"
+def test_a_lead_within_the_noise_does_not_displace_auto(run, monkeypatch):
+    def folds_won():
+        data = blobs(200, 30, shift=1.2, seed=1)
+        results = run(*data, ["dec", "undersample", "auto"], spaces={}).results
+        return results["selected"]["fold_methods"].count("auto")
+
+    assert folds_won() == 3
+    # Without its start it loses folds, so the others did lead, by less than a standard error.
+    monkeypatch.setattr(Objective, "standard_error", lambda *_: 0.0)
+    assert folds_won() < 3

@@ -17,7 +17,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from skewsvm import InputError, ResampledSVC, compare, load
+from skewsvm import InputError, ResampledSVC, TableEncoder, compare, load
 from skewsvm.cli import main
 from tests.table_model.trained import customers
 
@@ -43,10 +43,20 @@ def result():
 
 def test_each_is_ranked_and_tuned_but_only_what_can_be_saved_is_chosen(result):
     rows = result.results["methods"]
-    assert all(row["roc_auc"] > 0.9 for row in rows.values()) and len(rows) == 4
+    assert all(rows[name]["roc_auc"] > 0.9 for name in ("svm", "by hand", "sampled"))
+    assert len(rows) == 4
     assert rows["tuned/knn"]["params"] == [{"n_neighbors": 9}] * 3
     assert result.results["selected"]["fold_methods"] == ["svm"] * 3
     assert (result.results["model"]["method"], result.model.method) == ("svm", "dec")
+
+
+def test_a_bare_classifier_gets_the_encoded_rows_and_the_same_folds(result):
+    held = result.held_out
+    split = PredefinedSplit(held["fold"])
+    same = make_pipeline(TableEncoder(), KNeighborsClassifier(n_neighbors=9))
+    expected = cross_val_predict(same, X, Y == "fraud", cv=split, method="predict_proba")[:, 1]
+    areas = [roc_auc_score((Y == "fraud").iloc[rows], expected[rows]) for _, rows in split.split()]
+    assert result.results["methods"]["tuned/knn"]["roc_auc"] == pytest.approx(np.mean(areas))
 
 
 def test_a_pipeline_for_tables_gets_raw_rows_and_the_same_folds(result):

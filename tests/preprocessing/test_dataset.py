@@ -154,7 +154,7 @@ def test_of_two_equal_classes_spelling_does_not_pick_the_positive(dataset_of):
         ({"labels": cycle("a", "b", "b.")}, "differ only in punctuation"),
         ({"positive": "yes"}, "holds 'fraud', 'ok'"),
         ({"target": "z"}, "no such column.*'x', 'c', 'y'"),
-        ({"target": "y", "group": "3"}, "both --target and --group"),
+        ({"target": "y", "group": "3"}, "both target and groups"),
         ({"drop": ["x,c"]}, "no column to learn from"),
         ({"column": cycle("a", ""), "group": "c"}, "empty on line 3"),
         ({"column": cycle("1", "soon"), "time": "c"}, "'soon' on line 3"),

@@ -24,7 +24,14 @@ Features: TypeAlias = dict[str, Values] | sparse.csr_matrix
 _FEW_CELLS = 3
 _MOST_WARNINGS = 10
 # These score rows that they have altered on purpose, such as by making a column constant.
-_EXPLAINERS = ("sklearn.inspection.", "shap.", "lime.", "dalex.", "skewsvm.inspection.")
+_EXPLAINERS = (
+    "sklearn.inspection.",
+    "shap.",
+    "lime.",
+    "dalex.",
+    "skewsvm.inspection.",
+    "skewsvm.report.",
+)
 _OF_THE_ROWS_TOGETHER = ("distribution", "scale", "gaps", "unseen", "range")
 
 
