@@ -93,7 +93,12 @@ def kept(path: Path | None, key: str, compute: Callable[[], list[float]]) -> lis
     return known[key]
 
 
+def compile_first() -> None:
+    skewsvm.TableModel().fit(*skewsvm.load_example("abalone9-18"))
+
+
 def run_tables(options: Namespace) -> None:
+    compile_first()
     paths = sorted((options.folder / "tables").iterdir(), key=lambda path: path.name.lower())
     names = [path.name.split(".")[0] for path in paths]
     ours, peer = np.empty((2, len(paths), len(options.seeds), SIZE + 1))
@@ -126,6 +131,7 @@ def worst(gaps: np.ndarray, names: list[str]) -> str:
 
 
 def run_large(options: Namespace) -> None:
+    compile_first()
     run = partial(apart, folder=options.folder, jobs=options.jobs)
     peer = kept(options.peers, f"large|{options.jobs}", partial(run, PEER, share=1.0))
     rows = [(OURS, f"1/{part}", run(OURS, share=1 / part)) for part in (27, 9, 3)]
@@ -148,7 +154,6 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, help=f"a JSON file that keeps {PEER}'s results")
     parser.add_argument("--jobs", type=int, default=-1, help="cores for each side")
     options = parser.parse_args()
-    skewsvm.TableModel().fit(*skewsvm.load_example("abalone9-18"))  # compiles, outside the timing
     for name in [options.only] if options.only else parts:
         parts[name](options)
 

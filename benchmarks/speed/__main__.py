@@ -10,6 +10,7 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks import tables
 from benchmarks.common import data_folder_parser
 from benchmarks.speed import (
     comparison,
@@ -31,6 +32,7 @@ PARTS = {
     "main": main_job.run,
     "pruning": main_job.run_pruning,
     "main-large": main_job.run_large,
+    "tables": tables.run_tables,
     "fit": fit.run,
     "noisy": fit.run_noisy,
     "search": search.run,
@@ -54,6 +56,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--plot", type=Path, help="where to draw time and memory against rows")
     parser.add_argument("--avx2", action="store_true", help="compile our loops without AVX-512")
+    parser.set_defaults(seeds=[0], jobs=-1, peers=None)  # for the twelve tables
     options = parser.parse_args()
     if options.avx2 and not AVX2.items() <= os.environ.items():
         command = [sys.executable, "-m", "benchmarks.speed", *sys.argv[1:]]

@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
     peer = CatBoostClassifier(cat_features=categories, verbose=0, allow_writing_files=False)
     peer.fit(X, y)
     dicts, frames = X[:ROWS].to_dict("records"), [X[i : i + 1] for i in range(ROWS)]
-    tables = [X] * (3 * options.repeats)
+    tables = [X] * 3
     jobs = {
         "One row from a dict": (dicts, [list(row.values()) for row in dicts]),
         "One row from a frame": (frames, frames),
@@ -53,8 +53,10 @@ def run(options: Namespace) -> None:
     }
     whole, rows = ours.predict_proba(X), []
     for title, (own_inputs, peer_inputs) in jobs.items():
-        own = _milliseconds(ours.predict_proba, own_inputs)
-        other = _milliseconds(peer.predict_proba, peer_inputs)
+        sides = (ours.predict_proba, own_inputs), (peer.predict_proba, peer_inputs)
+        # In turns, so that a slow spell of the machine meets both.
+        turns = [[_milliseconds(*side) for side in sides] for _ in range(3 * options.repeats)]
+        own, other = np.median(turns, axis=0)
         alone = np.vstack([ours.predict_proba(given) for given in own_inputs])[:ROWS]
         difference = np.abs(alone - whole[:ROWS]).max()
         rows.append(

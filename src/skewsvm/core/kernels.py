@@ -140,7 +140,7 @@ def linear_weights(vectors: Rows, coef: Floats) -> Floats:
 def _tiled_sums(points: Points, rows: Indices, coef: Floats, X: Rows) -> Floats:
     sums = np.empty(X.shape[0])
     for part in batches(*X.shape):
-        placed = points.place(X[part].toarray() if sp.issparse(X) else X[part])
+        placed = points.place(X[part] if isinstance(X, np.ndarray) else X[part].toarray())
         sums[part] = points.sums(rows, coef, placed, np.arange(len(placed)))
     return sums
 

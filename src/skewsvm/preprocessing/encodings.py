@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from skewsvm.core.curves import interpolate_columns, stacked
 from skewsvm.core.forms import Record, require, require_floats
 from skewsvm.preprocessing.factors import Factor
 from skewsvm.preprocessing.parsed import Coded, Columns
@@ -57,10 +58,14 @@ class Numbers(Record):
         """The knots and heights of each column."""
         return [(self.knots[a:b], self.heights[a:b]) for a, b in pairwise(self.starts.tolist())]
 
+    @cached_property
+    def _stacked_curves(self) -> list[np.ndarray]:
+        return [stacked(part) for part in zip(*self.curves, strict=True)]
+
     def apply(self, columns: Columns) -> np.ndarray:
-        pairs = zip(self.sources, self.curves, strict=True)
-        block = np.array([np.interp(columns[name], *curve) for name, curve in pairs]).T
-        np.copyto(block, self.fills, where=np.isnan(block))
+        numbers = np.array([columns[name] for name in self.sources]).T
+        block = interpolate_columns(numbers, *self._stacked_curves)
+        np.copyto(block, self.fills, where=np.isnan(numbers))
         return block
 
 

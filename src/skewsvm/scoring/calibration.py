@@ -85,7 +85,7 @@ def _reconcile(
 def extend_curve(x: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """Linear interpolation that carries the end segments on."""
     segment = np.searchsorted(knots[1:-1], x)
-    slopes = np.diff(heights) / np.diff(knots)
+    slopes = (heights[1:] - heights[:-1]) / (knots[1:] - knots[:-1])
     return heights[segment] + slopes[segment] * (x - knots[segment])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Rows
-from skewsvm.core.compiler import compiled
+from skewsvm.core.curves import interpolate_columns
 from skewsvm.core.forms import Expansion, Form, require, require_floats
 from skewsvm.core.kernels import batches
 
@@ -70,24 +70,7 @@ class CurvedColumns(ColumnView):
         require_floats(self.heights, self.knots.shape, "heights")
 
     def apply(self, X: Rows) -> Rows:
-        X = np.require(_dense(X, len(self.knots)), np.float64, ["C", "W"])
-        curved = np.empty(X.shape)
-        _interpolate(X, self.knots, self.heights, curved)
-        return curved
-
-
-@compiled
-def _interpolate(X: Floats, knots: Floats, heights: Floats, curved: Floats) -> None:
-    last = knots.shape[1] - 1
-    for i in range(X.shape[0]):
-        for j in range(X.shape[1]):
-            x = min(max(X[i, j], knots[j, 0]), knots[j, last])
-            low = 0  # counting has no branch to guess, so on few knots it beats a bisection
-            for k in range(last):
-                low += knots[j, np.uintp(k + 1)] <= x
-            left, right = np.uintp(low), np.uintp(min(low + 1, last))
-            share = (x - knots[j, left]) / max(knots[j, right] - knots[j, left], 1e-300)
-            curved[i, j] = heights[j, left] + share * (heights[j, right] - heights[j, left])
+        return interpolate_columns(_dense(X, len(self.knots)), self.knots, self.heights)
 
 
 @dataclass(frozen=True, eq=False)
