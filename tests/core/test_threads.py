@@ -6,6 +6,7 @@ import time
 
 import pytest
 from joblib import Parallel, delayed
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from skewsvm.core.threads import (
     budget,
@@ -13,6 +14,7 @@ from skewsvm.core.threads import (
     iter_threads,
     map_threads,
     memory_budget,
+    serial_blas,
     thread_budget,
 )
 
@@ -83,3 +85,17 @@ def test_ctrl_c_ends_a_fit_of_many_minutes(model, pytestconfig):
             assert process.communicate(timeout=30)[0].strip() == b"interrupted"
         finally:
             process.kill()
+
+
+def test_blas_is_serial_on_workers_whichever_thread_limited_it_first():
+    import scipy.linalg  # noqa: F401 (loads its BLAS)
+
+    def counts(_=None):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before = counts()
+        with serial_blas():
+            assert counts() == {1}
+        assert [found for _, found in iter_threads(counts, range(2))] == [{1}, {1}]
+        assert counts() == before

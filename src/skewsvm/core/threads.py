@@ -219,7 +219,7 @@ class _SerialBlas:
                 counts = [(library, library.get_num_threads()) for library in self._libraries]
                 self._before = [(library, count) for library, count in counts if (count or 1) > 1]
                 for library, _ in self._before:
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
             self._users += 1
 
     def __exit__(self, *error: object) -> None:
@@ -227,7 +227,15 @@ class _SerialBlas:
             self._users -= 1
             if self._users == 0:
                 for library, count in self._before:
-                    library.set_num_threads(count)
+                    _set_threads(library, count)
+
+
+def _set_threads(library: Any, count: int) -> None:
+    """threadpoolctl 3.8 heeds one thread until it lets go, and a fit may start or end on any."""
+    let_go = getattr(library, "clear_controlling_thread", lambda force: None)
+    let_go(force=True)
+    library.set_num_threads(count)
+    let_go(force=True)
 
 
 serial_blas = _SerialBlas()
