@@ -1,3 +1,5 @@
+import gc
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -83,6 +85,18 @@ def test_a_sample_keeps_the_rare_class_and_weighs_the_other_up():
     assert np.bincount(folds.whole.y).tolist() == [300, 100]
     assert np.bincount(folds.whole.y, folds.whole.weight) == pytest.approx([2900, 100])
     assert sorted(folds.tested_rows) == list(range(3000))
+
+
+def test_views_of_folds_share_their_work_and_are_freed_without_the_garbage_collector():
+    gc.disable()
+    try:
+        folds = InnerFolds(ROWS)
+        fold = weakref.ref(folds.enough(30).sample(400)[0])
+        assert fold() is folds.enough(30).sample(400)[0]
+        del folds
+        assert fold() is None
+    finally:
+        gc.enable()
 
 
 def test_a_race_drops_hopeless_candidates_and_loses_little(fits):

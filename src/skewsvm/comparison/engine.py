@@ -23,6 +23,7 @@ from skewsvm.comparison.statistics.held_out import HeldOut
 from skewsvm.comparison.statistics.standings import choose_winner
 from skewsvm.comparison.statistics.summary import Summary
 from skewsvm.comparison.validation import OutsideData
+from skewsvm.core.memory import return_freed_memory
 from skewsvm.core.threads import OutOfTime, budget, map_threads
 from skewsvm.errors import InputError
 from skewsvm.inspection.importance import summarise
@@ -125,6 +126,8 @@ class _Run(CrossValidation):
 
     def finish(self, execute: Executor, validation: OutsideData | None) -> Comparison:
         self.run(execute)
+        if not self.problem.keeps_every_fold:
+            self.problem.release()
         summary = Summary(self.problem, self.ledger)
         if summary.held_out is None:
             raise self._nothing_worked()
@@ -132,6 +135,7 @@ class _Run(CrossValidation):
         importance = self._importance(summary.winners)
         self.problem.release()
         winner = self._fit_winner(summary.held_out)
+        return_freed_memory()
         table = held_out_table(self.problem, self.ledger, summary.held_out)
         results = self.results(summary, importance, winner)
         results["effects"] = leading_effects(winner.model, self.problem.dataset, importance)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from skewsvm.comparison.settings import Settings
+from skewsvm.core.memory import return_freed_memory
 from skewsvm.errors import InputError, TooFewRows, counted, option
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.samples import Samples, take_rows
@@ -81,6 +82,7 @@ class Problem:
         """Free every fold's encoded rows."""
         with self._lock:
             self._prepared.clear()
+        return_freed_memory()
 
     def _samples(self, raw: bool) -> Samples:
         return self.dataset.samples.with_rows(self.raw) if raw else self.dataset.samples

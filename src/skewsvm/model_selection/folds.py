@@ -1,5 +1,6 @@
 """Training rows split for tuning: each fold is encoded once, and shared by all that is tuned."""
 
+import copy
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -93,7 +94,7 @@ class InnerFolds:
         y = self.samples.y
         tested = np.cumsum([np.bincount(y[test]).min() for _, test in reversed(self.splits)])
         first = max(0, len(self) - 1 - int(tested.searchsorted(rare_rows)))
-        return self.once(("from", first), lambda: _LastFolds(self, first)) if first else self
+        return self._view(_LastFolds, first) if first else self
 
     def sample(self, size: int, test_size: int | None = None) -> "InnerFolds":
         """The same folds, learning from about `size` rows and, if given, tested on `test_size`.
@@ -102,7 +103,17 @@ class InnerFolds:
         """
         if size >= len(self.samples):
             return self
-        return self.once(("sample", size, test_size), lambda: _SampledFolds(self, size, test_size))
+        return self._view(_SampledFolds, size, test_size)
+
+    def _view(self, kind: Callable[..., "_View"], *arguments: Any) -> "InnerFolds":
+        """Equal views share what they make.
+
+        The kept one has no parent: that cycle would hold a large table's folds in memory until
+        the garbage collector happened to run.
+        """
+        view = copy.copy(self.once((kind, *arguments), lambda: kind(self, *arguments)))
+        view._parent = self
+        return view
 
     def _encoded_whole(self) -> tuple[Any, Samples]:
         return self.once("whole", lambda: self._encode(self.samples))
@@ -129,10 +140,16 @@ class InnerFolds:
         return Fold(encoded, np.arange(len(train)), tested, shortage)
 
 
-class _LastFolds(InnerFolds):
+class _View(InnerFolds):
+    """Folds that are cut from those of `_parent`."""
+
+    _parent: InnerFolds
+
+
+class _LastFolds(_View):
     def __init__(self, parent: InnerFolds, first: int) -> None:
         super().__init__(parent.samples, None, parent.splits[first:], parent.seed)
-        self._parent, self._first = parent, first
+        self._first = first
 
     def _encoded_whole(self) -> tuple[Any, Samples]:
         return self._parent._encoded_whole()
@@ -141,10 +158,10 @@ class _LastFolds(InnerFolds):
         return self._parent[self._first + number]
 
 
-class _SampledFolds(InnerFolds):
+class _SampledFolds(_View):
     def __init__(self, parent: InnerFolds, size: int, test_size: int | None) -> None:
         y, seed = parent.samples.y, parent.seed
-        self._parent, self._kept = parent, sample_indices(y, size, seed)
+        self._kept = sample_indices(y, size, seed)
         tested = sample_indices(y, test_size or len(y), seed)
         self._places = [
             (_places_in(train, self._kept, y), _places_in(test, tested, y))
