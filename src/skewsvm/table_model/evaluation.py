@@ -17,8 +17,9 @@ from skewsvm.io.table import Table, join_batches
 from skewsvm.preprocessing.dataset import labelled_rows, read_weights
 from skewsvm.results import Account
 from skewsvm.scoring.goals import Goal, parse_goal
-from skewsvm.table_model.model import Scored, TableModel
+from skewsvm.table_model.model import TableModel
 from skewsvm.table_model.predictions import score_file
+from skewsvm.table_model.scores import Scored
 
 
 @dataclass(frozen=True)

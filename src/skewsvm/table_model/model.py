@@ -2,9 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -21,38 +20,24 @@ from skewsvm.model_selection.tuner import Tuned
 from skewsvm.preprocessing.columns import Column
 from skewsvm.preprocessing.dataset import ColumnNames, Dataset, dataset_from_arrays
 from skewsvm.preprocessing.labels import Target
-from skewsvm.preprocessing.profile import Profile, make_profile, recall_profile
+from skewsvm.preprocessing.profile import Profile, recall_profile
 from skewsvm.scoring.decision import Decision
 from skewsvm.table_model.explaining import make_explainer
-from skewsvm.table_model.intake import Features, Intake, LaterTable
+from skewsvm.table_model.intake import Intake, LaterTable
 from skewsvm.table_model.operating import Shortlist, check_request, moved
 from skewsvm.table_model.plan import Grid, MethodPlan
+from skewsvm.table_model.profiling import training_profile, watched_label
+from skewsvm.table_model.scores import Scored, score_features
 from skewsvm.table_model.training import train
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_CELLS_AT_ONCE = 2**22
 _CROSSED_CALIBRATION = (
     "With more than two classes, predict_proba in skewsvm 0.1.0 gave each class another's "
     "calibration, and this model file keeps giving what it gave then. Its labels, and the "
     "probabilities from `skewsvm predict`, are right. Fit the model again to mend it."
 )
-
-
-class Scored(NamedTuple):
-    """For two classes, one figure a row, rising with the positive class; else one per class."""
-
-    positions: np.ndarray  # of the predicted label in classes_
-    scores: np.ndarray
-    probabilities: np.ndarray | None
-
-    @classmethod
-    def join(cls, parts: Sequence["Scored"]) -> "Scored":
-        positions, scores, probabilities = zip(*parts, strict=True)
-        calibrated = probabilities[0] is not None
-        joined = np.concatenate(probabilities) if calibrated else None
-        return cls(np.concatenate(positions), np.concatenate(scores), joined)
 
 
 def _alias(name: str) -> Any:
@@ -224,7 +209,7 @@ class TableModel(Classifier):
         self.origin_, self.columns_ = dataset.origin, dataset.columns
         self.class_counts_ = dataset.class_counts
         self.best_params_, self.notes_ = tuned.params, list(tuned.notes)
-        self.profile_ = _profile(dataset, encoder, tuned)
+        self.profile_ = training_profile(dataset, encoder, tuned)
         X, y, weight = dataset.samples.X, dataset.samples.y, dataset.samples.weight
         self.prevalence_ = None if self.pos_label_ is None else float(np.average(y, weights=weight))
         self.background_ = choose_background(ColumnParts(encoder), X, weight, self._scores_of)
@@ -440,7 +425,7 @@ class TableModel(Classifier):
 
     @property
     def _rare_label(self) -> Any:
-        return _watched_label(self.target_, self.class_counts_ or dict.fromkeys(self.labels_, 0))
+        return watched_label(self.target_, self.class_counts_ or dict.fromkeys(self.labels_, 0))
 
     def _scores_of(self, matrix: Any) -> np.ndarray:
         """For encoded rows. Many classes come in the order of `labels_`."""
@@ -476,65 +461,6 @@ class TableModel(Classifier):
         return with_flagged(
             later.changes(), self._intake.profile, flagged, int(counts.sum()), watched
         )
-
-
-def _watched_label(target: Target, class_counts: dict[Any, int]) -> Any:
-    """The positive class, or the rarest of many."""
-    return (
-        min(class_counts, key=class_counts.__getitem__)
-        if target.positive is None
-        else target.positive
-    )
-
-
-def _profile(dataset: Dataset, encoder: Any, tuned: Tuned) -> Profile:
-    samples, held = dataset.samples, tuned.held
-    profile = make_profile(getattr(samples.X, "columns", {}), encoder.kinds_, len(samples))
-    if held is None:
-        return profile
-    watched = dataset.classes.index(_watched_label(dataset.target, dataset.class_counts))
-    flags = tuned.decision.flags(held.scores) if held.scores.ndim == 1 else held.labels == watched
-    # Class by class, since the held-out rows may be a sample with fewer of the common class.
-    shares = np.bincount(samples.y) / len(samples)
-    rates = np.bincount(held.actual, flags, len(shares)) / np.bincount(
-        held.actual, None, len(shares)
-    ).clip(1)
-    return replace(profile, flagged=float(shares @ rates), flagged_of=len(flags))
-
-
-def score_features(model: TableModel, features: Features) -> Scored:
-    """Score rows that a `LaterTable` has taken in."""
-    encoder = model.encoder_
-    if not isinstance(features, dict):
-        return _score_encoded(model, encoder.transform(features))
-    # Encoding can make the rows many times wider.
-    rows = len(next(iter(features.values())))
-    step = _CELLS_AT_ONCE // encoder.n_columns_ + 1 if rows > 1 else 1
-    if rows <= step:
-        return _score_encoded(model, encoder.encode(features))
-    parts = ({n: c[i : i + step] for n, c in features.items()} for i in range(0, rows, step))
-    return Scored.join([_score_encoded(model, encoder.encode(part)) for part in parts])
-
-
-def _score_encoded(model: TableModel, matrix: Any) -> Scored:
-    count = len(model.labels_)
-    if not matrix.shape[0]:
-        scores = np.zeros((0,) if count == 2 else (0, count))
-        return Scored(np.zeros(0, int), scores, scores if model.decision_.is_calibrated else None)
-    scores = model._scores_of(matrix)
-    if count == 2:
-        positive = model._positive_position
-        positions = np.where(model.decision_.flags(scores), positive, 1 - positive)
-    else:
-        predicted = model.estimator_.predict(model._as_fitted(matrix))
-        own = np.searchsorted(model.estimator_.classes_, predicted)
-        positions = np.searchsorted(model.classes_, np.array(model.labels_))[own]
-    probabilities = model.decision_.probabilities(scores) if model.decision_.is_calibrated else None
-    if count > 2:
-        order = np.argsort(np.array(model.labels_))
-        scores = scores[:, order]
-        probabilities = None if probabilities is None else probabilities[:, order]
-    return Scored(positions, scores, probabilities)
 
 
 def fitted_model(

@@ -17,9 +17,10 @@ from skewsvm.io.options import ReadOptions
 from skewsvm.io.read import scan_table
 from skewsvm.io.table import Table
 from skewsvm.table_model.intake import Features, LaterTable
-from skewsvm.table_model.model import Scored, TableModel, score_features
+from skewsvm.table_model.model import TableModel
 from skewsvm.table_model.operating import Shortlist
 from skewsvm.table_model.reasons import Reasons
+from skewsvm.table_model.scores import Scored, score_features
 
 # What a spreadsheet would run; a plain number such as -1 is left alone.
 _FORMULA = r"^\s*[=+\-@\t\r\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]"
