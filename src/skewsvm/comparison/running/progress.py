@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Stage = Literal["comparing", "importance", "fitting", "finished"]
+# A pace is trusted after this many steps, or after a tenth of a shorter run.
+_STEPS_FOR_A_PACE = 50
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,9 @@ class Tracker:
         self._done = resumed
         self._start, self._deadline = time.monotonic(), deadline
         self._worked, self._expected_end = 0.0, deadline
+        self._first_step: tuple[float, int] | None = None
 
-    def expect(self, worked: float, to_come: float, workers: int = 0) -> None:
+    def expect(self, worked: float, to_come: float, workers: int) -> None:
         """A job took ``worked`` seconds, and jobs of about ``to_come`` seconds are left.
 
         At least ``workers`` run at once, though at first the finished work does not show it.
@@ -55,6 +58,16 @@ class Tracker:
         self._worked += worked
         end = now + to_come / max(workers, self._worked / max(now - self._start, 1e-9), 1e-9)
         self._expected_end = end if self._deadline is None else min(end, self._deadline)
+
+    def extrapolate(self, steps: int) -> None:
+        """``steps`` more have ended; expect the rest at the pace so far.
+
+        The pace leaves out the first step, which also pays for starting up.
+        """
+        now, done = time.monotonic(), self._done + steps
+        since, before = self._first_step = self._first_step or (now, done)
+        if done - before >= min(_STEPS_FOR_A_PACE, max(1, (self._total - before) // 10)):
+            self._expected_end = now + (now - since) / (done - before) * (self._total - done)
 
     def guess(self, seconds: float) -> None:
         """Before any job has ended: the work may take this long."""

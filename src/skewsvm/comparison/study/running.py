@@ -132,13 +132,12 @@ class _Run:
     def measure(self, execute: Executor, listener: Listener | None) -> None:
         if self._settings.scheduler is None and self._done < self._jobs:
             compile_solver()  # now, so that it does not count towards the time left
-        tracker, left = Tracker(listener, self._jobs, self._done, None), self._jobs - self._done
+        tracker = Tracker(listener, self._jobs, self._done, None)
         tracker.report("comparing")
         for batch in self._batches():
             with closing(run_together(list(batch.values()), execute)) as settled:
                 for steps in settled:
-                    left -= steps
-                    tracker.expect(steps, left)
+                    tracker.extrapolate(steps)
                     tracker.report("comparing", steps=steps)
             for name, validation in batch.items():
                 self.sets[name] = describe_set(validation, self.fingerprints[name], self._metrics)
