@@ -73,16 +73,18 @@ class _Advice:
 class _Lines(_Advice):
     def __init__(self) -> None:
         self._due: float | None = None
+        self._has_estimate = False
 
     def __call__(self, event: Progress) -> None:
         self.advise(event)
         if self._due is None:
             _say_if_resumed(event)
             self._due = 0.0
+        if event.remaining is not None and not self._has_estimate:
+            self._has_estimate, self._due = True, 0.0  # the first one is worth a line of its own
         if event.stage != "finished" and event.elapsed >= self._due:
             print(f"{_activity(event)}: {_status(event)}", file=sys.stderr, flush=True)
-            if event.remaining is not None:  # the first estimate is worth a line of its own
-                self._due = event.elapsed + max(_SECONDS_BETWEEN_LINES, event.elapsed / 10)
+            self._due = event.elapsed + max(_SECONDS_BETWEEN_LINES, event.elapsed / 10)
 
 
 class _Bar(_Advice):
