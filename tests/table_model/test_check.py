@@ -144,6 +144,14 @@ def test_a_last_row_of_totals_is_pointed_out(model, run):
     assert "line 602, holds the totals" in run("predict", rows)[1].err
 
 
+def test_rows_without_a_value_are_pointed_out(model, run):
+    rows = NEW.assign(note="kept")
+    rows.loc[[7, 500], NEW.columns] = None
+    rows.loc[300, NEW.columns.drop("plan")] = None
+    assert model.check(rows)["kind"].tolist() == ["empty", "flagged"]
+    assert "has a value in 2 rows, the first on line 9." in run("predict", rows)[1].err
+
+
 def test_tools_that_alter_rows_on_purpose_get_no_warnings(model):
     partial_dependence(model, NEW, ["age"], grid_resolution=3)
     permutation_importance(model, NEW[:100], NEW_Y[:100], n_repeats=1, random_state=0)

@@ -176,9 +176,9 @@ def test_a_rows_own_numbers_or_the_columns_range_settle_its_mark(row, german, sc
     assert scores == pytest.approx(german.score_samples({"amount": 8500, "age": 40}), abs=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")
 def test_a_first_row_of_none_is_scored(german, scores_of_file):
-    assert len(scores_of_file(german, "amount;age\nNone;None\n300;35\n400;36\n")) == 3
+    with pytest.warns(SkewSVMWarning, match="has a value in 1 row, the first on line 2"):
+        assert len(scores_of_file(german, "amount;age\nNone;None\n300;35\n400;36\n")) == 3
 
 
 @given(

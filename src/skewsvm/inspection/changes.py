@@ -67,6 +67,7 @@ def find_changes(tally: Tally) -> list[Change]:
     changes = [*judge.totals(), *judge.decimal_marks(), *judge.strays()]
     profile = tally.profile
     if profile.rows:
+        changes += judge.empty_rows()
         changes += (change for name in profile.gaps for change in judge.gaps(name))
         changes += (change for j in range(len(profile.numbers.names)) for change in judge.number(j))
         changes += (change for category in profile.categories for change in judge.levels(category))
@@ -119,6 +120,15 @@ class _Judge:
                 "averages of the others. Its score means nothing."
             )
             yield Change(WHOLE_TABLE, "totals", False, message)
+
+    def empty_rows(self) -> Iterator[Change]:
+        """If some column was always filled, training had no such row."""
+        if (empty := self.tally.empty_rows) and 0 in self.profile.gaps.values():
+            message = (
+                f"No column that the model reads has a value in {counted(empty.count, 'row')}, "
+                f"the first on {self._place(empty.line)}. The score of such a row means nothing."
+            )
+            yield Change(WHOLE_TABLE, "empty", empty.count >= _SERIOUS_RISE * self.rows, message)
 
     def decimal_marks(self) -> Iterator[Change]:
         for guess, (name, cell) in self.tally.guesses.items():

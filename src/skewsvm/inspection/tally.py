@@ -71,6 +71,7 @@ class Tally:
         self.profile, self._number_names = profile, numbers
         self.rows = 0
         self.gaps: Counter[str] = Counter()  # with the strays
+        self.empty_rows: Sighting | None = None
         self.strays: dict[str, Sighting] = {}
         self.guesses: dict[Guess, tuple[str, Sighting]] = {}
         self.marks: set[str] = set()
@@ -93,8 +94,14 @@ class Tally:
             self.sums += parsed.numbers.sum(axis=1, where=~missing)
             for name, cuts in zip(profile.numbers.names, profile.numbers.cuts, strict=True):
                 self.numbers[name].add(np.asarray(parsed.columns[name]), cuts, lines)
+        is_empty = missing.all(axis=0)
         for name in parsed.columns.keys() - set(self._number_names):
-            self.gaps[name] += _count_gaps(parsed.columns[name])
+            is_gap = _is_gap(parsed.columns[name])
+            self.gaps[name] += int(is_gap.sum())
+            is_empty &= is_gap
+        if is_empty.any():
+            self.empty_rows = self.empty_rows or Sighting(0, None, int(lines[is_empty.argmax()]))
+            self.empty_rows.count += int(is_empty.sum())
         for category in profile.categories:
             self._add_levels(category, parsed)
         for name, oddity in parsed.strays.items():
@@ -125,10 +132,12 @@ class Tally:
                     tally.examples[parsed.spelling(category.name, key)] = None
 
 
-def _count_gaps(values: Values) -> int:
+def _is_gap(values: Values) -> np.ndarray:
     if isinstance(values, Coded):
-        return int(np.count_nonzero(values.codes == len(values.distinct.values) - 1))
-    return values.tolist().count(None) if values.dtype == object else int(np.isnan(values).sum())
+        return values.codes == len(values.distinct.values) - 1
+    if values.dtype == object:
+        return np.array([value is None for value in values.tolist()], bool)
+    return np.isnan(values)
 
 
 def _first(oddity: Oddity, lines: np.ndarray) -> Sighting:

@@ -32,7 +32,7 @@ _EXPLAINERS = (
     "skewsvm.inspection.",
     "skewsvm.report.",
 )
-_OF_THE_ROWS_TOGETHER = ("distribution", "scale", "gaps", "unseen", "range")
+_OF_THE_ROWS_TOGETHER = ("distribution", "scale", "gaps", "empty", "unseen", "range")
 
 
 class Intake:

@@ -321,7 +321,7 @@ class TableModel(Classifier):
             A row for each change, with its `column`, its `kind`, whether it is `serious`, and a
             `message`. The kinds are "gaps", "unseen", "range", "scale", "distribution",
             "unreadable" and "decimal"; and, for the column "(table)", "flagged" (the share of
-            rows flagged), "totals" and "order".
+            rows flagged), "empty", "totals" and "order".
 
         Examples
         --------
