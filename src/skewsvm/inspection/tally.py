@@ -9,7 +9,7 @@ import numpy as np
 
 from skewsvm.io.raw_rows import RawRows
 from skewsvm.preprocessing.later_rows import Guess, Oddity, Parsed
-from skewsvm.preprocessing.parsed import Coded, Values
+from skewsvm.preprocessing.parsed import Coded, gap_mask
 from skewsvm.preprocessing.profile import LevelProfile, Profile
 
 _MOST_KEPT = 1_000
@@ -96,7 +96,7 @@ class Tally:
                 self.numbers[name].add(np.asarray(parsed.columns[name]), cuts, lines)
         is_empty = missing.all(axis=0)
         for name in parsed.columns.keys() - set(self._number_names):
-            is_gap = _is_gap(parsed.columns[name])
+            is_gap = gap_mask(parsed.columns[name])
             self.gaps[name] += int(is_gap.sum())
             is_empty &= is_gap
         if is_empty.any():
@@ -130,14 +130,6 @@ class Tally:
                 tally.unknown += count
                 if len(tally.examples) < 3:
                     tally.examples[parsed.spelling(category.name, key)] = None
-
-
-def _is_gap(values: Values) -> np.ndarray:
-    if isinstance(values, Coded):
-        return values.codes == len(values.distinct.values) - 1
-    if values.dtype == object:
-        return np.array([value is None for value in values.tolist()], bool)
-    return np.isnan(values)
 
 
 def _first(oddity: Oddity, lines: np.ndarray) -> Sighting:

@@ -90,6 +90,14 @@ def parse_values(values: pl.Series, kind: str) -> Values:
     return Coded(codes.to_numpy(), Distinct(np.array([*distinct.to_list(), None], dtype=object)))
 
 
+def gap_mask(values: Values) -> np.ndarray:
+    if isinstance(values, Coded):
+        return values.codes == len(values.distinct.values) - 1
+    if values.dtype == object:
+        return np.array([value is None for value in values.tolist()], bool)
+    return np.isnan(values)
+
+
 def renumber(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """What `np.unique(codes, return_inverse=True)` gives for codes below `size`, but faster."""
     occurs = np.bincount(codes, minlength=size) > 0

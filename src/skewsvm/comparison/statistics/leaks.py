@@ -13,7 +13,7 @@ from skewsvm.errors import option
 from skewsvm.io.cells import quoted
 from skewsvm.model_selection.samples import Samples, sample_indices
 from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.preprocessing.parsed import Coded, Values
+from skewsvm.preprocessing.parsed import Coded, Values, gap_mask
 from skewsvm.results import Caution
 from skewsvm.scoring.metrics import roc_auc
 
@@ -99,11 +99,12 @@ def _suspect(
     units: np.ndarray,
     has_groups: bool,
 ) -> Caution | None:
+    missing = gap_mask(values)
     if isinstance(values, Coded):
-        level, missing = values.compact()[1], values.codes == len(values.distinct.values) - 1
+        level = values.compact()[1]
         ordered = _best_word_auc(values, hit) if kind == "free text" else 0.5
     else:
-        level, missing = np.unique(values, return_inverse=True)[1], np.isnan(values)
+        level = np.unique(values, return_inverse=True)[1]
         ordered = _ordered_auc(level, hit, bool(missing.any()))
     hits, rows = _namesakes(level, units, hit), _namesakes(level, units, None)
     looked_up = roc_auc(hit, (hits + hit.mean()) / (rows + 1)) if rows.mean() > 0.3 else 0.5
