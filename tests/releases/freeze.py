@@ -6,11 +6,23 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import pandas as pd
+
 import skewsvm
 from tests.releases import surface
 
-COMMANDS = ("compare", "fit", "predict", "evaluate", "inspect", "methods")
-SCORES = ("predict", "decision_function", "predict_proba", "score_samples")
+COMMANDS = (
+    "compare",
+    "fit",
+    "predict",
+    "evaluate",
+    "inspect",
+    "methods",
+    "check",
+    "export",
+    "study",
+)
+SCORES = ("predict", "decision_function", "predict_proba", "score_samples", "transform")
 TABLE_MODELS = {"dec": 2, "auto": 2, "smote": 2, "ensemble": 3, "plain": 3}
 
 
@@ -29,6 +41,23 @@ def save_with_scores(model, path, rows):
     skewsvm.save(model, path)
     scores = {name: getattr(model, name)(rows).tolist() for name in SCORES if hasattr(model, name)}
     path.with_suffix(".json").write_text(json.dumps(scores) + "\n")
+
+
+def freeze_every_kind(folder):
+    """Each estimator that takes a raw table, on columns of every kind."""
+    later = surface.rows_of_every_kind(30, seed=1)[0]
+    later.loc[2, ["shop", "note", "opened", "amount"]] = ["never seen", None, None, None]
+    later.to_csv(folder / "kinds.csv", index=False)
+    later = pd.read_csv(folder / "kinds.csv")
+    for classes in (2, 3):
+        X, y = surface.rows_of_every_kind(classes=classes)
+        for name in ("TableModel", "AutoSVC", "TableEncoder"):
+            model = getattr(skewsvm, name)(random_state=0).fit(X, y)
+            path = folder / "models" / f"kinds-{name}-{classes}.skew"
+            save_with_scores(model, path, later)
+            if name != "TableEncoder":
+                written = surface.run("predict", path, folder / "kinds.csv")[1]
+                path.with_suffix(".csv").write_text(written)
 
 
 def freeze(folder):
@@ -57,6 +86,7 @@ def freeze(folder):
         save_with_scores(result.model, path, mixed)
         written = surface.run("predict", path, folder / "mixed.csv")[1]
         path.with_suffix(".csv").write_text(written)
+    freeze_every_kind(folder)
     record["frame_columns"] = list(result.to_frame().columns)
     record["methods"] = {name: entry.estimator.__name__ for name, entry in skewsvm.METHODS.items()}
     record["flags"] = {command: surface.flags(command) for command in COMMANDS}

@@ -38,6 +38,31 @@ def mixed_rows(count=150, seed=0, classes=2):
     return X, pd.Series(np.array(["ok", "fraud", "error"])[codes], name="outcome")
 
 
+def rows_of_every_kind(count=900, seed=0, classes=2):
+    """Numbers, prices, dates, categories, free text, an identifier, and a pair that interacts."""
+    rng = np.random.default_rng(seed)
+    colour, size = rng.integers(0, 4, (2, count))
+    codes = np.where(rng.random(count) < 0.04 + 0.5 * (colour == size), 1, 0)
+    codes[(rng.random(count) < 0.08) & (classes > 2)] = 2
+    hours = rng.integers(0, 400, count) * 24 + np.where(codes == 1, 3, rng.integers(0, 24, count))
+    opened = pd.Timestamp("2022-01-01") + pd.to_timedelta(hours, unit="h")
+    words = np.array("the parcel came late and was torn open refund please thanks fine".split())
+    X = pd.DataFrame(
+        {
+            "case": [f"c-{seed}-{row:05}" for row in range(count)],
+            "amount": np.where(rng.random(count) < 0.1, np.nan, rng.lognormal(codes).round(2)),
+            "price": [f"${value:,.2f}" for value in rng.lognormal(7, 1, count)],
+            "colour": np.array(["Red", "green", "blue", "grey"])[colour],
+            "size": np.array(["S", "M", "L", "XL"])[size],
+            "shop": [f"shop {n}" for n in rng.integers(0, 60 - 20 * (codes > 0))],
+            "opened": opened.strftime("%d/%m/%Y %H:%M"),
+            "note": [" ".join(rng.choice(words[: 12 - 3 * (code > 0)], 7)) for code in codes],
+            "member": rng.random(count) < 0.3 + 0.2 * codes,
+        }
+    )
+    return X, pd.Series(np.array(["ok", "fraud", "error"])[codes], name="outcome")
+
+
 def is_estimator(name):
     return hasattr(getattr(skewsvm, name), "get_params") and name != "TableModel"
 

@@ -27,6 +27,13 @@ def entries(part):
     ]
 
 
+def rows_file(model_path):
+    kind = model_path.stem.partition("-")[0]
+    return model_path.parents[1] / {"table": "mixed.csv", "kinds": "kinds.csv"}.get(
+        kind, "numeric.csv"
+    )
+
+
 def assert_old_calls_work(old, function):
     new = surface.parameters(function)
     positional = [p for p in old[: old.index("*") if "*" in old else None] if p[0] != "*"]
@@ -86,7 +93,7 @@ def test_a_result_and_its_model_keep_their_attributes(record):
 
 
 def assert_table_model(model, rows):
-    assert model.feature_names_in_.tolist() == list(rows.columns)
+    assert model.feature_names_in_.tolist() == [name for name in rows if name != "case"]
     assert type(model.estimator) is skewsvm.METHODS[model.method].estimator
     if len(model.classes_) > 2:
         assert model.pos_label_ is None and model.threshold_ is None
@@ -98,8 +105,7 @@ def assert_table_model(model, rows):
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda p: f"{p.parents[1].name}-{p.stem}")
 def test_a_model_file_opens_whole_and_gives_its_scores(path, tmp_path):
-    is_table = path.stem.startswith("table-")
-    rows = pd.read_csv(path.parents[1] / ("mixed.csv" if is_table else "numeric.csv"))
+    rows = pd.read_csv(rows_file(path))
     loaded = skewsvm.load(path)
     skewsvm.save(loaded, tmp_path / "again.skew")
     for model in (loaded, skewsvm.load(tmp_path / "again.skew")):
@@ -109,18 +115,16 @@ def test_a_model_file_opens_whole_and_gives_its_scores(path, tmp_path):
                 assert found.tolist() == expected
             else:  # Other processors round single precision in another order.
                 np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
-        if is_table:
+        if isinstance(model, skewsvm.TableModel):
             assert_table_model(model, rows)
         else:
-            attributes = RECORDS[path.parents[1].name]["fitted"][path.stem]
+            attributes = RECORDS[path.parents[1].name]["fitted"].get(path.stem, [])
             assert [a for a in attributes if not hasattr(model, a)] == []
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("*/models/*.csv")), ids=lambda p: p.stem)
 def test_predict_writes_the_same_columns_and_scores(path):
-    status, written = surface.run(
-        "predict", path.with_suffix(".skew"), path.parents[1] / "mixed.csv"
-    )
+    status, written = surface.run("predict", path.with_suffix(".skew"), rows_file(path))
     assert status == 0
     found, expected = pd.read_csv(io.StringIO(written)), pd.read_csv(path)
     pd.testing.assert_frame_equal(found, expected, rtol=1e-4, atol=1e-4)
