@@ -14,10 +14,10 @@ from sklearn.preprocessing import MinMaxScaler
 from benchmarks.common import data_folder_parser, load_set, print_table
 from skewsvm import GeneticSVC, SkewSVMWarning, make
 from skewsvm.methods.sampling.genetic.fitness import gmeans
+from skewsvm.metrics.counts import confusion
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.out_of_fold import out_of_fold
 from skewsvm.model_selection.samples import Samples
-from skewsvm.scoring.metrics import confusion
 
 BASELINES = ("oversample", "undersample", "smote")
 # Sensitivity, specificity and G-mean in %, for each baseline and then for the paper's method.

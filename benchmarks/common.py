@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from skewsvm.io.options import ReadOptions
 from skewsvm.io.read import read_file
-from skewsvm.preprocessing.dataset import Dataset, make_dataset
-from skewsvm.preprocessing.one_hot import Preprocessor
+from skewsvm.tables.dataset import Dataset, make_dataset
+from skewsvm.tables.legacy import Preprocessor
+from skewsvm.tables.options import ReadOptions
 
 
 def data_folder_parser(doc: str | None) -> argparse.ArgumentParser:

@@ -28,10 +28,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import data_folder_parser, load_dataset, print_table, suite_names
 from skewsvm import CostSensitiveSVC, KernelSearchCV, TableEncoder, save
-from skewsvm.preprocessing import fitting, scaling
-from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.preprocessing.one_hot import Preprocessor
-from skewsvm.preprocessing.parsed import Coded
+from skewsvm.tables import fitting, scaling
+from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.legacy import Preprocessor
+from skewsvm.tables.parsed import Coded
 
 Encoded = tuple[np.ndarray, np.ndarray]
 Encode = Callable[[Dataset, np.ndarray, np.ndarray], Encoded]

@@ -11,7 +11,7 @@ import numpy as np
 
 import skewsvm
 from benchmarks.common import data_folder_parser, print_table
-from skewsvm.comparison.study.statistics import wilcoxon
+from skewsvm.studies.statistics import wilcoxon
 
 LONG_SEARCH = {
     "n_moves": None,

@@ -15,11 +15,11 @@ from sklearn.preprocessing import MinMaxScaler
 
 import skewsvm
 from benchmarks.common import data_folder_parser, load_set, print_table
+from skewsvm.metrics.counts import confusion
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.out_of_fold import out_of_fold
 from skewsvm.model_selection.samples import Samples
-from skewsvm.scoring.metrics import confusion
-from skewsvm.scoring.splits import Split, make_folds
+from skewsvm.model_selection.splits import Split, make_folds
 
 FOLDS = 5
 COLUMNS = {

@@ -12,8 +12,8 @@ import pandas as pd
 
 import skewsvm
 from benchmarks.common import data_folder_parser, load_set, print_table
-from skewsvm.comparison.study.statistics import analyse
-from skewsvm.scoring.metrics import average_precision, confusion
+from skewsvm.metrics.counts import average_precision, confusion
+from skewsvm.studies.statistics import analyse
 
 SETS = (
     *("abalone9-18", "ecoli1", "ecoli3", "ecoli4", "glass0", "page-blocks-1-3_vs_4"),

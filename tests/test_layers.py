@@ -8,9 +8,9 @@ import pytest
 import skewsvm
 
 LAYERS = [
-    *("version", "errors", "core", "estimators", "scoring", "io", "model_selection"),
-    *("preprocessing", "results", "inspection", "methods", "registry", "evaluation"),
-    *("study_results", "table_model", "persistence", "export", "report", "comparison", "cli"),
+    *("version", "errors", "core", "estimators", "metrics", "decision", "model_selection"),
+    *("tables", "io", "history", "results", "inspection", "methods", "evaluation", "table_model"),
+    *("persistence", "export", "report", "comparison", "studies", "cli"),
 ]
 PACKAGE = Path(skewsvm.__file__).parent
 

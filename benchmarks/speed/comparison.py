@@ -18,7 +18,7 @@ from benchmarks.speed.search import COSTS
 from benchmarks.speed.timing import timed, times_faster
 from skewsvm.comparison.engine import run_comparison
 from skewsvm.comparison.settings import Settings
-from skewsvm.preprocessing.dataset import dataset_from_arrays
+from skewsvm.tables.dataset import dataset_from_arrays
 
 PEERS = {
     "plain": ("passthrough", None),

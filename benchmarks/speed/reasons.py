@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.common import print_table
 from skewsvm import TableModel, read_table, save
 from skewsvm.cli import main
-from skewsvm.inspection import shapley
+from skewsvm.inspection import explainer as shapley
 
 ROWS, CHECKED_ROWS = 1000, 20
 #: The yardstick walks from every background row, in at least this many orders and their reverses.

@@ -1,12 +1,10 @@
 from .comparison.compare import compare as compare
 from .comparison.result import ComparisonResult as ComparisonResult
-from .comparison.study.result import StudyResult as StudyResult
-from .comparison.study.study import study as study
 from .errors import InputError as InputError
 from .errors import SkewSVMWarning as SkewSVMWarning
 from .export.onnx_file import to_onnx as to_onnx
 from .io.example_data import load_example as load_example
-from .methods.approximate import ApproximateSVC as ApproximateSVC
+from .io.read_table import read_table as read_table
 from .methods.auto.classifier import AutoSVC as AutoSVC
 from .methods.costs.dec import CostSensitiveSVC as CostSensitiveSVC
 from .methods.costs.fuzzy import FuzzySVC as FuzzySVC
@@ -31,6 +29,8 @@ from .methods.other_kernel_models.boosted_rvm import BoostedRVMClassifier as Boo
 from .methods.other_kernel_models.density_knn import DensityKNNClassifier as DensityKNNClassifier
 from .methods.other_kernel_models.neural_gas import NeuralGasClassifier as NeuralGasClassifier
 from .methods.other_kernel_models.ofs import OFSClassifier as OFSClassifier
+from .methods.registry import METHODS as METHODS
+from .methods.registry import make as make
 from .methods.sampling.active import ActiveSVC as ActiveSVC
 from .methods.sampling.focused import FocusedSampler as FocusedSampler
 from .methods.sampling.focused import FocusedSVC as FocusedSVC
@@ -43,16 +43,16 @@ from .methods.sampling.rwo import RWOSampler as RWOSampler
 from .methods.sampling.smote import SMOTESVC as SMOTESVC
 from .methods.sampling.support_cluster import SupportClusterSVC as SupportClusterSVC
 from .methods.sampling.undersample import UndersampledSVC as UndersampledSVC
-from .methods.svc import SVC as SVC
+from .methods.svc.approximate import ApproximateSVC as ApproximateSVC
+from .methods.svc.exact import SVC as SVC
 from .model_selection.kernel_search import KernelSearchCV as KernelSearchCV
 from .persistence.model_file import load as load
 from .persistence.model_file import save as save
-from .preprocessing.encoder import TableEncoder as TableEncoder
-from .preprocessing.reading import read_table as read_table
-from .registry import METHODS as METHODS
-from .registry import make as make
 from .report.boundary import plot_decision_boundary as plot_decision_boundary
 from .report.search_progress import plot_search_progress as plot_search_progress
+from .studies.result import StudyResult as StudyResult
+from .studies.study import study as study
 from .table_model.model import TableModel as TableModel
+from .tables.encoder import TableEncoder as TableEncoder
 
 __version__: str

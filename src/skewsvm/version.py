@@ -1,3 +1,3 @@
 """The version, for the package and its build."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -13,10 +13,10 @@ from sklearn.datasets import dump_svmlight_file
 
 from skewsvm import SVC, save
 from skewsvm.cli import main
-from skewsvm.io import rows as row_splitting
-from skewsvm.io.options import ReadOptions
+from skewsvm.io import splitting as row_splitting
 from skewsvm.io.read import read_file
-from skewsvm.preprocessing.dataset import make_dataset
+from skewsvm.tables.dataset import make_dataset
+from skewsvm.tables.options import ReadOptions
 from tests.table_model.trained import customers, train
 
 FRAME = customers()

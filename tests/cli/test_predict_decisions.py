@@ -12,10 +12,10 @@ from sklearn.datasets import dump_svmlight_file
 
 from skewsvm import SVC, load, save
 from skewsvm.cli import main
-from skewsvm.io import rows as row_splitting
+from skewsvm.io import splitting as row_splitting
 from skewsvm.io.read import read_file
-from skewsvm.preprocessing.dataset import make_dataset
 from skewsvm.table_model import predictions
+from skewsvm.tables.dataset import make_dataset
 from tests.table_model.trained import customers, train
 
 FRAME = customers()

@@ -2,7 +2,7 @@ import pytest
 
 from skewsvm.comparison.engine import run_comparison
 from skewsvm.comparison.settings import Settings
-from skewsvm.preprocessing.dataset import dataset_from_arrays
+from skewsvm.tables.dataset import dataset_from_arrays
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from skewsvm.decision.goals import parse_goal
 from skewsvm.model_selection.objective import Objective, OutOfFoldScores
-from skewsvm.scoring.goals import parse_goal
 from tests.data import blobs
 
 

@@ -7,11 +7,12 @@ from scipy import sparse
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.svm import SVC
 
-from skewsvm import TableEncoder, registry
-from skewsvm import results as schema
+from skewsvm import TableEncoder
 from skewsvm.errors import InputError, TooFewRows
+from skewsvm.methods import registry
 from skewsvm.model_selection import racing
-from skewsvm.scoring.splits import make_folds
+from skewsvm.model_selection.splits import make_folds
+from skewsvm.results import comparison as schema
 from tests.data import blobs
 
 X, Y = blobs(180, 24, shift=1.5)

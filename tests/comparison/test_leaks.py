@@ -8,7 +8,7 @@ from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.settings import Settings
 from skewsvm.comparison.statistics.leaks import leaks_in
 from skewsvm.errors import on_command_line
-from skewsvm.preprocessing.dataset import dataset_from_arrays
+from skewsvm.tables.dataset import dataset_from_arrays
 from tests.data import blobs
 
 X, Y = blobs(360, 40, columns=3)

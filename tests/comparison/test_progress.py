@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from skewsvm.comparison.running import progress
-from skewsvm.comparison.running.progress_display import show_progress
+from skewsvm.comparison.running.progress import show_progress
 
 
 @pytest.mark.parametrize(("total", "resumed"), [(520, 0), (520, 400), (20, 0), (3, 0)])

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from skewsvm.comparison.statistics.standings import Standings, choose_winner
-from skewsvm.evaluation.answers import Answers
-from skewsvm.scoring.goals import parse_goal
+from skewsvm.decision.goals import parse_goal
+from skewsvm.metrics.answers import Answers
 
 
 def answers(found, alarms, rare=100, others=500, **more):

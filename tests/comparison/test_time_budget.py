@@ -4,7 +4,7 @@ import pytest
 
 from skewsvm.comparison import cross_validation
 from skewsvm.comparison.outcomes import FitFailure, Job
-from skewsvm.comparison.running.progress_display import show_progress
+from skewsvm.comparison.running.progress import show_progress
 from skewsvm.comparison.running.schedule import Schedule
 from tests.data import blobs
 

@@ -2,11 +2,12 @@ import pytest
 
 from skewsvm.comparison.contenders import line_up
 from skewsvm.comparison.problem import Problem
-from skewsvm.comparison.running import local, worker_pool
+from skewsvm.comparison.running import local
 from skewsvm.comparison.running.jobs import Runner
+from skewsvm.comparison.running.local import process_count
 from skewsvm.comparison.settings import Settings
 from skewsvm.core.threads import budget, memory_budget
-from skewsvm.preprocessing.dataset import dataset_from_arrays
+from skewsvm.tables.dataset import dataset_from_arrays
 from tests.data import blobs
 
 X, Y = blobs(200, 24, shift=1.5)
@@ -22,7 +23,7 @@ def expected(run, timeless):
 def seen(monkeypatch):
     """Gives all the work to a process; lists its process, and the jobs that ran here instead."""
     seen = {"processes": [], "here": []}
-    start, run = worker_pool._Process.__init__, Runner.run
+    start, run = local._Process.__init__, Runner.run
 
     def note_start(process):
         start(process)
@@ -33,7 +34,7 @@ def seen(monkeypatch):
         return run(runner, job, allowance)
 
     monkeypatch.setattr(local, "process_count", lambda runner, jobs: 1)
-    monkeypatch.setattr(worker_pool._Process, "__init__", note_start)
+    monkeypatch.setattr(local._Process, "__init__", note_start)
     monkeypatch.setattr(Runner, "run", note_run)
     return seen
 
@@ -64,7 +65,7 @@ def test_a_process_that_cannot_start_is_done_without(
 
 
 def test_a_process_ends_when_its_parent_is_gone():
-    with worker_pool._Process().popen as process:
+    with local._Process().popen as process:
         process.stdin.close()
         assert process.wait(timeout=120) is not None
 
@@ -80,19 +81,16 @@ def runner_for(X, y, **options):
 )
 def test_processes_keep_within_the_threads_and_the_memory(threads, memory_mb, jobs, count):
     with budget(threads, memory_mb):
-        assert worker_pool.process_count(runner_for(X, Y), jobs) == count
+        assert process_count(runner_for(X, Y), jobs) == count
 
 
 def test_their_memory_comes_out_of_the_kernel_cache(monkeypatch):
     monkeypatch.setattr("sys.executable", "false")
-    with budget(4, 2000), worker_pool.start_pool(runner_for(X, Y), 3):
+    with budget(4, 2000), local.start_pool(runner_for(X, Y), 3):
         assert memory_budget() == 1250
 
 
 def test_large_data_and_short_budgets_get_none():
     with budget(threads=4):
-        assert worker_pool.process_count(runner_for(X, Y, time_budget=5), 50) == 0
-        assert (
-            worker_pool.process_count(runner_for(X.repeat(50, 0).repeat(100, 1), Y.repeat(50)), 50)
-            == 0
-        )
+        assert process_count(runner_for(X, Y, time_budget=5), 50) == 0
+        assert process_count(runner_for(X.repeat(50, 0).repeat(100, 1), Y.repeat(50)), 50) == 0

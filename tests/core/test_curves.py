@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skewsvm.core.curves import interpolate_columns, stacked
+from skewsvm.core.interpolation import interpolate_columns, stacked
 
 
 @pytest.mark.parametrize("unit", [1e-305, 1.0, 1e300])

@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+from skewsvm.decision.goals import parse_goal
 from skewsvm.evaluation.account import full_account
-from skewsvm.evaluation.answers import Answers
 from skewsvm.evaluation.figures import measure
-from skewsvm.evaluation.intervals import Doubt, Tally
 from skewsvm.evaluation.subgroups import Membership
-from skewsvm.scoring.goals import parse_goal
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.intervals import Doubt, WeightedConfusion
 
 GMEAN = parse_goal("gmean")
 
@@ -84,7 +84,7 @@ def test_copies_of_rows_do_not_narrow_an_interval(copies_are):
     once, rows = drawn(400, 50), np.tile(np.arange(450), 4)
     told = {"groups": rows} if copies_are == "groups" else {"repeats": 4}
     copied = Answers(2, once.actual[rows], once.predicted[rows], once.scores[rows], **told)
-    assert Tally.of(copied).effective_rows == pytest.approx([400, 50], rel=0.03)
+    assert WeightedConfusion.of(copied).effective_rows == pytest.approx([400, 50], rel=0.03)
     for name, interval in figures(once)["intervals"].items():
         assert figures(copied)["intervals"][name] == pytest.approx(interval, abs=0.01)
 

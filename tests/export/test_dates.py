@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from skewsvm.export import dates
-from skewsvm.preprocessing.factors import DATE_PARTS
+from skewsvm.tables.factors import DATE_PARTS
 from tests.export.running import as_function
 
 RNG = np.random.default_rng(0)

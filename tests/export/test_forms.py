@@ -1,6 +1,7 @@
 """Every fitted form and kernel, as a graph, gives the scores that the estimator gives."""
 
 import pkgutil
+import re
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +17,20 @@ from skewsvm.core.kernels import NAMED_KERNELS
 from skewsvm.export import encodings, forms
 from skewsvm.export.conversion import convert
 from skewsvm.methods.auto.blend import ColumnView
-from skewsvm.persistence.stored_names import STORED_CLASSES
-from skewsvm.preprocessing.encodings import Encoding, Words
-from skewsvm.preprocessing.factors import Factor
+from skewsvm.persistence.classes import STORED_CLASSES
+from skewsvm.tables.encodings import Encoding, Words
+from skewsvm.tables.factors import Factor
 from tests.export.running import assert_agrees, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")
 
 RELEASES = Path(__file__).parents[1] / "releases"
-OLD_MODELS = [p for p in sorted(RELEASES.glob("*/models/*.skew")) if "Sampler" not in p.stem]
+# The encoder is no classifier, and the models of every kind of column hold free text.
+OLD_MODELS = [
+    path
+    for path in sorted(RELEASES.glob("*/models/*.skew"))
+    if not re.search("Sampler|TableEncoder|kinds-", path.stem)
+]
 #: Classes that have no converter, and the test of their refusal.
 REFUSED = {Words: "test_free_text_is_refused_by_column_and_each_remedy_works"}
 

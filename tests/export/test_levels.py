@@ -1,4 +1,4 @@
-"""The graph reads a category's cells as `io/spelling.py` does, or stops."""
+"""The graph reads a category's cells as `tables/cells/spelling.py` does, or stops."""
 
 import random
 import unicodedata
@@ -6,7 +6,14 @@ import unicodedata
 import pytest
 
 from skewsvm.export.levels import level_codes
-from skewsvm.io.spelling import MISSING, PADDING, KnownLevels, cell_text, spelling_key, value_key
+from skewsvm.tables.cells.spelling import (
+    MISSING,
+    PADDING,
+    KnownLevels,
+    cell_text,
+    spelling_key,
+    value_key,
+)
 from tests.export.running import as_function
 
 SPELLED = [

@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from skewsvm import SVC, AutoSVC, InputError, TableEncoder, TableModel, load, save, to_onnx
 from skewsvm.cli import main
 from skewsvm.export import graph
-from skewsvm.preprocessing.encodings import Crossing, Lookup, MissingFlags, Numbers
-from skewsvm.preprocessing.factors import Bins, DatePart, Levels
+from skewsvm.tables.encodings import Crossing, Lookup, MissingFlags, Numbers
+from skewsvm.tables.factors import Bins, DatePart, Levels
 from tests.export.running import assert_agrees, feed, open_session, run, session_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from skewsvm.inspection import shapley
-from skewsvm.inspection.shapley import Shapley
+from skewsvm.inspection import explainer as shapley
+from skewsvm.inspection.explainer import Shapley
 
 RNG = np.random.default_rng(0)
 

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pytest
 
 from skewsvm.errors import InputError, SkewSVMWarning
-from skewsvm.io.axes import check_indexes
-from skewsvm.io.frames import as_frame, as_series, has_names
-from skewsvm.io.numbers import parse_numbers
 from skewsvm.io.read import read_file
+from skewsvm.tables.axes import check_indexes
+from skewsvm.tables.cells.numbers import parse_numbers
+from skewsvm.tables.frames import as_frame, as_series, has_names
 
 COLUMNS = {"900": [1.5, 2.5], "450": ["a", "b"]}
 

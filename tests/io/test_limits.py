@@ -9,8 +9,8 @@ import pytest
 import xlsxwriter
 
 from skewsvm.errors import TooLarge
-from skewsvm.io import limits
 from skewsvm.io.read import read_file, scan_table
+from skewsvm.tables import limits
 
 UNDER_A_CAP = """
 import os, resource, sys

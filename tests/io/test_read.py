@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
 
 from skewsvm.errors import InputError, on_command_line
-from skewsvm.io import rows as row_splitting
-from skewsvm.io.cells import value_keys
-from skewsvm.io.options import ReadOptions
+from skewsvm.io import splitting as row_splitting
 from skewsvm.io.read import read_file, scan_table
-from skewsvm.preprocessing.dataset import make_dataset
+from skewsvm.tables.cells.text import value_keys
+from skewsvm.tables.dataset import make_dataset
+from skewsvm.tables.options import ReadOptions
 
 NAMES = ["size", "count", "town", "class"]
 ROWS = [

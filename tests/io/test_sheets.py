@@ -5,9 +5,9 @@ from datetime import datetime, time, timedelta
 import pytest
 import xlsxwriter
 
-from skewsvm.io.numbers import guess_numbers
-from skewsvm.io.options import ReadOptions
 from skewsvm.io.read import read_file
+from skewsvm.tables.cells.numbers import guess_numbers
+from skewsvm.tables.options import ReadOptions
 
 ROWS = [["group", "x", "y"], *(["", i * 1.5, i % 2] for i in range(6))]
 

@@ -9,13 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skewsvm.io.cells import value_keys
-from skewsvm.io.numbers import guess_numbers, parse_numbers, read_plain_cells
-from skewsvm.io.numerals import read_number
-from skewsvm.io.spelling import value_key
-from skewsvm.io.table import Table
-from skewsvm.io.totals import without_totals
-from skewsvm.preprocessing.labels import Target, find_target
+from skewsvm.tables.cells.numbers import guess_numbers, parse_numbers, read_number, read_plain_cells
+from skewsvm.tables.cells.spelling import value_key
+from skewsvm.tables.cells.text import value_keys
+from skewsvm.tables.labels import Target, find_target
+from skewsvm.tables.table import Table
+from skewsvm.tables.totals import without_totals
 
 SAME = [
     [True, np.True_, "TRUE", "true", 1, 1.0, "1.00", "+1", "1.000000000000000000e+00"],

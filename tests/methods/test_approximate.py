@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from skewsvm import SVC, ApproximateSVC
-from skewsvm.methods.approximate import inclusion_chances
+from skewsvm.methods.svc.approximate import inclusion_chances
 from tests.data import blobs
 
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
 from skewsvm.core.threads import OutOfTime, budget
-from skewsvm.methods.neighbours import nearest_among, nearest_others
+from skewsvm.methods.base.neighbours import nearest_among, nearest_others
 from tests.data import blobs
 
 

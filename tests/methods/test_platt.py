@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 import skewsvm
 from skewsvm import SVC
-from skewsvm.methods.platt import couple
+from skewsvm.methods.svc.platt import couple
 from tests.data import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")

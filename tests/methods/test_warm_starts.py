@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from skewsvm import SMOTESVC, SVC, ZSVC, UndersampledSVC
 from skewsvm.core.kernels import Kernel
-from skewsvm.methods.warm_starts import PathSums
+from skewsvm.methods.base.warm_starts import PathSums
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.out_of_fold import out_of_fold
 from skewsvm.model_selection.samples import Samples

@@ -11,13 +11,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skewsvm import make
+from skewsvm.metrics.counts import confusion
 from skewsvm.model_selection import growth, racing
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.objective import OutOfFoldScores
 from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.tuner import Search, tune
-from skewsvm.scoring.metrics import confusion
 from tests.data import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")

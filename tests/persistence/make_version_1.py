@@ -14,9 +14,8 @@ from scipy import sparse
 
 import skewsvm
 from skewsvm.core.forms import Form
-from skewsvm.persistence.classes import find_class
+from skewsvm.persistence.classes import STORED_CLASSES, find_class
 from skewsvm.persistence.container import read_container
-from skewsvm.persistence.stored_names import STORED_CLASSES
 from tests.data import blobs
 from tests.table_model.trained import customers, train
 

@@ -18,10 +18,8 @@ from sklearn.svm import SVC as ForeignSVC
 
 from skewsvm import SVC, InputError, KernelSearchCV, ResampledSVC, load, make, save
 from skewsvm.persistence import container
-from skewsvm.persistence.classes import find_class, is_record, stored_name
-from skewsvm.persistence.decode import Decoder, field_types
-from skewsvm.persistence.encode import Encoder
-from skewsvm.persistence.stored_names import STORED_CLASSES
+from skewsvm.persistence.classes import STORED_CLASSES, find_class, is_record, stored_name
+from skewsvm.persistence.document import Decoder, Encoder, field_types
 from tests.data import blobs
 from tests.persistence.make_version_1 import FOLDER
 from tests.table_model.trained import customers, train

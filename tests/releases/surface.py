@@ -46,7 +46,8 @@ def rows_of_every_kind(count=900, seed=0, classes=2):
     codes[(rng.random(count) < 0.08) & (classes > 2)] = 2
     hours = rng.integers(0, 400, count) * 24 + np.where(codes == 1, 3, rng.integers(0, 24, count))
     opened = pd.Timestamp("2022-01-01") + pd.to_timedelta(hours, unit="h")
-    words = np.array("the parcel came late and was torn open refund please thanks fine".split())
+    sentence = "the parcel came late and was torn open refund please thanks fine"
+    words = np.array(sentence.split())
     X = pd.DataFrame(
         {
             "case": [f"c-{seed}-{row:05}" for row in range(count)],

@@ -9,8 +9,7 @@ import pytest
 from skewsvm import METHODS
 from skewsvm.cli import main
 from skewsvm.cli.output import say_table
-from skewsvm.comparison.running.progress import Progress
-from skewsvm.comparison.running.progress_display import show_progress
+from skewsvm.comparison.running.progress import Progress, show_progress
 from skewsvm.report import terminal
 from tests.data import blobs
 

@@ -13,7 +13,7 @@ from sklearn.inspection import partial_dependence, permutation_importance
 from skewsvm import SkewSVMWarning, TableModel, load, save
 from skewsvm.cli import main
 from skewsvm.inspection.changes import evidence
-from skewsvm.io import rows as row_splitting
+from skewsvm.io import splitting as row_splitting
 
 pytestmark = pytest.mark.filterwarnings("error::skewsvm.SkewSVMWarning")
 

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from skewsvm import AutoSVC, InputError, TableModel, load, save
 from skewsvm.persistence.as_table_model import load_table_model
-from skewsvm.preprocessing.dataset import dataset_from_arrays
+from skewsvm.tables.dataset import dataset_from_arrays
 from tests.table_model.trained import train
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")

@@ -17,14 +17,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skewsvm import InputError, SkewSVMWarning, TableEncoder, load, save
-from skewsvm.io import dates
-from skewsvm.io import rows as row_splitting
-from skewsvm.io.date_cells import read_date
-from skewsvm.io.options import ReadOptions
+from skewsvm.io import splitting as row_splitting
 from skewsvm.io.read import read_file
-from skewsvm.preprocessing.dataset import dataset_from_arrays, make_dataset
-from skewsvm.preprocessing.one_hot import Preprocessor
 from skewsvm.table_model.predictions import score_file
+from skewsvm.tables.cells import dates
+from skewsvm.tables.cells.dates import read_date
+from skewsvm.tables.dataset import dataset_from_arrays, make_dataset
+from skewsvm.tables.legacy import Preprocessor
+from skewsvm.tables.options import ReadOptions
 from tests.table_model.trained import train
 
 pytestmark = pytest.mark.filterwarnings("error::skewsvm.SkewSVMWarning")

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from skewsvm import TableEncoder, TableModel, make
+from skewsvm.decision.rule import Decision
 from skewsvm.model_selection.tuner import Tuned
-from skewsvm.preprocessing.dataset import Dataset, dataset_from_arrays
-from skewsvm.scoring.decision import Decision
+from skewsvm.tables.dataset import Dataset, dataset_from_arrays
 from tests.data import blobs
 
 

@@ -14,7 +14,7 @@ from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.cli.tuning import Tuning, read_dataset
 
 if TYPE_CHECKING:
-    from skewsvm.results import Results
+    from skewsvm.results.comparison import Results
 
 
 def compare(
@@ -57,11 +57,11 @@ def compare(
     started = time.monotonic()
     from skewsvm.comparison.contenders import line_up
     from skewsvm.comparison.engine import Interrupted, run_comparison
-    from skewsvm.comparison.running.progress_display import show_progress
+    from skewsvm.comparison.running.progress import show_progress
     from skewsvm.comparison.settings import Settings
     from skewsvm.comparison.validation import outside_file
     from skewsvm.report.slider import scoring_command
-    from skewsvm.results import REPORT
+    from skewsvm.results.comparison import REPORT
 
     settings = Settings(
         **vars(tuning), methods=methods, folds=folds, repeats=repeats, scheduler=scheduler

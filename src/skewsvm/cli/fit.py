@@ -95,9 +95,9 @@ def _say_model(model: "TableModel", rows: int) -> None:
 def _say_out_of_fold(confusion: list[list[float]], labels: tuple[Any, ...], goal_text: str) -> None:
     import numpy as np
 
-    from skewsvm.io.cells import listed
-    from skewsvm.scoring.goals import parse_goal
-    from skewsvm.scoring.metrics import binary_counts
+    from skewsvm.decision.goals import parse_goal
+    from skewsvm.metrics.counts import binary_counts
+    from skewsvm.tables.cells.text import listed
 
     goal, matrix = parse_goal(goal_text), np.array(confusion)
     line = f"On rows held out in tuning, {goal.figure} is {goal.matrix_value(matrix):.3f}"

@@ -9,10 +9,10 @@ from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from skewsvm.io.table import Table
-    from skewsvm.preprocessing.columns import Column
-    from skewsvm.preprocessing.dataset import Dataset
-    from skewsvm.preprocessing.encoder import TableEncoder
+    from skewsvm.tables.columns import Column
+    from skewsvm.tables.dataset import Dataset
+    from skewsvm.tables.encoder import TableEncoder
+    from skewsvm.tables.table import Table
 
 _MOST_COLUMNS = 200
 
@@ -39,7 +39,7 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
 
 
 def _show_cells(table: "Table") -> None:
-    from skewsvm.io.cells import listed
+    from skewsvm.tables.cells.text import listed
 
     rows, width = table.frame.shape
     say(f"{table.name}: {counted(rows, 'row')}, {counted(width, 'column')}")
@@ -51,7 +51,7 @@ def _show_cells(table: "Table") -> None:
 
 def _show_dataset(dataset: "Dataset") -> None:
     from skewsvm.model_selection.fitting import fit
-    from skewsvm.preprocessing.encoder import TableEncoder
+    from skewsvm.tables.encoder import TableEncoder
 
     rows, features = dataset.features.shape
     say(f"{dataset.name}: {rows:,} rows, {counted(features, 'feature column')}")
@@ -72,7 +72,7 @@ def _show_classes(target: str, counts: dict[Any, int], positive: Any) -> None:
 
 def _show_columns(columns: Sequence["Column"], encoder: "TableEncoder | None") -> None:
     """Of a very wide table, the first columns and all that are not plain numbers."""
-    from skewsvm.preprocessing.description import crossing_names
+    from skewsvm.tables.description import crossing_names
 
     uses = {} if encoder is None else dict(encoder.describe()["column", "use"].rows())
     kinds = {"text": "category"}
@@ -99,10 +99,10 @@ def _show_columns(columns: Sequence["Column"], encoder: "TableEncoder | None") -
 
 
 def _show_model(path: Path) -> None:
-    from skewsvm.io.cells import listed
     from skewsvm.persistence.model_file import load
-    from skewsvm.preprocessing.encoder import TableEncoder
     from skewsvm.table_model.model import TableModel
+    from skewsvm.tables.cells.text import listed
+    from skewsvm.tables.encoder import TableEncoder
 
     model = load(path)
     say(f"{path.name}: a skewsvm model of {path.stat().st_size:,} bytes")

@@ -14,7 +14,7 @@ def methods(
     ] = None,
 ) -> None:
     """List the methods, or describe one and its settings."""
-    from skewsvm.registry import DEFAULT_METHODS, METHODS, make
+    from skewsvm.methods.registry import DEFAULT_METHODS, METHODS, make
 
     if name is not None:
         estimator = type(make(name))

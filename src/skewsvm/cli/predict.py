@@ -58,10 +58,10 @@ def predict(
     Writes CSV with one row for each row of DATA, in order: label, score, and probability where
     the model has one. Columns are matched by name; extra ones are ignored.
     """
-    from skewsvm.io.cells import quoted
     from skewsvm.persistence.as_table_model import load_table_model
     from skewsvm.persistence.model_file import save
     from skewsvm.table_model import operating, predictions
+    from skewsvm.tables.cells.text import quoted
 
     source = data.source
     model = load_table_model(model_path)

@@ -9,11 +9,11 @@ import typer
 from skewsvm.cli.flags import flag
 from skewsvm.errors import InputError
 from skewsvm.io.example_data import EXAMPLES, example_path
-from skewsvm.io.options import ReadOptions
+from skewsvm.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from skewsvm.io.table import Table
-    from skewsvm.preprocessing.dataset import Dataset
+    from skewsvm.tables.dataset import Dataset
+    from skewsvm.tables.table import Table
 
 _DATA_HELP = "CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM file; - for standard input."
 
@@ -69,7 +69,7 @@ class Roles:
     ] = None
 
     def apply(self, table: "Table", by: str | None = None) -> "Dataset":
-        from skewsvm.preprocessing.dataset import make_dataset
+        from skewsvm.tables.dataset import make_dataset
 
         return make_dataset(table, by=by, **_given(self))
 

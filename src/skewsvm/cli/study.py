@@ -48,13 +48,13 @@ def study(
     Flags about columns, and a time budget, apply to each file. If it is interrupted, the same
     command resumes.
     """
-    from skewsvm.comparison.running.progress_display import show_progress
+    from skewsvm.comparison.running.progress import show_progress
     from skewsvm.comparison.settings import Settings
-    from skewsvm.comparison.study.running import run_study
-    from skewsvm.comparison.study.sources import files_in
     from skewsvm.io.read import read_file
     from skewsvm.report.study import findings
-    from skewsvm.study_results import LATEX, PAGE
+    from skewsvm.results.study import LATEX, PAGE
+    from skewsvm.studies.running import run_study
+    from skewsvm.studies.sources import files_in
 
     def load(path: Path) -> tuple[Any, None]:
         return roles.apply(read_file(path, reading.options)), None

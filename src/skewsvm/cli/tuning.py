@@ -11,7 +11,7 @@ from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.errors import counted
 
 if TYPE_CHECKING:
-    from skewsvm.preprocessing.dataset import Dataset
+    from skewsvm.tables.dataset import Dataset
 
 _GOAL_HELP = (
     "What tuning and the threshold serve: gmean (the default), f1, f2, mcc, 'recall>=0.9', "

@@ -9,11 +9,11 @@ from typing import Any
 
 from skewsvm.comparison.engine import run_comparison
 from skewsvm.comparison.result import ComparisonResult
-from skewsvm.comparison.running.progress_display import show_progress
+from skewsvm.comparison.running.progress import show_progress
 from skewsvm.comparison.settings import Methods, Settings
 from skewsvm.comparison.validation import outside_rows
-from skewsvm.preprocessing.dataset import ColumnNames, dataset_from_arrays
 from skewsvm.table_model.plan import Grid
+from skewsvm.tables.dataset import ColumnNames, dataset_from_arrays
 
 
 def compare(

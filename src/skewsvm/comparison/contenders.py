@@ -1,24 +1,113 @@
 """The methods in a comparison: which they are, and on how many rows each is tuned."""
 
 import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
+import numpy as np
+from imblearn.ensemble import BalancedRandomForestClassifier
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from skewsvm import registry
-from skewsvm.comparison.factories import call_factory
-from skewsvm.comparison.references import REFERENCES
 from skewsvm.comparison.settings import Methods, Settings
 from skewsvm.errors import InputError
+from skewsvm.methods import registry
 from skewsvm.model_selection.tuner import Search, tunes_itself
 from skewsvm.persistence.model_file import can_save
-from skewsvm.results import PROCEDURE
+from skewsvm.results.comparison import FOREST, PROCEDURE
 from skewsvm.table_model.plan import MethodPlan
+
+# Trees in each inner fold's forest. They only place its threshold, and Python pays for each.
+_INNER_TREES = 25
+_RARE_ROWS_TO_STOP_EARLY = 100
+
+
+class _Forest(BalancedRandomForestClassifier):
+    def _stand_in_for(self, shortage: float) -> None:
+        self.n_estimators: int = min(self.n_estimators, _INNER_TREES)
+
+
+class _Boosting(HistGradientBoostingClassifier):
+    """Stops early wherever enough rare rows can tell when, and not only past 10,000 rows."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if np.bincount(y).min() >= _RARE_ROWS_TO_STOP_EARLY:
+            self.early_stopping = True
+        if sample_weight is not None:  # scikit-learn would sort a column again for each bin
+            X = np.column_stack([_snapped(column, self.max_bins) for column in X.T])
+        return super().fit(X, y, sample_weight)
+
+
+def _snapped(column: np.ndarray, count: int) -> np.ndarray:
+    """Each value as the nearest of at most `count` quantiles."""
+    levels = np.unique(column)
+    if len(levels) > count:
+        levels = np.unique(np.quantile(column, np.linspace(0, 1, count), method="nearest"))
+    return levels[((levels[1:] + levels[:-1]) / 2).searchsorted(column)]
+
+
+class Reference(NamedTuple):
+    title: str
+    summary: str
+    estimator: Any
+    space: dict[str, list[Any]] | None = None
+    most_rows: float = math.inf
+
+
+REFERENCES = {
+    "logistic": Reference(
+        "logistic regression",
+        "A linear model with balanced class weights",
+        LogisticRegression(class_weight="balanced", max_iter=300, tol=1e-3),
+        {"C": [0.01, 0.1, 1.0, 10.0]},
+    ),
+    "boosting": Reference(
+        "gradient boosting",
+        "Boosted trees, untuned",
+        _Boosting(),
+    ),
+    FOREST: Reference(
+        "balanced random forest",
+        "Trees on samples with as many rows of each class",
+        _Forest(),
+        most_rows=20_000,
+    ),
+}
+
+
+def call_factory(text: str) -> tuple[Any, Any]:
+    """The classifier, and its search space if the factory returns the pair.
+
+    Modules are looked for in the working folder too, as `python -m` would.
+    """
+    source, _, name = text.rpartition(":")
+    is_file = source.endswith(".py")
+    folder = str(Path(source).resolve().parent if is_file else Path.cwd())
+    if folder not in sys.path:  # It stays, so that worker processes can import the module too.
+        sys.path.append(folder)
+    try:
+        module = import_module(Path(source).stem if is_file else source)
+        if is_file and Path(module.__file__ or "").resolve() != Path(source).resolve():
+            raise ImportError(f"another module is already named {module.__name__!r}")
+        factory = attrgetter(name)(module)
+        is_instance = hasattr(factory, "fit") and not isinstance(factory, type)
+        made = factory if is_instance else factory()
+    except Exception as error:
+        raise InputError(
+            f"Cannot make the method {text!r}: {type(error).__name__}: {error}. Write it as "
+            "module:function, where the function takes no arguments and returns a classifier."
+        ) from None
+    return made if isinstance(made, tuple) and len(made) == 2 else (made, None)
+
 
 #: The SVM references, with their titles. The last is the pilot, and is run whatever the budget.
 SVM_REFERENCES = {"plain": "plain SVM", "dec": "cost-balanced SVM"}

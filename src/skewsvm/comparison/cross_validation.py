@@ -18,8 +18,8 @@ from skewsvm.comparison.running.schedule import Schedule
 from skewsvm.comparison.settings import Settings
 from skewsvm.core.threads import budget, thread_budget
 from skewsvm.errors import InputError
-from skewsvm.preprocessing.dataset import Dataset
 from skewsvm.table_model.training import quiet_fits
+from skewsvm.tables.dataset import Dataset
 
 # The share of a time budget by which the folds must end.
 _FOLDS_END = 0.72

@@ -14,7 +14,14 @@ from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.running.jobs import Runner
 from skewsvm.comparison.statistics.leaks import leaks_in
 from skewsvm.errors import counted
-from skewsvm.results import Caution, ClassCount, ColumnFacts, DataFacts, EvaluationFacts, GoalFacts
+from skewsvm.results.comparison import (
+    Caution,
+    ClassCount,
+    ColumnFacts,
+    DataFacts,
+    EvaluationFacts,
+    GoalFacts,
+)
 from skewsvm.table_model.plan import MethodPlan
 from skewsvm.version import __version__
 

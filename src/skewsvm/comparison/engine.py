@@ -1,38 +1,89 @@
-"""A whole comparison, from a data set to results and a saved model."""
+"""A whole comparison, from a data set to results and a saved model.
+
+The saved model flags the mean of the shares that the folds' thresholds flagged. The best threshold
+is noisy when positives are few, so the last fit's own may flag twice or half of that, and the mean
+is what the figures describe. No held-out row has a say in it.
+"""
 
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from skewsvm.comparison import description
 from skewsvm.comparison.contenders import EXACT_ROWS, line_up
 from skewsvm.comparison.cross_validation import CrossValidation, Executor, executing, make_runner
 from skewsvm.comparison.folder import OutputFolder, locked
-from skewsvm.comparison.held_out_table import held_out_table
 from skewsvm.comparison.outcomes import FitFailure, Job
+from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.running.checkpoints import Checkpoints
 from skewsvm.comparison.running.jobs import Runner
 from skewsvm.comparison.running.progress import Listener
-from skewsvm.comparison.saved_threshold import as_in_the_folds, keeps_limit
 from skewsvm.comparison.settings import Settings
-from skewsvm.comparison.statistics.held_out import HeldOut
+from skewsvm.comparison.statistics.held_out import HeldOut, held_out_table
 from skewsvm.comparison.statistics.standings import choose_winner
 from skewsvm.comparison.statistics.summary import Summary
 from skewsvm.comparison.validation import OutsideData
 from skewsvm.core.memory import return_freed_memory
 from skewsvm.core.threads import OutOfTime, budget, map_threads
+from skewsvm.decision.goals import Goal
 from skewsvm.errors import InputError
 from skewsvm.inspection.importance import summarise
+from skewsvm.metrics.counts import binary_counts, curve
 from skewsvm.model_selection.tuner import Tuned
-from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.results import FORMAT, Importance, Model, Results, Run
+from skewsvm.results.comparison import FORMAT, Importance, Model, Results, Run
 from skewsvm.table_model.explaining import leading_effects
 from skewsvm.table_model.model import TableModel, fitted_model
 from skewsvm.table_model.training import overrun_notes, train
+from skewsvm.tables.dataset import Dataset
+
+# A threshold stays where it is within this many standard errors of the folds' false-alarm rate.
+_LEEWAY = 0.5
+
+
+def as_in_the_folds(tuned: Tuned, inner_confusions: np.ndarray, problem: Problem) -> Tuned:
+    """``inner_confusions`` has the matrix from tuning of each fold's model."""
+    held, goal = tuned.held, problem.goal
+    if held is None or not _is_free_to_move(problem):
+        return tuned
+    usual = binary_counts(inner_confusions).false_positive_rate.mean()
+    others = (held.actual == 0).sum()
+    leeway = _LEEWAY * np.sqrt(usual * (1 - usual) / others) + 1 / others
+    own = binary_counts(np.array(tuned.inner_confusion)).false_positive_rate
+    wanted = np.clip(own, usual - leeway, usual + leeway)
+    levels, counts = curve(held.actual, held.scores, held.weight)
+    misses = abs(counts.false_positive_rate - wanted)
+    misses[goal.shortfall(counts) > 0] = np.inf
+    # Of equal false-alarm rates the last finds most. Past the last level there is no gap.
+    gap = len(levels) - 2 - int(misses[-2::-1].argmin()) if len(levels) > 1 else 0
+    if len(levels) == 1 or misses[gap] >= abs(own - wanted) - 1e-12:
+        return tuned
+    threshold = float(levels[gap : gap + 2].mean())
+    return replace(
+        tuned,
+        decision=replace(tuned.decision, threshold=threshold),
+        inner_confusion=held.confusion(threshold).tolist(),
+    )
+
+
+def _is_free_to_move(problem: Problem) -> bool:
+    """Forward in time, early folds know too little. Other limits than recall pin the share."""
+    goal = problem.goal
+    return (
+        len(problem.labels) == 2
+        and problem.settings.threshold == "tuned"
+        and problem.dataset.times is None
+        and (not goal.has_limit or goal.kind == "recall")
+    )
+
+
+def keeps_limit(tuned: Tuned, goal: Goal) -> bool | None:
+    return goal.met(binary_counts(np.array(tuned.inner_confusion)))
+
 
 # The share of a time budget by which column importance must end.
 _IMPORTANCE_END = 0.78

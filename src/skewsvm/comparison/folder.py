@@ -17,7 +17,7 @@ from skewsvm.errors import InputError, option
 from skewsvm.persistence.atomic import prepare_file, prepare_folder, write_atomically
 from skewsvm.persistence.model_file import save
 from skewsvm.report.page import render_page
-from skewsvm.results import HELD_OUT, MODEL, REPORT, RESULTS, Results, to_json
+from skewsvm.results.comparison import HELD_OUT, MODEL, REPORT, RESULTS, Results, to_json
 from skewsvm.table_model.predictions import to_csv
 
 _FILES = (RESULTS, MODEL, REPORT, HELD_OUT)

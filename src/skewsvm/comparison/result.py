@@ -9,7 +9,7 @@ from skewsvm.comparison.folder import OutputFolder, locked
 from skewsvm.report import plots
 from skewsvm.report.page import render_notebook_view, render_page
 from skewsvm.report.terminal import answer_text
-from skewsvm.results import PROCEDURE, REPORT
+from skewsvm.results.comparison import PROCEDURE, REPORT
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,14 +10,8 @@ import numpy as np
 import polars as pl
 
 from skewsvm.errors import InputError, SkewSVMWarning, counted
-from skewsvm.io.axes import check_indexes
-from skewsvm.io.cells import listed, match_name, match_names, quoted
-from skewsvm.io.frames import as_features, as_series, has_names
-from skewsvm.io.options import ReadOptions
 from skewsvm.io.read import scan_table
-from skewsvm.io.table import Table
-from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.results import Validation
+from skewsvm.results.comparison import Validation
 from skewsvm.table_model.evaluation import (
     Evaluation,
     Roles,
@@ -26,6 +20,12 @@ from skewsvm.table_model.evaluation import (
     evaluate_scores,
 )
 from skewsvm.table_model.model import TableModel
+from skewsvm.tables.axes import check_indexes
+from skewsvm.tables.cells.text import listed, match_name, match_names, quoted
+from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.frames import as_features, as_series, has_names
+from skewsvm.tables.options import ReadOptions
+from skewsvm.tables.table import Table
 
 _NAME = "the validation data"
 

@@ -5,13 +5,13 @@ from dataclasses import astuple
 
 import numpy as np
 
+from skewsvm.decision.goals import Goal
 from skewsvm.evaluation import risk
-from skewsvm.evaluation.answers import Answers
 from skewsvm.evaluation.figures import measure, no_figures
-from skewsvm.evaluation.intervals import Doubt
 from skewsvm.evaluation.subgroups import Membership, subgroup_figures
-from skewsvm.results import Account, Label, Subgroups
-from skewsvm.scoring.goals import Goal
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.intervals import Doubt
+from skewsvm.results.comparison import Account, Label, Subgroups
 
 
 def empty_account() -> Account:

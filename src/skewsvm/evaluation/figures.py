@@ -6,12 +6,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from skewsvm.evaluation.answers import Answers
-from skewsvm.evaluation.intervals import Doubt, Tally, area_interval, interval_of_draws
-from skewsvm.evaluation.ranking import Area
-from skewsvm.results import ClassFigures, Figures, Label
-from skewsvm.scoring import metrics
-from skewsvm.scoring.goals import Goal
+from skewsvm.decision.goals import Goal
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.counts import binary_counts, class_counts, matrix_gmean, matrix_mcc
+from skewsvm.metrics.intervals import Doubt, WeightedConfusion, area_interval, interval_of_draws
+from skewsvm.metrics.ranking import Area
+from skewsvm.results.comparison import ClassFigures, Figures, Label
 
 # A ROC area usually varies as a share of this many times the rows of the smaller class.
 _AUC_ROWS = 2.0
@@ -23,7 +23,7 @@ def no_figures() -> Figures:
 
 def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt) -> Figures:
     """A figure is None, and has no interval, when the rows lack a class that it needs."""
-    tally = Tally.of(answers)
+    tally = WeightedConfusion.of(answers)
     matrix, drawn = tally.matrix, tally.plausible_matrices(doubt)
     values, draws = _count_figures(matrix, goal), _count_figures(drawn, goal)
     if goal.kind == "top":
@@ -61,7 +61,7 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
 
 def _count_figures(matrix: np.ndarray, goal: Goal) -> dict[str, Any]:
     """The figures that follow from a confusion matrix, or from a stack of them."""
-    counts = metrics.class_counts(matrix)
+    counts = class_counts(matrix)
     classes = slice(1, None) if matrix.shape[-1] == 2 else slice(None)
     per_class = {
         "sensitivity": counts.sensitivity,
@@ -72,11 +72,11 @@ def _count_figures(matrix: np.ndarray, goal: Goal) -> dict[str, Any]:
     figures = {name: values[..., classes].mean(axis=-1) for name, values in per_class.items()}
     figures.update(
         goal_value=goal.matrix_value(matrix),
-        gmean=metrics.matrix_gmean(matrix),
-        mcc=metrics.matrix_mcc(matrix),
+        gmean=matrix_gmean(matrix),
+        mcc=matrix_mcc(matrix),
     )
     if goal.has_limit:
-        figures["goal_limited"] = goal.limited(metrics.binary_counts(matrix))
+        figures["goal_limited"] = goal.limited(binary_counts(matrix))
     return figures
 
 
@@ -94,7 +94,7 @@ def _add_areas(
     intervals: dict[str, list[float]],
     answers: Answers,
     sides: list[Answers],
-    tally: Tally,
+    tally: WeightedConfusion,
     doubt: Doubt,
 ) -> None:
     rankings = [side.ranking for side in sides]
@@ -118,10 +118,10 @@ def _mean(areas: list[Area]) -> Area:
     return Area(float(np.mean(values)), np.mean(influences, axis=0))
 
 
-def _is_met(goal: Goal, tally: Tally) -> bool | None:
+def _is_met(goal: Goal, tally: WeightedConfusion) -> bool | None:
     """The allowance of ``top`` goes by the number of rows, whatever the scale of their weights."""
     per_row = tally.squares.sum() / tally.matrix.sum()
-    return goal.met(metrics.binary_counts(tally.matrix / (per_row if goal.kind == "top" else 1)))
+    return goal.met(binary_counts(tally.matrix / (per_row if goal.kind == "top" else 1)))
 
 
 def _is_shown(goal: Goal, interval: list[float]) -> bool | None:
@@ -133,7 +133,7 @@ def _is_shown(goal: Goal, interval: list[float]) -> bool | None:
 def _class_figures(
     labels: Sequence[Label], sides: list[Answers], matrix: np.ndarray, drawn: np.ndarray
 ) -> list[ClassFigures]:
-    counts, recalls = metrics.class_counts(matrix), metrics.class_counts(drawn).sensitivity
+    counts, recalls = class_counts(matrix), class_counts(drawn).sensitivity
     classes = []
     for k, (label, side) in enumerate(zip(labels, sides, strict=True)):
         recall, rows, ranked = (
@@ -157,7 +157,7 @@ def _class_figures(
 
 def gmean_at(answers: Answers, predicted: np.ndarray, doubt: Doubt) -> tuple[float, list[float]]:
     """The G-mean of other labels for the same rows, and its interval."""
-    tally = Tally.of(answers, predicted)
-    value = float(metrics.matrix_gmean(tally.matrix))
+    tally = WeightedConfusion.of(answers, predicted)
+    value = float(matrix_gmean(tally.matrix))
     drawn = tally.plausible_matrices(replace(doubt, offset=0.0))
-    return value, interval_of_draws(metrics.matrix_gmean(drawn), value)
+    return value, interval_of_draws(matrix_gmean(drawn), value)

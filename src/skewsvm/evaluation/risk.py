@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from skewsvm.evaluation.answers import Answers
-from skewsvm.evaluation.intervals import share_interval
-from skewsvm.results import CalibrationBin, Gain
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.intervals import share_interval
+from skewsvm.results.comparison import CalibrationBin, Gain
 
 _MOST_BINS = 10
 _POSITIVES_PER_BIN = 8

@@ -6,12 +6,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from skewsvm.evaluation.answers import Answers
-from skewsvm.evaluation.intervals import Doubt, Tally, interval_of_draws
-from skewsvm.io.cells import value_keys
-from skewsvm.io.numbers import parse_numbers
-from skewsvm.results import Subgroup
-from skewsvm.scoring.metrics import binary_counts
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.counts import binary_counts
+from skewsvm.metrics.intervals import Doubt, WeightedConfusion, interval_of_draws
+from skewsvm.results.comparison import Subgroup
+from skewsvm.tables.cells.numbers import parse_numbers
+from skewsvm.tables.cells.text import value_keys
 
 MOST_SUBGROUPS = 30
 
@@ -75,7 +75,7 @@ def subgroup_figures(answers: Answers, membership: Membership, doubt: Doubt) -> 
 
 
 def _subgroup(name: str, answers: Answers, doubt: Doubt) -> Subgroup:
-    tally = Tally.of(answers)
+    tally = WeightedConfusion.of(answers)
     counts, drawn = binary_counts(tally.matrix), binary_counts(tally.plausible_matrices(doubt))
     exists = {
         "flagged_share": True,

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from skewsvm.export import strings
-from skewsvm.export.curves import search_sorted
 from skewsvm.export.graph import Tensor
+from skewsvm.export.interpolation import search_sorted
 from skewsvm.export.strings import matches, partition
-from skewsvm.io.cells import quoted
-from skewsvm.io.numerals import NO_NUMBER
-from skewsvm.io.spelling import MISSING
-from skewsvm.preprocessing.factors import DAY
+from skewsvm.tables.cells.numbers import NO_NUMBER
+from skewsvm.tables.cells.spelling import MISSING
+from skewsvm.tables.cells.text import quoted
+from skewsvm.tables.factors import DAY
 
 # The calendar repeats every 400 years. These are the days on which one such cycle's months begin.
 _MONTHS = 4800

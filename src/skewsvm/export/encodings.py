@@ -7,13 +7,13 @@ import numpy as np
 
 from skewsvm.errors import InputError
 from skewsvm.export import dates
-from skewsvm.export.curves import interpolate, search_sorted
 from skewsvm.export.graph import Tensor, concatenate, stack
-from skewsvm.preprocessing.encoder import TableEncoder
-from skewsvm.preprocessing.encodings import FLAG, Crossing, Lookup, MissingFlags, Numbers
-from skewsvm.preprocessing.factors import Bins, DatePart, Levels
-from skewsvm.preprocessing.one_hot import OTHER_LEVEL, Preprocessor
-from skewsvm.preprocessing.sparse_scaling import FARTHEST
+from skewsvm.export.interpolation import interpolate, search_sorted
+from skewsvm.tables.encoder import TableEncoder
+from skewsvm.tables.encodings import FLAG, Crossing, Lookup, MissingFlags, Numbers
+from skewsvm.tables.factors import Bins, DatePart, Levels
+from skewsvm.tables.legacy import OTHER_LEVEL, Preprocessor
+from skewsvm.tables.sparse_scaling import FARTHEST
 
 #: Numbers and dates as `TableEncoder.encode` takes them, and categories as their levels' codes.
 Columns = Mapping[str, Tensor]

@@ -5,20 +5,86 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
-from skewsvm.core.forms import Expansion
-from skewsvm.core.kernels import linear_weights
+from skewsvm.core.arrays import Floats, Rows
+from skewsvm.core.forms import Centres, Expansion
+from skewsvm.core.kernels import Kernel, linear_weights
 from skewsvm.errors import InputError, SkewSVMWarning
-from skewsvm.export import kernels
-from skewsvm.export.curves import interpolate
-from skewsvm.export.graph import Tensor, concatenate, total
+from skewsvm.export.graph import Tensor, check_size, concatenate, total
+from skewsvm.export.interpolation import interpolate
 from skewsvm.methods.auto import blend
+from skewsvm.methods.base.neighbours import nearest_rows
 from skewsvm.methods.ensembles.vote import TIE, Vote
-from skewsvm.methods.hybrids.fusion import Fusion
+from skewsvm.methods.hybrids.hkme import Fusion
 from skewsvm.methods.kernel_shaping.stretch import FAINTEST, Stretch, StretchedExpansion
-from skewsvm.methods.neighbours import nearest_rows
 from skewsvm.methods.other_kernel_models.density_knn import FARTHEST, NeighbourVote
 from skewsvm.methods.other_kernel_models.neural_gas import Prototypes
+
+# Past this exponent, the rounding of distances that come from dot products would show.
+_WIDEST_BY_PRODUCTS = 1e7
+
+
+def dense(vectors: Rows) -> Floats:
+    check_size(vectors.shape[0] * vectors.shape[1])
+    return vectors.toarray() if sp.issparse(vectors) else vectors
+
+
+def l1_distances(X: Tensor, vectors: Floats) -> Tensor:
+    return _summed_differences(X, vectors, abs)
+
+
+def squared_distances(X: Tensor, vectors: Floats, gamma: float) -> Tensor:
+    """Precise enough for `exp(-gamma * distance)`."""
+    centre = vectors.mean(axis=0)
+    vectors, X = vectors - centre, X - centre
+    norms = np.square(vectors).sum(axis=1)
+    if gamma * norms.max() > _WIDEST_BY_PRODUCTS:
+        return _summed_differences(X, vectors, lambda gaps: gaps * gaps)
+    return (X * X).sum(keepdims=True) + (X @ (-2 * vectors.T) + norms)
+
+
+def _summed_differences(X: Tensor, vectors: Floats, size: Callable[[Tensor], Tensor]) -> Tensor:
+    def add_up(rows: Tensor) -> Tensor:
+        return size(rows.unsqueeze(1) - vectors).sum()
+
+    return X.graph.in_batches(X, 2 * vectors.size, add_up)
+
+
+def check_kernel(kernel: Kernel) -> None:
+    if not kernel.is_named:
+        given = "a function" if kernel.function else "precomputed"
+        raise InputError(
+            f"The model's kernel is {given}, which ONNX cannot express. Fit it again with a "
+            "kernel that has a name, such as 'rbf'."
+        )
+
+
+def similarity(centres: Centres, X: Tensor) -> Tensor:
+    """k(X, centres)."""
+    kernel = centres.kernel
+    check_kernel(kernel)
+    vectors, gamma = dense(centres.vectors), float(kernel.gamma)
+    if kernel.name == "rbf":
+        return (squared_distances(X, vectors, gamma) * -gamma).op("Exp")
+    if kernel.name == "laplacian":
+        return (l1_distances(X, vectors) * -gamma).op("Exp")
+    return _of_dot_products(kernel, lambda factor: X @ (factor * vectors.T))
+
+
+def own_similarity(kernel: Kernel, X: Tensor) -> Tensor:
+    """k(x, x), as a column."""
+    if kernel.name in ("rbf", "laplacian"):
+        return X.graph.constant(1.0)
+    return _of_dot_products(kernel, lambda factor: (X * X).sum(keepdims=True) * factor)
+
+
+def _of_dot_products(kernel: Kernel, scaled_products: Callable[[float], Tensor]) -> Tensor:
+    # A runtime would fuse a factor that follows a matrix product into it, in single precision.
+    if kernel.name == "linear":
+        return scaled_products(1.0)
+    base = scaled_products(float(kernel.gamma)) + float(kernel.coef0)
+    return base.op("Pow", float(kernel.degree)) if kernel.name == "poly" else base.op("Tanh")
 
 
 def apply(part: Any, X: Tensor) -> Tensor:
@@ -30,12 +96,12 @@ def apply(part: Any, X: Tensor) -> Tensor:
 
 def _expansion(form: Expansion, X: Tensor) -> Tensor:
     centres = form.centres
-    kernels.check_kernel(centres.kernel)
+    check_kernel(centres.kernel)
     if centres.kernel.name == "linear" or not len(centres):
         return X @ linear_weights(centres.vectors, form.coef)[:, None] + float(form.bias)
 
     def sums(rows: Tensor) -> Tensor:
-        return kernels.similarity(centres, rows) @ form.coef[:, None]
+        return similarity(centres, rows) @ form.coef[:, None]
 
     return X.graph.in_batches(X, len(centres), sums) + float(form.bias)
 
@@ -64,7 +130,7 @@ def _stretched(form: StretchedExpansion, X: Tensor) -> Tensor:
     sums = apply(form.expansion, X)
 
     def product(rows: Tensor) -> Tensor:
-        own = kernels.own_similarity(form.expansion.centres.kernel, rows)
+        own = own_similarity(form.expansion.centres.kernel, rows)
         scale = X.graph.constant(1.0)
         for stretch in form.stretches:
             scale *= _stretch(stretch, rows, own, scale)
@@ -77,9 +143,9 @@ def _stretched(form: StretchedExpansion, X: Tensor) -> Tensor:
 
 def _stretch(stretch: Stretch, X: Tensor, own: Tensor, scale: Tensor) -> Tensor:
     if stretch.by_l1:
-        distances = kernels.l1_distances(X, kernels.dense(stretch.centres.vectors))
+        distances = l1_distances(X, dense(stretch.centres.vectors))
     else:
-        mixed = _times_sparse(kernels.similarity(stretch.centres, X), stretch.mix)
+        mixed = _times_sparse(similarity(stretch.centres, X), stretch.mix)
         distances = mixed * (scale * -2.0) + scale * scale * own + stretch.norms
     exponents = (distances * (-1 / stretch.widths)).op("Clip", FAINTEST, 0.0)
     return exponents.op("Exp") @ stretch.heights[:, None]
@@ -99,7 +165,7 @@ def _prototypes(form: Prototypes, X: Tensor) -> Tensor:
     half = len(form.norms) // 2
 
     def score(rows: Tensor) -> Tensor:
-        distances = kernels.similarity(form.centres, rows) @ (-2 * form.mix.T) + form.norms
+        distances = similarity(form.centres, rows) @ (-2 * form.mix.T) + form.norms
         minority, majority = distances.slice(0, half, axis=1), distances.slice(half, axis=1)
         return majority.op("ReduceMin", [1]) - minority.op("ReduceMin", [1])
 
@@ -107,12 +173,12 @@ def _prototypes(form: Prototypes, X: Tensor) -> Tensor:
 
 
 def _neighbour_vote(form: NeighbourVote, X: Tensor) -> Tensor:
-    vectors, gamma = kernels.dense(form.vectors), 0.5 / form.bandwidth**2
+    vectors, gamma = dense(form.vectors), 0.5 / form.bandwidth**2
     count = min(int(form.n_neighbors), len(vectors))
     _warn_of_ties(form, vectors)
 
     def score(rows: Tensor) -> Tensor:
-        distances = kernels.squared_distances(rows, vectors, gamma)
+        distances = squared_distances(rows, vectors, gamma)
         distances, nearest = X.graph.add_several("TopK", 2, distances, [count], largest=0)
         copies = nearest.look_up(form.copies)
         places = float(form.n_neighbors) - copies.op("CumSum", 1, exclusive=1)

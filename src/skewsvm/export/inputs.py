@@ -11,10 +11,10 @@ from skewsvm.export.dates import read_dates
 from skewsvm.export.graph import Graph, Tensor, stack
 from skewsvm.export.interface import Port
 from skewsvm.export.levels import LevelKeys, level_codes
-from skewsvm.io.cells import listed, positional_name, quoted
-from skewsvm.io.numerals import read_numeral
-from skewsvm.preprocessing.factors import Levels
-from skewsvm.preprocessing.one_hot import MISSING_LEVEL, Preprocessor
+from skewsvm.tables.cells.numbers import read_numeral
+from skewsvm.tables.cells.text import listed, positional_name, quoted
+from skewsvm.tables.factors import Levels
+from skewsvm.tables.legacy import MISSING_LEVEL, Preprocessor
 
 MATRIX = "X"
 # With more columns than this and no names, an input for each would help nobody.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby
 
 from skewsvm.export.graph import END, Tensor
-from skewsvm.io.spelling import PADDING
+from skewsvm.tables.cells.spelling import PADDING
 
 # Marks the end of a cell. Unicode sets this code aside for a program's own use.
 _END_MARK = "\uffff"

@@ -13,10 +13,10 @@ from scipy.special import exprel, xlogy
 
 from skewsvm.errors import counted
 from skewsvm.inspection.tally import NumberTally, Tally
-from skewsvm.io.cells import listed, quoted
-from skewsvm.io.numbers import ask_for_decimal
-from skewsvm.io.totals import has_caption, sums_up
-from skewsvm.preprocessing.profile import LevelProfile, Profile
+from skewsvm.tables.cells.numbers import ask_for_decimal
+from skewsvm.tables.cells.text import listed, quoted
+from skewsvm.tables.profile import LevelProfile, Profile
+from skewsvm.tables.totals import has_caption, sums_up
 
 # Evidence is half the G statistic; chance gives more than e at most once in exp(e) times.
 _EVIDENCE = 9.0

@@ -10,10 +10,10 @@ import polars as pl
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.inspection.explainer import Explainer
-from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.preprocessing.factors import DATE_PARTS, DAY, DatePart
-from skewsvm.preprocessing.words import words_of
-from skewsvm.results import Effect, EffectPoint
+from skewsvm.results.comparison import Effect, EffectPoint
+from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.factors import DATE_PARTS, DAY, DatePart
+from skewsvm.tables.words import words_of
 
 _MOST_ROWS = 20_000
 _CURVE_POINTS, _TRIMMED_SHARE = 21, 0.02

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from skewsvm.core.threads import check_stop
+from skewsvm.metrics.counts import roc_auc
 from skewsvm.model_selection.samples import Samples
-from skewsvm.results import Importance
-from skewsvm.scoring.metrics import roc_auc
+from skewsvm.results.comparison import Importance
 
 _TEST_ROWS = 1500
 _MOST_COLUMNS = 60

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from skewsvm.io.raw_rows import RawRows
-from skewsvm.preprocessing.later_rows import Guess, Oddity, Parsed
-from skewsvm.preprocessing.parsed import Coded, gap_mask
-from skewsvm.preprocessing.profile import LevelProfile, Profile
+from skewsvm.tables.batch import RawRows
+from skewsvm.tables.later_rows import Guess, Oddity, Parsed
+from skewsvm.tables.parsed import Coded, gap_mask
+from skewsvm.tables.profile import LevelProfile, Profile
 
 _MOST_KEPT = 1_000
 

@@ -1,1 +1,1 @@
-"""From bytes, or a frame in memory, to a table of cells."""
+"""From a file's bytes to batches of cells."""

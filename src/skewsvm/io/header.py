@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from math import isnan
 
 from skewsvm.errors import InputError, counted, option
-from skewsvm.io.cells import distinct_names, listed, name_key, quoted
-from skewsvm.io.numerals import NO_NUMBER, read_number
-from skewsvm.io.rows import CellRows
 from skewsvm.io.source import Source
-from skewsvm.io.spelling import MISSING
+from skewsvm.io.splitting import CellRows
+from skewsvm.tables.cells.numbers import NO_NUMBER, read_number
+from skewsvm.tables.cells.spelling import MISSING
+from skewsvm.tables.cells.text import distinct_names, listed, name_key, quoted
 
 # Numbers in any notation, and dates: what a column's name rarely looks like.
 _VALUE = re.compile(r"[-+\u2212($€£¥ ]*[.,]?\d[-+\d.,:/'\s%)$€£eETZ]*|[-+]?(?i:inf|infinity)")

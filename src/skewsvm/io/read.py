@@ -12,9 +12,9 @@ from skewsvm.io.formats.delimited import read_delimited
 from skewsvm.io.formats.excel import read_excel
 from skewsvm.io.formats.libsvm import is_libsvm, read_libsvm
 from skewsvm.io.formats.parquet import read_parquet
-from skewsvm.io.options import Origin, ReadOptions
 from skewsvm.io.source import DAMAGED_GZIP, Source, locate, read_block, survey
-from skewsvm.io.table import Table, join_batches
+from skewsvm.tables.options import Origin, ReadOptions
+from skewsvm.tables.table import Table, join_batches
 
 _HEAD_CHARACTERS = 2**18
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

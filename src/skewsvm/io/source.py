@@ -15,8 +15,8 @@ from typing import TextIO
 import chardet
 
 from skewsvm.errors import InputError
-from skewsvm.io import limits
-from skewsvm.io.options import Origin, ReadOptions
+from skewsvm.tables import limits
+from skewsvm.tables.options import Origin, ReadOptions
 
 _BLOCK_BYTES = 2**16
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")

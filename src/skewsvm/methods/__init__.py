@@ -1,1 +1,1 @@
-"""The estimator base and one module per method."""
+"""The methods, by family, and their registry."""

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from skewsvm.core.arrays import Indices
 from skewsvm.model_selection.fitting import fit
 from skewsvm.model_selection.samples import Samples, sample_indices
-from skewsvm.scoring.splits import Split, make_folds
+from skewsvm.model_selection.splits import Split, make_folds
 
 Result = TypeVar("Result")
 

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from skewsvm.core.arrays import Floats
+from skewsvm.decision.goals import Goal
+from skewsvm.decision.rule import Decision
+from skewsvm.decision.thresholds import Threshold, best_threshold, multiclass_value, value_at
+from skewsvm.metrics.counts import confusion_matrix, roc_auc
 from skewsvm.model_selection.samples import Samples
-from skewsvm.scoring.decision import Decision
-from skewsvm.scoring.goals import Goal
-from skewsvm.scoring.metrics import confusion_matrix, roc_auc
-from skewsvm.scoring.thresholds import Threshold, best_threshold, multiclass_value, value_at
 
 _BOOTSTRAP_DRAWS = 200
 

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 
+from skewsvm.decision.goals import parse_goal
 from skewsvm.errors import InputError
 from skewsvm.model_selection.objective import Objective
-from skewsvm.scoring.goals import parse_goal
 
 
 @dataclass(frozen=True)

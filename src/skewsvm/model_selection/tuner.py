@@ -19,6 +19,7 @@ import numpy as np
 from sklearn.base import clone
 
 from skewsvm.core.arrays import Indices
+from skewsvm.decision.rule import Decision
 from skewsvm.model_selection import fitting
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.growth import grow, timed
@@ -27,7 +28,6 @@ from skewsvm.model_selection.out_of_fold import Candidate
 from skewsvm.model_selection.racing import Race, race
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.ties import with_ties
-from skewsvm.scoring.decision import Decision
 
 _FIRST_ROWS = 300
 # A race on a sample tests on this many times as many rows as it learns from.

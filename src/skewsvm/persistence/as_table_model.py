@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError
-from skewsvm.io.cells import positional_name
-from skewsvm.io.options import Origin
 from skewsvm.persistence.model_file import load
-from skewsvm.preprocessing.labels import Target
-from skewsvm.preprocessing.one_hot import Preprocessor
-from skewsvm.scoring.decision import Decision
 from skewsvm.table_model.model import TableModel
+from skewsvm.tables.cells.text import positional_name
+from skewsvm.tables.labels import Target
+from skewsvm.tables.legacy import Preprocessor
+from skewsvm.tables.options import Origin
 
 
 def load_table_model(path: Path) -> TableModel:

@@ -1,4 +1,7 @@
-"""Between classes and the names that a model file stores them under."""
+"""Between classes and the names that a model file stores them under.
+
+A stored name never changes. A class may move or be renamed if its entry here follows it.
+"""
 
 import dataclasses
 from dataclasses import dataclass
@@ -6,7 +9,96 @@ from pkgutil import resolve_name
 from typing import Any
 
 from skewsvm.errors import InputError
-from skewsvm.persistence.stored_names import RENAMED_FIELDS, STORED_CLASSES
+
+_ESTIMATORS = {
+    "ActiveSVC": "methods.sampling.active:ActiveSVC",
+    "AdaCostSVC": "methods.ensembles.adacost:AdaCostSVC",
+    "AlignmentSVC": "methods.kernel_shaping.alignment:AlignmentSVC",
+    "ApproximateSVC": "methods.svc.approximate:ApproximateSVC",
+    "AutoSVC": "methods.auto.classifier:AutoSVC",
+    "BoostedRVMClassifier": "methods.other_kernel_models.boosted_rvm:BoostedRVMClassifier",
+    "ClassBoundarySVC": "methods.kernel_shaping.cba:ClassBoundarySVC",
+    "CostBoostSVC": "methods.ensembles.cost_boost:CostBoostSVC",
+    "CostSensitiveSVC": "methods.costs.dec:CostSensitiveSVC",
+    "DensityKNNClassifier": "methods.other_kernel_models.density_knn:DensityKNNClassifier",
+    "EnsembleSVC": "methods.ensembles.ensemble:EnsembleSVC",
+    "ExtremeSVC": "methods.one_class.extreme:ExtremeSVC",
+    "FocusedSVC": "methods.sampling.focused:FocusedSVC",
+    "FocusedSampler": "methods.sampling.focused:FocusedSampler",
+    "FuzzyCILSVC": "methods.costs.fuzzy_cil:FuzzyCILSVC",
+    "FuzzySVC": "methods.costs.fuzzy:FuzzySVC",
+    "GeneticSVC": "methods.sampling.genetic.classifier:GeneticSVC",
+    "GeneticSampler": "methods.sampling.genetic.sampler:GeneticSampler",
+    "HKMESVC": "methods.hybrids.hkme:HKMESVC",
+    "KernelBoundarySVC": "methods.kernel_shaping.kba:KernelBoundarySVC",
+    "KernelSearchCV": "model_selection.kernel_search:KernelSearchCV",
+    "MarginCalibratedSVC": "methods.costs.margin:MarginCalibratedSVC",
+    "NeuralGasClassifier": "methods.other_kernel_models.neural_gas:NeuralGasClassifier",
+    "OFSClassifier": "methods.other_kernel_models.ofs:OFSClassifier",
+    "OneClassSVC": "methods.one_class.minority_only:OneClassSVC",
+    "OversampledSVC": "methods.sampling.oversample:OversampledSVC",
+    "RWOSVC": "methods.sampling.rwo:RWOSVC",
+    "RWOSampler": "methods.sampling.rwo:RWOSampler",
+    "RareBoostSVC": "methods.ensembles.rareboost:RareBoostSVC",
+    "ResampledSVC": "methods.sampling.resampled:ResampledSVC",
+    "SDCSVC": "methods.hybrids.sdc:SDCSVC",
+    "SMOTEBoostSVC": "methods.ensembles.smoteboost:SMOTEBoostSVC",
+    "SMOTEEnsembleSVC": "methods.ensembles.smote_ensemble:SMOTEEnsembleSVC",
+    "SMOTESVC": "methods.sampling.smote:SMOTESVC",
+    "SVC": "methods.svc.exact:SVC",
+    "SupportClusterSVC": "methods.sampling.support_cluster:SupportClusterSVC",
+    "UnderBoostSVC": "methods.ensembles.under_boost:UnderBoostSVC",
+    "UndersampledSVC": "methods.sampling.undersample:UndersampledSVC",
+    "ZSVC": "methods.costs.z:ZSVC",
+}
+_FITTED_FORMS = {
+    "Kernel": "core.kernels:Kernel",
+    "FrameKernel": "methods.base.frame_kernel:FrameKernel",
+    "Centres": "core.forms:Centres",
+    "Expansion": "core.forms:Expansion",
+    "Machine": "methods.base.pairs:Machine",
+    "Vote": "methods.ensembles.vote:Vote",
+    "Stretch": "methods.kernel_shaping.stretch:Stretch",
+    "StretchedExpansion": "methods.kernel_shaping.stretch:StretchedExpansion",
+    "NeighbourVote": "methods.other_kernel_models.density_knn:NeighbourVote",
+    "Fusion": "methods.hybrids.hkme:Fusion",
+    "Prototypes": "methods.other_kernel_models.neural_gas:Prototypes",
+    "Blend": "methods.auto.blend:Blend",
+    "BlendPart": "methods.auto.blend:BlendPart",
+    "ScaledColumns": "methods.auto.blend:ScaledColumns",
+    "MixedColumns": "methods.auto.blend:MixedColumns",
+    "CurvedColumns": "methods.auto.blend:CurvedColumns",
+    "ChainedColumns": "methods.auto.blend:ChainedColumns",
+}
+_TABLE_PARTS = {
+    "TableModel": "table_model.model:TableModel",
+    "TableEncoder": "tables.encoder:TableEncoder",
+    "Numbers": "tables.encodings:Numbers",
+    "MissingFlags": "tables.encodings:MissingFlags",
+    "Lookup": "tables.encodings:Lookup",
+    "Crossing": "tables.encodings:Crossing",
+    "Words": "tables.encodings:Words",
+    "Levels": "tables.factors:Levels",
+    "Bins": "tables.factors:Bins",
+    "DatePart": "tables.factors:DatePart",
+    "Profile": "tables.profile:Profile",
+    "NumberProfiles": "tables.profile:NumberProfiles",
+    "LevelProfile": "tables.profile:LevelProfile",
+    "Preprocessor": "tables.legacy:Preprocessor",
+    "Background": "inspection.background:Background",
+    "Decision": "decision.rule:Decision",
+    "Goal": "decision.goals:Goal",
+    "Target": "tables.labels:Target",
+    "Origin": "tables.options:Origin",
+    "Column": "tables.columns:Column",
+    "NotSaved": "persistence.classes:NotSaved",
+}
+
+STORED_CLASSES = {**_ESTIMATORS, **_FITTED_FORMS, **_TABLE_PARTS}
+
+#: By stored class, the fields that have been renamed: from the stored name to today's.
+RENAMED_FIELDS = {"Centres": {"names": "sample_indices"}}
+
 
 _NAMES = {f"skewsvm.{location}": name for name, location in STORED_CLASSES.items()}
 

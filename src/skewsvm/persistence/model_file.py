@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 from skewsvm.errors import InputError
 from skewsvm.persistence.classes import is_state, stored_name
 from skewsvm.persistence.container import read_container, write_container
-from skewsvm.persistence.decode import Decoder, KernelNeeded, UnknownClass
-from skewsvm.persistence.encode import Encoder
+from skewsvm.persistence.document import Decoder, Encoder, KernelNeeded, UnknownClass
 from skewsvm.persistence.migrations import migrate
 from skewsvm.version import __version__
 
 if TYPE_CHECKING:
-    from skewsvm.methods.base import Method
+    from skewsvm.methods.base.method import Method
     from skewsvm.model_selection.kernel_search import KernelSearchCV
     from skewsvm.table_model.model import TableModel
 

@@ -12,10 +12,10 @@ from scipy.spatial import KDTree
 
 from skewsvm.core.forms import Centres
 from skewsvm.errors import InputError
-from skewsvm.io.cells import quoted
-from skewsvm.io.frames import has_names
 from skewsvm.report.canvas import BLUE, GREY, INK, ORANGE, axes_or_new
 from skewsvm.report.wrappers import inner_rows, layers
+from skewsvm.tables.cells.text import quoted
+from skewsvm.tables.frames import has_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

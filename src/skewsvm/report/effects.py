@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skewsvm.results import Effect, EffectPoint
+from skewsvm.results.comparison import Effect, EffectPoint
 
 # From one gridline to the next, the odds grow by one of these factors.
 _FACTORS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1e4)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skewsvm.errors import counted
-from skewsvm.io.cells import quoted
+from skewsvm.metrics.counts import Confusion
 from skewsvm.report.words import percent, percent_range
-from skewsvm.scoring.metrics import Confusion
+from skewsvm.tables.cells.text import quoted
 
 
 class KeyFigure(NamedTuple):

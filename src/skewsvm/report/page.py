@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -11,14 +12,34 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from skewsvm.errors import counted
-from skewsvm.report import effects, markup, ranking, tables, words
+from skewsvm.report import effects, ranking, tables, words
 from skewsvm.report.answer import make_answer
-from skewsvm.report.curves import class_traces, traces
 from skewsvm.report.findings import reading_of, risk_sentence
+from skewsvm.report.roc_pr import class_traces, traces
 from skewsvm.report.slider import scoring_command, slider_stops
-from skewsvm.results import ColumnFacts, Results
+from skewsvm.results.comparison import ColumnFacts, Results
+
+# A name up to this long fits a phone's width, so it is never broken.
+_LONGEST_WHOLE = 32
+
+
+def name(value: object) -> Markup:
+    text = str(value)
+    if len(text) <= _LONGEST_WHOLE:
+        return Markup("<bdi class={}>{}</bdi>").format("words" if " " in text else "whole", text)
+    parts = re.split(r"(?<=[_./])", text)
+    fits = all(len(word) <= _LONGEST_WHOLE for part in parts for word in part.split())
+    joined = Markup("<wbr>").join(parts)
+    return Markup("<bdi class={}>{}</bdi>").format("words" if fits else "endless", joined)
+
+
+def command(text: str) -> Markup:
+    """A browser would otherwise break a line after the dashes of a flag."""
+    return Markup(" ").join(Markup("<span>{}</span>").format(word) for word in text.split(" "))
+
 
 _LEAST_SPAN = 0.01
 
@@ -110,11 +131,11 @@ def templates() -> Environment:
         amount=words.amount,
         chance_note=ranking.chance_note,
         risk_sentence=risk_sentence,
-        name=markup.name,
+        name=name,
         effect_chart=effects.effect_chart,
         gridlines=effects.gridlines,
         odds_text=effects.odds_text,
-        command=markup.command,
+        command=command,
         counted=counted,
         figure="{:.3f}".format,
         thousands="{:,}".format,

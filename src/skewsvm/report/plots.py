@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from skewsvm.errors import InputError
-from skewsvm.io.cells import quoted
 from skewsvm.report.canvas import BLUE, GREY, INK, ORANGE, axes_or_new
-from skewsvm.report.curves import Points, class_traces, traces
 from skewsvm.report.ranking import PROCEDURE, measures, ranked_rows
-from skewsvm.results import Results
+from skewsvm.report.roc_pr import Points, class_traces, traces
+from skewsvm.results.comparison import Results
+from skewsvm.tables.cells.text import quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from skewsvm.results import PROCEDURE as PROCEDURE
-from skewsvm.results import Results
-from skewsvm.scoring.goals import parse_goal
+from skewsvm.decision.goals import parse_goal
+from skewsvm.results.comparison import PROCEDURE as PROCEDURE
+from skewsvm.results.comparison import Results
 
 #: The row for choosing a method as well as tuning it, which the headline reports.
 

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from skewsvm.errors import InputError
-from skewsvm.io.cells import quoted
 from skewsvm.report.canvas import BLUE, GREY, axes_or_new
 from skewsvm.report.wrappers import layers
+from skewsvm.tables.cells.text import quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

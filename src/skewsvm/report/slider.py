@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from skewsvm.report.curves import Trace
+from skewsvm.report.roc_pr import Trace
 from skewsvm.report.words import amount, percent, percent_range
-from skewsvm.results import MODEL, Results
+from skewsvm.results.comparison import MODEL, Results
 
 
 def scoring_command(folder: Path | None, threshold: float | None = None) -> str:

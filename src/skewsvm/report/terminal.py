@@ -4,15 +4,14 @@ import textwrap
 from typing import Any
 
 from skewsvm.errors import counted
-from skewsvm.io.cells import quoted
 from skewsvm.report import tables
-from skewsvm.report.answer import make_answer
+from skewsvm.report.answer import goal_evidence, make_answer
 from skewsvm.report.findings import reading_of, risk_sentence
-from skewsvm.report.goal_verdict import goal_evidence
 from skewsvm.report.ranking import PROCEDURE, chance_note, measures, ranked_rows, unfinished
 from skewsvm.report.words import percent
-from skewsvm.results import Results
+from skewsvm.results.comparison import Results
 from skewsvm.table_model.evaluation import Evaluation
+from skewsvm.tables.cells.text import quoted
 
 WIDTH = 80
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from skewsvm.io.frames import as_frame, has_names
 from skewsvm.table_model.model import TableModel
+from skewsvm.tables.frames import as_frame, has_names
 
 
 def layers(model: Any) -> Iterator[Any]:

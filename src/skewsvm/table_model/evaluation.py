@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from skewsvm.decision.goals import Goal, parse_goal
 from skewsvm.errors import InputError, counted, option
 from skewsvm.evaluation.account import full_account
-from skewsvm.evaluation.answers import Answers
-from skewsvm.evaluation.intervals import Doubt
 from skewsvm.evaluation.subgroups import Membership
-from skewsvm.io.cells import quoted
-from skewsvm.io.options import ReadOptions
-from skewsvm.io.table import Table, join_batches
-from skewsvm.preprocessing.dataset import labelled_rows, read_weights
-from skewsvm.results import Account
-from skewsvm.scoring.goals import Goal, parse_goal
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.intervals import Doubt
+from skewsvm.results.comparison import Account
 from skewsvm.table_model.model import TableModel
 from skewsvm.table_model.predictions import score_file
 from skewsvm.table_model.scores import Scored
+from skewsvm.tables.cells.text import quoted
+from skewsvm.tables.dataset import labelled_rows, read_weights
+from skewsvm.tables.options import ReadOptions
+from skewsvm.tables.table import Table, join_batches
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from skewsvm.errors import InputError, option
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.inspection.dependence import column_effects
 from skewsvm.inspection.explainer import Explainer
-from skewsvm.methods.typical_row import typical_row
-from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.results import Effect, Importance
+from skewsvm.methods.base.typical_row import typical_row
+from skewsvm.results.comparison import Effect, Importance
+from skewsvm.tables.dataset import Dataset
 
 if TYPE_CHECKING:
     from skewsvm.table_model.model import TableModel

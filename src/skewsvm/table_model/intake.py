@@ -10,14 +10,14 @@ from scipy import sparse
 from skewsvm.errors import InputError, SkewSVMWarning, option
 from skewsvm.inspection.changes import Change, find_changes
 from skewsvm.inspection.tally import Tally
-from skewsvm.io.cells import listed, quoted
-from skewsvm.io.options import Origin
-from skewsvm.io.raw_rows import RawRows, rows_of, rows_of_table
-from skewsvm.io.table import Table
-from skewsvm.preprocessing.later_rows import Parsed, RowParser
-from skewsvm.preprocessing.parsed import Values
-from skewsvm.preprocessing.profile import Profile
 from skewsvm.table_model.matching import ColumnMatcher, guess_first_index, match_sparse
+from skewsvm.tables.batch import RawRows, rows_of, rows_of_table
+from skewsvm.tables.cells.text import listed, quoted
+from skewsvm.tables.later_rows import Parsed, RowParser
+from skewsvm.tables.options import Origin
+from skewsvm.tables.parsed import Values
+from skewsvm.tables.profile import Profile
+from skewsvm.tables.table import Table
 
 Features: TypeAlias = dict[str, Values] | sparse.csr_matrix
 

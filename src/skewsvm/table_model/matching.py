@@ -7,10 +7,10 @@ from scipy import sparse
 
 from skewsvm.errors import InputError, counted
 from skewsvm.inspection.changes import WHOLE_TABLE, Change
-from skewsvm.io.cells import distinct_names, listed, match_names, positional_name
-from skewsvm.io.options import Origin
-from skewsvm.io.raw_rows import Cells, RawRows, are_names
-from skewsvm.io.table import Table
+from skewsvm.tables.batch import Cells, RawRows, are_names
+from skewsvm.tables.cells.text import distinct_names, listed, match_names, positional_name
+from skewsvm.tables.options import Origin
+from skewsvm.tables.table import Table
 
 _LAYOUTS_KEPT = 16
 

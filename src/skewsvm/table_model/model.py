@@ -8,20 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, SkewSVMWarning
 from skewsvm.estimators import Classifier
 from skewsvm.inspection.background import Background, choose_background
 from skewsvm.inspection.changes import Account, Change, with_flagged
 from skewsvm.inspection.column_parts import ColumnParts
-from skewsvm.io.options import Origin
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.tuner import Tuned
-from skewsvm.preprocessing.columns import Column
-from skewsvm.preprocessing.dataset import ColumnNames, Dataset, dataset_from_arrays
-from skewsvm.preprocessing.labels import Target
-from skewsvm.preprocessing.profile import Profile, recall_profile
-from skewsvm.scoring.decision import Decision
 from skewsvm.table_model.explaining import make_explainer
 from skewsvm.table_model.intake import Intake, LaterTable
 from skewsvm.table_model.operating import Shortlist, check_request, moved
@@ -29,6 +24,11 @@ from skewsvm.table_model.plan import Grid, MethodPlan
 from skewsvm.table_model.profiling import training_profile, watched_label
 from skewsvm.table_model.scores import Scored, score_features
 from skewsvm.table_model.training import train
+from skewsvm.tables.columns import Column
+from skewsvm.tables.dataset import ColumnNames, Dataset, dataset_from_arrays
+from skewsvm.tables.labels import Target
+from skewsvm.tables.options import Origin
+from skewsvm.tables.profile import Profile, recall_profile
 
 if TYPE_CHECKING:
     import pandas as pd

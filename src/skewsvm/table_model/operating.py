@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from scipy.special import logit
 
+from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, counted, option
-from skewsvm.scoring.decision import Decision
 
 if TYPE_CHECKING:
     from skewsvm.table_model.model import TableModel

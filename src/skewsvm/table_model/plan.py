@@ -10,8 +10,8 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
-from skewsvm import registry
 from skewsvm.errors import InputError, TooLarge, option
+from skewsvm.methods import registry
 from skewsvm.model_selection.out_of_fold import Candidate
 from skewsvm.model_selection.tuner import Search, tunes_itself
 

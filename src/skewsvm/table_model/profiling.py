@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from skewsvm.model_selection.tuner import Tuned
-from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.preprocessing.labels import Target
-from skewsvm.preprocessing.profile import Profile, make_profile
+from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.labels import Target
+from skewsvm.tables.profile import Profile, make_profile
 
 
 def watched_label(target: Target, class_counts: dict[Any, int]) -> Any:

@@ -15,11 +15,11 @@ from skewsvm.errors import SkewSVMWarning, TooFewRows
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.settings import TuningSettings
+from skewsvm.model_selection.splits import Split, make_folds
 from skewsvm.model_selection.tuner import Tuned, tune
-from skewsvm.preprocessing.dataset import Dataset
-from skewsvm.preprocessing.encoder import TableEncoder
-from skewsvm.scoring.splits import Split, make_folds
 from skewsvm.table_model.plan import MethodPlan
+from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.encoder import TableEncoder
 
 # The rest of a time budget is for saving.
 _FITTING_SHARE = 0.95

@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 import skewsvm
 from skewsvm import AutoSVC, InputError, SkewSVMWarning
+from skewsvm.decision.goals import parse_goal
 from skewsvm.errors import TooFewRows
-from skewsvm.scoring.goals import parse_goal
-from skewsvm.scoring.metrics import confusion
+from skewsvm.metrics.counts import confusion
 from tests.data import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore:AutoSVC predicts one class")

@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from skewsvm.methods.auto import logistic, members, views
+from skewsvm.methods.auto import members, views
+from skewsvm.methods.auto import members as logistic
 from skewsvm.methods.auto.evidence import BIAS_PENALTY, JITTER, LandmarkModel
 from skewsvm.methods.auto.members import HingeMember, LogisticMember
 from skewsvm.methods.auto.metric import MetricPrior, learn_metric, near

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from skewsvm.methods.auto.stacking import place_threshold, stack
-from skewsvm.scoring.goals import parse_goal
-from skewsvm.scoring.thresholds import best_threshold
+from skewsvm.decision.goals import parse_goal
+from skewsvm.decision.thresholds import best_threshold
+from skewsvm.methods.auto.blending import place_threshold, stack
 
 
 def test_shares_follow_the_true_mixture_and_leave_out_noise():

@@ -12,8 +12,8 @@ from sklearn.svm import SVC
 import skewsvm
 from skewsvm import AdaCostSVC, CostBoostSVC, RareBoostSVC, SMOTEBoostSVC, UnderBoostSVC
 from skewsvm.errors import SkewSVMWarning
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.ensembles.boosting import boost
-from skewsvm.methods.task import Task
 from tests.data import blobs
 
 BOOSTERS = ["under-boost", "cost-boost", "adacost", "rareboost", "smoteboost"]

@@ -9,7 +9,7 @@ from sklearn.svm import OneClassSVM
 
 from skewsvm import HKMESVC, UndersampledSVC
 from skewsvm.errors import SkewSVMWarning
-from skewsvm.methods.hybrids.fusion import discriminant_rule, fit_sigmoid
+from skewsvm.methods.hybrids.hkme import discriminant_rule, fit_sigmoid
 from tests.data import blobs
 
 FUSIONS = ["average", "product", "template", "lda", "qda"]

@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from skewsvm import BoostedRVMClassifier
 from skewsvm.errors import InputError
-from skewsvm.methods.other_kernel_models.relevance import fit_relevance, posterior_mode
+from skewsvm.methods.other_kernel_models.boosted_rvm import fit_relevance, posterior_mode
 from tests.data import blobs
 
 X, y = blobs(50, 12, shift=1.3)

@@ -6,7 +6,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC as LibSVM
 
 from skewsvm import InputError, SupportClusterSVC
-from skewsvm.methods.sampling import kernel_kmeans, support_cluster
+from skewsvm.methods.sampling import support_cluster
+from skewsvm.methods.sampling import support_cluster as kernel_kmeans
 from tests.data import blobs
 
 EXACT = {"gamma": 0.2, "tol": 1e-9}

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from skewsvm.comparison.outcomes import FoldResult, Job
+from skewsvm.decision.rule import Decision
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.persistence.atomic import write_atomically
-from skewsvm.scoring.decision import Decision
 
 _PLAIN_FIELDS = ("params", "inner_value", "inner_confusion", "rows", "notes")
 _DIGEST_BYTES = 32

@@ -17,7 +17,7 @@ from skewsvm.comparison.running.schedule import Allowance
 from skewsvm.core.threads import budget, check_stop, thread_budget
 from skewsvm.errors import InputError
 from skewsvm.inspection.importance import column_losses
-from skewsvm.methods.svc import SVC
+from skewsvm.methods.svc.exact import SVC
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.tuner import Tuned, tune
 

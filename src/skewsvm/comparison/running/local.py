@@ -1,14 +1,159 @@
-"""Running jobs on this machine."""
+"""Running jobs on this machine.
 
-from collections.abc import Iterator
-from contextlib import closing
+On small data much of a fit is Python, so threads mostly wait for the GIL. A process is only ever a
+short cut: while none is ready, or if one fails, the job runs here, with the same result. A
+library's pool would make a short run wait seconds for its imports.
+"""
+
+import math
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, cast
 
 from skewsvm.comparison.outcomes import Job, JobResult
 from skewsvm.comparison.running.jobs import Runner, compile_solver
-from skewsvm.comparison.running.schedule import Schedule
-from skewsvm.comparison.running.worker_pool import process_count, start_pool
-from skewsvm.core.threads import iter_threads, thread_budget
+from skewsvm.comparison.running.schedule import Allowance, Schedule
+from skewsvm.core.threads import (
+    budget,
+    check_stop,
+    iter_threads,
+    memory_budget,
+    serial_blas,
+    thread_budget,
+)
+from skewsvm.table_model.training import quiet_fits
+
+# Larger data keeps the compiled loops busy without the GIL, and its copies would be dear.
+_MOST_CELLS = 1_000_000
+# Seconds. A process takes several to start, and its thread idles meanwhile.
+_SHORTEST_BUDGET = 20
+# A process's libraries and data. They come out of the memory budget, up to this share of it.
+_PROCESS_MB = 250.0
+_MEMORY_SHARE = 0.75
+
+
+class _Process:
+    """A process that answers each pickled message with another."""
+
+    def __init__(self) -> None:
+        self.popen = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        )
+
+    def ask(self, message: Any) -> Any:
+        assert self.popen.stdin and self.popen.stdout
+        self.popen.stdin.write(pickle.dumps(message))
+        self.popen.stdin.flush()
+        return pickle.load(self.popen.stdout)
+
+    def end(self) -> None:
+        with suppress(OSError, ValueError), self.popen:
+            self.popen.kill()
+
+
+class WorkerPool:
+    """A numbered worker for each thread of the budget: a process, or None for work in this one."""
+
+    def __init__(self, runner: Runner, processes: int) -> None:
+        self._runner = runner
+        self._free: queue.SimpleQueue[tuple[int, _Process | None]] = queue.SimpleQueue()
+        for number in range(thread_budget() - processes):
+            self._free.put((number, None))
+
+    def add_process(self, number: int, stack: ExitStack) -> None:
+        """Start one, which joins when it is ready and ends with the stack."""
+        try:
+            process = _Process()
+        except OSError:
+            self._free.put((number, None))
+        else:
+            stack.callback(process.end)
+            threading.Thread(target=self._send_data, args=[number, process], daemon=True).start()
+
+    def _send_data(self, number: int, process: _Process) -> None:
+        try:
+            process.ask(self._runner)
+        except Exception:  # such as a method that was defined in a notebook
+            process.end()
+            self._free.put((number, None))
+        else:
+            self._free.put((number, process))
+
+    @contextmanager
+    def worker(self) -> Iterator[tuple[int, Callable[[Job, Allowance], JobResult]]]:
+        """Wait for a free worker; give its number, and the function that runs a job there."""
+        number, process = self._free.get()
+
+        def run(job: Job, allowance: Allowance) -> JobResult:
+            nonlocal process
+            if process is not None:
+                try:
+                    return process.ask((job, allowance, thread_budget(), memory_budget()))
+                except Exception:
+                    process.end()
+                    process = None
+            check_stop()
+            return self._runner.run(job, allowance)
+
+        try:
+            yield number, run
+        finally:
+            self._free.put((number, process))
+
+
+def process_count(runner: Runner, jobs: int) -> int:
+    """One for each thread but the first, as far as memory allows."""
+    cells = math.prod(runner.problem.dataset.features.shape)
+    seconds = runner.problem.settings.time_budget or math.inf
+    if cells > _MOST_CELLS or seconds < _SHORTEST_BUDGET or getattr(sys, "frozen", False):
+        return 0
+    affordable = int(_MEMORY_SHARE * memory_budget() / _PROCESS_MB)
+    return max(0, min(thread_budget() - 1, jobs - 1, affordable))
+
+
+@contextmanager
+def start_pool(runner: Runner, processes: int) -> Iterator[WorkerPool]:
+    """A pool whose processes join as they become ready, and end with the block."""
+    pool, threads = WorkerPool(runner, processes), thread_budget()
+    with ExitStack() as stack:
+        stack.enter_context(budget(memory_mb=memory_budget() - processes * _PROCESS_MB))
+        for number in range(threads - processes, threads):
+            pool.add_process(number, stack)
+        yield pool
+
+
+def _serve() -> None:
+    """Answer until the input closes, as it does however the parent ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a method's own printing must not get among the answers
+
+    def answer(message: Any) -> None:
+        pickle.dump(message, answers)
+        answers.flush()
+
+    runner = pickle.load(sys.stdin.buffer)
+    compile_solver()
+    answer("ready")
+    while True:
+        job, allowance, threads, memory_mb = pickle.load(sys.stdin.buffer)
+        with budget(threads, memory_mb), serial_blas(), quiet_fits():
+            answer(runner.run(job, allowance))
+
+
+if __name__ == "__main__":
+    _serve()
 
 
 def run_locally(runner: Runner, schedule: Schedule) -> Iterator[tuple[Job, JobResult]]:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skewsvm.evaluation.answers import Answers
-from skewsvm.evaluation.intervals import ALPHA
-from skewsvm.scoring.goals import Goal
-from skewsvm.scoring.metrics import binary_counts
+from skewsvm.decision.goals import Goal
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.counts import binary_counts
+from skewsvm.metrics.intervals import ALPHA
 
 # Inner figures this close are a tie, which goes to the simpler method.
 TIE = 0.005

@@ -1,24 +1,92 @@
-"""From the ledger of outcomes to the results' methods, headline and verdicts."""
+"""From the ledger of outcomes to the results' methods, headline and verdicts.
+
+The saved model may differ from the folds' models, which are all that was measured. The constants
+that allow for this are set so that intervals cover as they should in benchmarks/coverage.py.
+"""
 
 from collections import Counter
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from skewsvm.comparison.ledger import Ledger
 from skewsvm.comparison.outcomes import FitFailure, FoldResult
 from skewsvm.comparison.problem import Problem
-from skewsvm.comparison.statistics import curves
-from skewsvm.comparison.statistics.doubt import doubt_of, overlap
+from skewsvm.comparison.statistics import threshold_counts
 from skewsvm.comparison.statistics.held_out import HeldOut
 from skewsvm.comparison.statistics.standings import Standings
 from skewsvm.evaluation.account import empty_account, full_account
 from skewsvm.evaluation.figures import gmean_at, measure, no_figures
-from skewsvm.evaluation.intervals import Doubt
 from skewsvm.evaluation.subgroups import Membership
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.counts import class_counts
+from skewsvm.metrics.intervals import Doubt, WeightedConfusion
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.tuner import Tuned
-from skewsvm.results import Figures, Importance, MethodResult, Selected, Verdicts
+from skewsvm.results.comparison import Figures, Importance, MethodResult, Selected, Verdicts
+
+# A held-out row also trains the other folds' models, which matters most in a small class.
+_SMALL_CLASS = 4.0
+# The saved model learns from more rows than the folds' did.
+_MORE_ROWS = 4.0
+# What it gains by them: normal quantiles for each factor of e, times the root of a class's rows.
+_LEARNING = 1.5
+# A model fitted last never scores quite as it did out of fold: this variance, over the rows.
+_REFIT = 3.0
+# A few folds tell little of a variance, so only part of what they show is believed; in a class of
+# this many rows, half of that.
+_BELIEVED, _STEADY_ROWS = 0.25, 100
+
+
+def overlap(class_rows: np.ndarray, trained_share: float) -> np.ndarray:
+    """For each class, how many times less a held-out row tells than an independent one."""
+    return (
+        1 + _MORE_ROWS * np.log(max(trained_share, 0.5)) ** 2 + _SMALL_CLASS / np.sqrt(class_rows)
+    )
+
+
+def doubt_of(
+    answers: Answers,
+    inner: np.ndarray,
+    saved: np.ndarray | None,
+    trained_share: float,
+) -> Doubt:
+    """``inner`` has each fold's confusion matrix from tuning, and ``saved`` the saved model's.
+
+    Those show where each threshold landed, with little noise. Without ``saved``, the threshold of
+    a model fitted last may land anywhere that the folds' did.
+    """
+    rows = np.maximum(WeightedConfusion.of(answers).effective_rows, 1.0)
+    held, tuned = (class_counts(each).sensitivity for each in (answers.fold_matrices, inner))
+    recall = (held.mean(axis=0) * rows + 1) / (rows + 2)
+    sampling = len(held) / answers.repeats / rows / trained_share
+    surprise = np.maximum(_variance(_angle(held) - _angle(tuned)) - sampling, 0)
+    # From the scale of angles to that of normal quantiles.
+    stretch = recall * (1 - recall) * 2 * np.pi * np.exp(ndtri(recall) ** 2)
+    wander = _REFIT / rows + _BELIEVED * rows / (rows + _STEADY_ROWS) * surprise * stretch
+
+    def quantile(share: np.ndarray) -> np.ndarray:
+        return ndtri((share * rows + 0.5) / (rows + 1))
+
+    overlaps = overlap(np.maximum(answers.class_rows, 1), trained_share)
+    learning = -_LEARNING * np.log(max(trained_share, 0.5)) / np.sqrt(answers.class_rows)
+    if len(rows) > 2:
+        return Doubt(overlaps, 0.0, wander, learning)
+    if saved is None:
+        return Doubt(overlaps, 0.0, wander + _variance(quantile(tuned)), learning)
+    offset = quantile(class_counts(saved).sensitivity) - quantile(tuned.mean(axis=0))
+    return Doubt(overlaps, offset, wander, learning)
+
+
+def _angle(share: np.ndarray) -> np.ndarray:
+    """The scale on which a share of n rows has a variance of 1 / n, whatever its size."""
+    return 2 * np.arcsin(np.sqrt(share.clip(0, 1)))
+
+
+def _variance(by_fold: np.ndarray) -> np.ndarray:
+    return by_fold.var(axis=0, ddof=min(1, len(by_fold) - 1))
+
 
 _RESCORED_ROWS = 4_000
 _INTERRUPTED = FitFailure("skipped", "The run was interrupted before it finished.")
@@ -49,7 +117,7 @@ class Summary:
         figures["intervals"] = {**(figures["intervals"] or {}), "native_gmean": interval}
         figures["fold_values"] = self.problem.goal.matrix_value(held.answers.fold_matrices).tolist()
         if held.margins is not None:
-            figures["curve"] = curves.method_curve(held.answers, held.margins)
+            figures["curve"] = threshold_counts.method_curve(held.answers, held.margins)
 
     def methods(self, method: str | None, saved: Tuned | None) -> dict[str, MethodResult]:
         names = dict.fromkeys([*self.ranked, *self.ledger.contenders])
@@ -120,11 +188,11 @@ class Summary:
         self._add_fold_figures(selected, held, doubt)
         if answers.n_classes > 2:
             classes = range(answers.n_classes)
-            selected["class_curves"] = [curves.class_curve(answers, k) for k in classes]
+            selected["class_curves"] = [threshold_counts.class_curve(answers, k) for k in classes]
         elif saved is not None and saved.held is not None:
             rows = problem.dataset.samples.sample(_RESCORED_ROWS, seed=0)
             scores = decision_function(saved.estimator, encoder.transform(rows.X))
-            selected["curve"], selected["thresholds"] = curves.saved_curve(
+            selected["curve"], selected["thresholds"] = threshold_counts.saved_curve(
                 answers, saved.held, rows.with_rows(scores), saved.decision, doubt
             )
         return selected

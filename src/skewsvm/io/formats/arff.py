@@ -8,14 +8,14 @@ from typing import TextIO
 import polars as pl
 
 from skewsvm.errors import InputError
-from skewsvm.io import limits
-from skewsvm.io.cells import distinct_names, match_name, match_names, quoted
 from skewsvm.io.formats.grid import grid_tables
 from skewsvm.io.header import Header
-from skewsvm.io.rows import BLOCK_CHARACTERS, CellRows, Dialect, split_plain
 from skewsvm.io.source import Source, read_block
-from skewsvm.io.spelling import MISSING
-from skewsvm.io.table import Table
+from skewsvm.io.splitting import BLOCK_CHARACTERS, CellRows, Dialect, split_plain
+from skewsvm.tables import limits
+from skewsvm.tables.cells.spelling import MISSING
+from skewsvm.tables.cells.text import distinct_names, match_name, match_names, quoted
+from skewsvm.tables.table import Table
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.I)

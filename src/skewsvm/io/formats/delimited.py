@@ -9,10 +9,10 @@ from typing import TextIO
 import clevercsv
 
 from skewsvm.io.formats.grid import grid_tables
-from skewsvm.io.options import SEPARATOR_NAMES
-from skewsvm.io.rows import Dialect, split_text
 from skewsvm.io.source import Source
-from skewsvm.io.table import Table
+from skewsvm.io.splitting import Dialect, split_text
+from skewsvm.tables.options import SEPARATOR_NAMES
+from skewsvm.tables.table import Table
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 30_000
 # "#" also starts real cells (#N/A, #1042, a column named #), so a remark needs a space too.

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from skewsvm.errors import option
-from skewsvm.io import limits
-from skewsvm.io.cells import blank_missing, marker_spellings, match_name
 from skewsvm.io.header import Header, find_header
-from skewsvm.io.numbers import decimal_marks
-from skewsvm.io.rows import CellRows, by_column, to_frame
 from skewsvm.io.source import Source
-from skewsvm.io.spelling import MISSING
-from skewsvm.io.table import Table
+from skewsvm.io.splitting import CellRows, by_column, to_frame
+from skewsvm.tables import limits
+from skewsvm.tables.cells.numbers import decimal_marks
+from skewsvm.tables.cells.spelling import MISSING
+from skewsvm.tables.cells.text import blank_missing, marker_spellings, match_name
+from skewsvm.tables.table import Table
 
 
 def grid_tables(

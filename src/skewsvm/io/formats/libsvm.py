@@ -10,11 +10,11 @@ import polars as pl
 from scipy import sparse
 
 from skewsvm.errors import InputError
-from skewsvm.io import limits
-from skewsvm.io.cells import quoted
-from skewsvm.io.rows import BLOCK_CHARACTERS
 from skewsvm.io.source import Source, read_block
-from skewsvm.io.table import Table
+from skewsvm.io.splitting import BLOCK_CHARACTERS
+from skewsvm.tables import limits
+from skewsvm.tables.cells.text import quoted
+from skewsvm.tables.table import Table
 
 LABEL = "label"
 _ROW = re.compile(

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from skewsvm.errors import InputError
-from skewsvm.io import limits
-from skewsvm.io.frames import any_arrow_type, plain_types, tidy_frame
 from skewsvm.io.source import Source
-from skewsvm.io.table import Table
+from skewsvm.tables import limits
+from skewsvm.tables.frames import any_arrow_type, plain_types, tidy_frame
+from skewsvm.tables.table import Table
 
 _BATCH_CELLS = 2**22
 

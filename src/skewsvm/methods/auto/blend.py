@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Rows
-from skewsvm.core.curves import interpolate_columns
 from skewsvm.core.forms import Expansion, Form, require, require_floats
+from skewsvm.core.interpolation import interpolate_columns
 from skewsvm.core.kernels import batches
 
 

@@ -15,17 +15,18 @@ from skewsvm.core.forms import Form
 from skewsvm.core.kernels import Kernel, dense_if_cheap
 from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import budget, serial_blas
+from skewsvm.decision.goals import parse_goal
+from skewsvm.decision.rule import Decision
 from skewsvm.errors import TooFewRows
 from skewsvm.inspection.background import Background, choose_background
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.inspection.explainer import Explainer
-from skewsvm.io.axes import check_indexes
 from skewsvm.methods.auto.blending import Blender
 from skewsvm.methods.auto.families import families_for
 from skewsvm.methods.auto.pair_folds import PairFolds, split_classes
-from skewsvm.methods.base import Method
-from skewsvm.methods.fit_state import FitState
-from skewsvm.methods.settings import (
+from skewsvm.methods.base.fit_state import FitState
+from skewsvm.methods.base.method import Method
+from skewsvm.methods.base.settings import (
     NONE,
     POSITIVE,
     check_settings,
@@ -35,13 +36,12 @@ from skewsvm.methods.settings import (
     seed_setting,
     setting,
 )
-from skewsvm.methods.task import Task
-from skewsvm.methods.typical_row import typical_row
-from skewsvm.methods.validation import TrainingData, check_rows, check_training_data
+from skewsvm.methods.base.task import Task
+from skewsvm.methods.base.typical_row import typical_row
+from skewsvm.methods.base.validation import TrainingData, check_rows, check_training_data
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.samples import Samples
-from skewsvm.scoring.decision import Decision
-from skewsvm.scoring.goals import parse_goal
+from skewsvm.tables.axes import check_indexes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -192,9 +192,9 @@ class AutoSVC(Method):
         if _holds_only_numbers(X):
             return check_training_data(self, X, *labels), None, ()
         # Imported here, as arrays have no need of the table engine.
-        from skewsvm.io.frames import has_names
-        from skewsvm.preprocessing.encoder import TableEncoder
-        from skewsvm.preprocessing.raw import parse_training_rows
+        from skewsvm.tables.encoder import TableEncoder
+        from skewsvm.tables.frames import has_names
+        from skewsvm.tables.raw import parse_training_rows
 
         check_indexes(refuse=False, X=X, y=labels[0])
         table, notes = parse_training_rows(X, {}, None)
@@ -288,7 +288,7 @@ class AutoSVC(Method):
         self.prevalence_ = float(share) if len(self.classes_) == 2 else None
         vars(self).pop("profile_", None)
         if encoder is not None:
-            from skewsvm.preprocessing.profile import make_profile
+            from skewsvm.tables.profile import make_profile
 
             self.profile_ = make_profile(X.columns, encoder.kinds_, len(X))
 

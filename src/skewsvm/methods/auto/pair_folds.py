@@ -9,7 +9,7 @@ from skewsvm.core.arrays import Indices
 from skewsvm.errors import TooFewRows
 from skewsvm.model_selection.folds import Fold, InnerFolds
 from skewsvm.model_selection.samples import Samples
-from skewsvm.scoring.splits import Split, class_codes, make_folds
+from skewsvm.model_selection.splits import Split, class_codes, make_folds
 
 
 def split_classes(labels: Any, n_folds: int, groups: Any, times: Any, seed: int) -> list[Split]:

@@ -5,7 +5,7 @@ import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Rows
 from skewsvm.methods.auto.blend import MixedColumns, ScaledColumns
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.task import Task
 
 # Added to the variances of standardised columns, so that nearly empty directions stay small.
 _RIDGE = 0.05

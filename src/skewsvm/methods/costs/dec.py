@@ -4,10 +4,10 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
-from skewsvm.methods.approximate import ApproximateSVC, approximating
-from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.settings import POSITIVE, estimator, one_of, setting
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, one_of, setting
+from skewsvm.methods.base.task import Task
+from skewsvm.methods.svc.approximate import ApproximateSVC, approximating
 from skewsvm.model_selection.samples import Samples
 
 COST_RATIO = one_of("balanced") | POSITIVE

@@ -5,10 +5,8 @@ import numpy as np
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
 from skewsvm.errors import InputError
-from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.costs import memberships as derive
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
-from skewsvm.methods.settings import (
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import (
     FRACTION,
     NONE,
     POSITIVE,
@@ -18,7 +16,9 @@ from skewsvm.methods.settings import (
     one_of,
     setting,
 )
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.task import Task
+from skewsvm.methods.costs import memberships as derive
+from skewsvm.methods.costs.dec import COST_RATIO, class_costs
 
 
 @estimator

@@ -5,11 +5,11 @@ from scipy.special import expit
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, number, one_of, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs import memberships as derive
 from skewsvm.methods.costs.dec import COST_RATIO, class_costs
-from skewsvm.methods.settings import POSITIVE, estimator, number, one_of, setting
-from skewsvm.methods.task import Task
 
 
 @estimator

@@ -1,10 +1,10 @@
 """Margin calibration: different costs and different margins."""
 
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import estimator, number, one_of, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import COST_RATIO, class_costs
-from skewsvm.methods.settings import estimator, number, one_of, setting
-from skewsvm.methods.task import Task
 
 
 @estimator

@@ -10,8 +10,8 @@ from skewsvm.core.kernels import batches
 from skewsvm.core.sparse import squared_norms
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError
-from skewsvm.methods.neighbours import nearest_others
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.neighbours import nearest_others
+from skewsvm.methods.base.task import Task
 
 #: No membership is lower, so that no row drops out through underflow.
 FLOOR = 1e-12

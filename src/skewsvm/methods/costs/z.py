@@ -6,9 +6,9 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.held_out import held_out_values
-from skewsvm.methods.settings import (
+from skewsvm.methods.base.held_out import held_out_values
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import (
     NONE,
     POSITIVE,
     estimator,
@@ -17,7 +17,7 @@ from skewsvm.methods.settings import (
     seed_setting,
     setting,
 )
-from skewsvm.methods.task import Fit, Task
+from skewsvm.methods.base.task import Fit, Task
 
 _GOLDEN = (5**0.5 - 1) / 2
 _GOLDEN_WIDTH, _GOLDEN_STEPS = 1e-8, 100

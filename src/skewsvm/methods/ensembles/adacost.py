@@ -4,11 +4,11 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import FRACTION, estimator, integer, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import COST_RATIO, class_costs
 from skewsvm.methods.ensembles.boosting import NO_EDGE, Step, boost, conclude, reweighted_svm
-from skewsvm.methods.settings import FRACTION, estimator, integer, setting
-from skewsvm.methods.task import Task
 
 
 @estimator

@@ -7,9 +7,9 @@ import numpy as np
 from skewsvm.core.arrays import Indices
 from skewsvm.core.forms import Form
 from skewsvm.core.threads import check_stop
+from skewsvm.methods.base.settings import one_of
+from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.ensembles.vote import Vote
-from skewsvm.methods.settings import one_of
-from skewsvm.methods.task import Fit, Task
 
 VOTING = one_of("majority", "weighted", "value")
 

@@ -8,9 +8,9 @@ import numpy as np
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
 from skewsvm.core.threads import check_stop
+from skewsvm.methods.base.settings import one_of
+from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.ensembles.vote import Vote, ballot
-from skewsvm.methods.settings import one_of
-from skewsvm.methods.task import Fit, Task
 
 #: An edge over chance that is only rounding: reweighting leaves the last member exactly none.
 NO_EDGE = 1e-9

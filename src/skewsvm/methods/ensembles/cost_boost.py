@@ -9,18 +9,8 @@ import numpy as np
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
 from skewsvm.errors import TooFewRows
-from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
-from skewsvm.methods.ensembles.boosting import (
-    Round,
-    Step,
-    adaboost,
-    boost,
-    conclude,
-    reweighted_svm,
-)
-from skewsvm.methods.ensembles.vote import ballot
-from skewsvm.methods.settings import (
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import (
     FLAG,
     FRACTION,
     NONE,
@@ -31,8 +21,18 @@ from skewsvm.methods.settings import (
     seed_setting,
     setting,
 )
-from skewsvm.methods.task import Task
-from skewsvm.scoring.metrics import confusion
+from skewsvm.methods.base.task import Task
+from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.ensembles.boosting import (
+    Round,
+    Step,
+    adaboost,
+    boost,
+    conclude,
+    reweighted_svm,
+)
+from skewsvm.methods.ensembles.vote import ballot
+from skewsvm.metrics.counts import confusion
 
 _FEWEST_VALIDATION_ROWS = 5
 

@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import estimator, integer, one_of, seed_setting, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.ensembles.bagging import VOTING, bag, draw_majority
-from skewsvm.methods.settings import estimator, integer, one_of, seed_setting, setting
-from skewsvm.methods.task import Task
 
 
 @estimator

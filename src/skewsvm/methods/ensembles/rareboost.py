@@ -4,7 +4,9 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import estimator, integer, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.ensembles.boosting import (
     START,
     Step,
@@ -15,9 +17,7 @@ from skewsvm.methods.ensembles.boosting import (
     starting_costs,
 )
 from skewsvm.methods.ensembles.vote import ballot
-from skewsvm.methods.settings import estimator, integer, setting
-from skewsvm.methods.task import Task
-from skewsvm.scoring.metrics import confusion
+from skewsvm.metrics.counts import confusion
 
 _NEGLIGIBLE_VOTE = 1e-6
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form, stack_rows
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import estimator, integer, number, one_of, seed_setting, setting
+from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.ensembles.boosting import START, adaboost, boost, conclude, starting_costs
 from skewsvm.methods.sampling.synthesis import Smote
-from skewsvm.methods.settings import estimator, integer, number, one_of, seed_setting, setting
-from skewsvm.methods.task import Fit, Task
 
 
 @estimator

@@ -6,10 +6,10 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import NONE, estimator, integer, number, seed_setting, setting
+from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.ensembles.boosting import Step, adaboost, boost, conclude, starting_costs
-from skewsvm.methods.settings import NONE, estimator, integer, number, seed_setting, setting
-from skewsvm.methods.task import Fit, Task
 
 _REDRAWS = 5
 

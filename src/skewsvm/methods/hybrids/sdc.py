@@ -3,11 +3,11 @@
 from typing import Any
 
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import estimator, integer, number, one_of, seed_setting, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import class_costs
 from skewsvm.methods.sampling.synthesis import grow_minority
-from skewsvm.methods.settings import estimator, integer, number, one_of, seed_setting, setting
-from skewsvm.methods.task import Task
 
 
 @estimator

@@ -6,14 +6,14 @@ import numpy as np
 
 from skewsvm.core.forms import Form
 from skewsvm.core.kernels import batches
+from skewsvm.methods.base.settings import POSITIVE, Rule, estimator, one_of, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.kernel_shaping.conformal import (
     Bumps,
     ConformalMethod,
     local_widths,
     squared_distances,
 )
-from skewsvm.methods.settings import POSITIVE, Rule, estimator, one_of, setting
-from skewsvm.methods.task import Task
 
 _PAIR = Rule(
     lambda pair: (

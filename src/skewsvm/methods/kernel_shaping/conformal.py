@@ -14,10 +14,8 @@ from skewsvm.core.forms import Form
 from skewsvm.core.kernels import batches
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError, TooFewRows
-from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
-from skewsvm.methods.kernel_shaping.stretch import Stretch, StretchedExpansion, StretchedStore
-from skewsvm.methods.settings import (
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import (
     NONE,
     estimator,
     integer,
@@ -25,8 +23,10 @@ from skewsvm.methods.settings import (
     seed_setting,
     setting,
 )
-from skewsvm.methods.task import Fit, Task
-from skewsvm.scoring.metrics import confusion
+from skewsvm.methods.base.task import Fit, Task
+from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.kernel_shaping.stretch import Stretch, StretchedExpansion, StretchedStore
+from skewsvm.metrics.counts import confusion
 
 _NARROWEST = 1e-12
 _ROUNDING = 1e-12

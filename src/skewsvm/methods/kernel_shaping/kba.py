@@ -4,14 +4,14 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.kernels import batches
+from skewsvm.methods.base.settings import estimator, number, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.kernel_shaping.conformal import (
     Bumps,
     ConformalMethod,
     local_widths,
     squared_distances,
 )
-from skewsvm.methods.settings import estimator, number, setting
-from skewsvm.methods.task import Task
 
 
 @estimator

@@ -1,11 +1,11 @@
 """A classifier that learns from the minority alone."""
 
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SolverMethod
+from skewsvm.methods.base.method import SolverMethod
+from skewsvm.methods.base.settings import FRACTION, estimator, number, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.memberships import quantiles
 from skewsvm.methods.one_class.nu import solve_one_class
-from skewsvm.methods.settings import FRACTION, estimator, number, setting
-from skewsvm.methods.task import Task
 
 # Keeps the row that sets the boundary inside it, in spite of rounding.
 _ROOM = 1e-6

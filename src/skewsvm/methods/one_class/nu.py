@@ -3,7 +3,7 @@
 import numpy as np
 
 from skewsvm.core.arrays import Indices
-from skewsvm.methods.task import Fit, Task
+from skewsvm.methods.base.task import Fit, Task
 
 
 def solve_one_class(task: Task, nu: float, which: Indices | None = None) -> Fit:

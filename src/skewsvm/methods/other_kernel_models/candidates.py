@@ -3,7 +3,7 @@
 import numpy as np
 
 from skewsvm.core.arrays import Indices
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.task import Task
 
 
 def draw_candidates(task: Task, most: int, rng: np.random.Generator) -> Indices:

@@ -8,10 +8,10 @@ import scipy.sparse as sp
 from skewsvm.core.arrays import Floats, Rows
 from skewsvm.core.forms import Form, require, require_floats
 from skewsvm.core.kernels import Kernel
-from skewsvm.methods.base import Method
-from skewsvm.methods.neighbours import nearest_rows
-from skewsvm.methods.settings import NONE, estimator, integer, number, setting
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.method import Method
+from skewsvm.methods.base.neighbours import nearest_rows
+from skewsvm.methods.base.settings import NONE, estimator, integer, number, setting
+from skewsvm.methods.base.task import Task
 
 # The square of a larger distance could overflow.
 FARTHEST = 1e100

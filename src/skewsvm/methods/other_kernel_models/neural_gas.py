@@ -10,9 +10,9 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Centres, Form, require, require_floats
 from skewsvm.core.kernels import batches
 from skewsvm.core.threads import check_stop
-from skewsvm.methods.base import KernelMethod
-from skewsvm.methods.settings import estimator, integer, one_of, seed_setting, setting
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.method import KernelMethod
+from skewsvm.methods.base.settings import estimator, integer, one_of, seed_setting, setting
+from skewsvm.methods.base.task import Task
 
 _LAST_REACH = 0.01
 _RATES = (0.5, 0.005)

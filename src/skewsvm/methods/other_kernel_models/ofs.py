@@ -9,11 +9,11 @@ from skewsvm.core.arrays import Floats
 from skewsvm.core.compiler import compiled
 from skewsvm.core.forms import Expansion, Form
 from skewsvm.core.threads import check_stop
-from skewsvm.methods.base import KernelMethod
+from skewsvm.methods.base.method import KernelMethod
+from skewsvm.methods.base.settings import estimator, integer, number, seed_setting, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import COST_RATIO, resolve_cost_ratio
 from skewsvm.methods.other_kernel_models.candidates import draw_candidates
-from skewsvm.methods.settings import estimator, integer, number, seed_setting, setting
-from skewsvm.methods.task import Task
 
 # A column with less than this share of its energy left repeats those already chosen.
 _SPENT = 1e-10

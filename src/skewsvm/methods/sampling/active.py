@@ -7,9 +7,8 @@ import numpy as np
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
 from skewsvm.core.threads import check_stop
-from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
-from skewsvm.methods.settings import (
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import (
     FLAG,
     NONE,
     estimator,
@@ -19,7 +18,8 @@ from skewsvm.methods.settings import (
     seed_setting,
     setting,
 )
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.task import Task
+from skewsvm.methods.costs.dec import COST_RATIO, class_costs
 
 _PATIENCE = {"margin": 10, "sv_count": 20}
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.task import Task
 
 
 def undersample(task: Task, rng: np.random.Generator, ratio: float = 1.0) -> Floats:

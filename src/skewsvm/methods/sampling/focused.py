@@ -8,11 +8,11 @@ from sklearn.utils import Tags
 
 from skewsvm.core.arrays import Indices, Rows
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import FRACTION, estimator, one_of, seed_setting, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.oversample import oversample
 from skewsvm.methods.sampling.samplers import GuidedBySVM, Sampler
-from skewsvm.methods.settings import FRACTION, estimator, one_of, seed_setting, setting
-from skewsvm.methods.task import Task
 
 # In tolerances of the solver. Scores that span less than this are its noise.
 _LEAST_SPAN = 10

@@ -6,10 +6,10 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, seed_setting, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import shortfall
-from skewsvm.methods.settings import POSITIVE, estimator, seed_setting, setting
-from skewsvm.methods.task import Task
 
 
 def oversample(task: Task, rng: np.random.Generator, ratio: float = 1.0) -> Floats:

@@ -12,10 +12,10 @@ from sklearn.base import clone
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Form
 from skewsvm.errors import InputError
-from skewsvm.methods.base import SVMMethod
-from skewsvm.methods.neighbours import nearest_among
-from skewsvm.methods.settings import NONE, Rule, estimator, seed_setting, setting
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.neighbours import nearest_among
+from skewsvm.methods.base.settings import NONE, Rule, estimator, seed_setting, setting
+from skewsvm.methods.base.task import Task
 
 _SAMPLER = Rule(
     lambda value: hasattr(value, "fit_resample") and not isinstance(value, type),

@@ -8,12 +8,12 @@ import scipy.sparse as sp
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Form
 from skewsvm.core.kernels import dense_if_cheap
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, seed_setting, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import cycle, shortfall
 from skewsvm.methods.sampling.samplers import OverSampler
 from skewsvm.methods.sampling.synthesis import column_range, tied_cells
-from skewsvm.methods.settings import POSITIVE, estimator, seed_setting, setting
-from skewsvm.methods.task import Task
 
 
 def random_walk(

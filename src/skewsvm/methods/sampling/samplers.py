@@ -20,9 +20,8 @@ from skewsvm.core.kernels import NAMED_KERNELS
 from skewsvm.core.store import open_store
 from skewsvm.core.threads import serial_blas
 from skewsvm.errors import SkewSVMWarning
-from skewsvm.methods.fit_state import FitState
-from skewsvm.methods.sampling.synthesis import column_range
-from skewsvm.methods.settings import (
+from skewsvm.methods.base.fit_state import FitState
+from skewsvm.methods.base.settings import (
     FRACTION,
     FUNCTION,
     POSITIVE,
@@ -35,8 +34,9 @@ from skewsvm.methods.settings import (
     seed_setting,
     setting,
 )
-from skewsvm.methods.svc import SVC
-from skewsvm.methods.task import Task
+from skewsvm.methods.base.task import Task
+from skewsvm.methods.sampling.synthesis import column_range
+from skewsvm.methods.svc.exact import SVC
 
 
 @estimator

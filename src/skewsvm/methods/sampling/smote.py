@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, integer, seed_setting, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import shortfall
 from skewsvm.methods.sampling.synthesis import Smote
-from skewsvm.methods.settings import POSITIVE, estimator, integer, seed_setting, setting
-from skewsvm.methods.task import Task
 
 
 @estimator

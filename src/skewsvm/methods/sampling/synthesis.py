@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
-from skewsvm.methods.neighbours import nearest_others
+from skewsvm.methods.base.neighbours import nearest_others
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import cycle, shortfall
-from skewsvm.methods.task import Task
 
 
 def column_range(X: Rows) -> tuple[Floats, Floats]:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, seed_setting, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import undersample
-from skewsvm.methods.settings import POSITIVE, estimator, seed_setting, setting
-from skewsvm.methods.task import Task
 
 
 @estimator

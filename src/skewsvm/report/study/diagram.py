@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from skewsvm.report.canvas import BLUE, GREY, INK
-from skewsvm.study_results import ALPHA, Analysis
+from skewsvm.results.study import ALPHA, Analysis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,7 +2,7 @@
 
 from skewsvm.errors import counted
 from skewsvm.report.words import joined
-from skewsvm.study_results import ALPHA, Analysis, StudyResults
+from skewsvm.results.study import ALPHA, Analysis, StudyResults
 
 # On fewer data sets, even a method that always wins has a Wilcoxon p-value above ALPHA.
 _FEWEST_SETS = 6

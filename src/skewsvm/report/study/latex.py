@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Callable
 
 from skewsvm.report.study import findings
-from skewsvm.study_results import Analysis, Standing, StudyResults
+from skewsvm.results.study import Analysis, Standing, StudyResults
 
 # What fits a page of the standard article class. A larger table is continued.
 _METHODS_PER_TABLE, _SETS_PER_TABLE = 5, 40

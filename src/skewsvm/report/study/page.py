@@ -6,7 +6,7 @@ import warnings
 
 from skewsvm.report.page import templates
 from skewsvm.report.study import diagram, findings
-from skewsvm.study_results import Analysis, StudyResults
+from skewsvm.results.study import Analysis, StudyResults
 
 
 def render_page(results: StudyResults) -> str:

@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import SVC as LibSVM
 
 from skewsvm import GeneticSampler, GeneticSVC, InputError, SkewSVMWarning
-from skewsvm.methods.sampling.genetic import batch, sketch
+from skewsvm.methods.sampling.genetic import fitness as batch
+from skewsvm.methods.sampling.genetic import sketch
 from skewsvm.methods.sampling.genetic.fitness import Fitness, gmeans
 from tests.data import blobs
 

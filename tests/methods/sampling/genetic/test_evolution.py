@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skewsvm.methods.sampling.genetic.evolution import BitString, evolve, roulette, tournament
+from skewsvm.methods.sampling.genetic.search import BitString, evolve, roulette, tournament
 
 WIDTHS = np.array([0, 1, 16, 5, 0, 12, 1])
 SETTINGS = {

@@ -3,8 +3,8 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skewsvm.methods.sampling.genetic.evolution import BitString
 from skewsvm.methods.sampling.genetic.genome import Genome, from_gray, to_gray
+from skewsvm.methods.sampling.genetic.search import BitString
 from tests.data import blobs
 
 X = blobs(30, 10, columns=4)[0] * [1, 10, 100, 0.01]

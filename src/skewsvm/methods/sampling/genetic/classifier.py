@@ -1,10 +1,10 @@
 """Genetic oversampling ahead of an SVM."""
 
 from skewsvm.core.forms import Form
-from skewsvm.methods.base import SVMMethod
+from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.settings import estimator, one_of, setting
+from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.genetic.search import GeneticSearch
-from skewsvm.methods.settings import estimator, one_of, setting
-from skewsvm.methods.task import Task
 
 
 @estimator

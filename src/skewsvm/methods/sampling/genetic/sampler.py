@@ -6,10 +6,10 @@ import numpy as np
 
 from skewsvm.core.arrays import Rows
 from skewsvm.core.forms import stack_rows
+from skewsvm.methods.base.settings import FLAG, estimator, setting
 from skewsvm.methods.sampling.draws import cycle
 from skewsvm.methods.sampling.genetic.search import GeneticSearch
 from skewsvm.methods.sampling.samplers import GuidedBySVM, OverSampler
-from skewsvm.methods.settings import FLAG, estimator, setting
 
 _REPORTED = ("synthetic_rows_", "fitness_history_", "best_fitness_", "fitness_indices_")
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices, Rows
-from skewsvm.methods.neighbours import nearest_among
+from skewsvm.methods.base.neighbours import nearest_among
+from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.sampling.draws import undersample
-from skewsvm.methods.task import Fit, Task
 
 
 @dataclass(frozen=True, eq=False)

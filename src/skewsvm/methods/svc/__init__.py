@@ -1,0 +1,1 @@
+"""The ordinary SVM, exact and approximate, with scikit-learn's interface."""

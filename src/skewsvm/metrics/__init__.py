@@ -1,0 +1,1 @@
+"""Each metric once: from counts, from a ranking, and with intervals."""

@@ -1,0 +1,85 @@
+"""What a model said of labelled rows that it was not trained on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from skewsvm.metrics.counts import confusion_matrix
+from skewsvm.metrics.ranking import Ranking
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """One entry for each row. Classes are given by position; of two, 1 is the positive one.
+
+    ``scores`` and ``probabilities`` have one value a row for two classes, else one for each class.
+    Rows of one ``folds`` number were scored by one model. Rows of one ``groups`` number are not
+    independent. In a repeated cross-validation, each row of the data is here ``repeats`` times,
+    and each repeat numbers its groups anew.
+    """
+
+    n_classes: int
+    actual: np.ndarray
+    predicted: np.ndarray
+    scores: np.ndarray
+    probabilities: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    folds: np.ndarray | None = None
+    repeats: int = 1
+
+    def take(self, rows: np.ndarray) -> "Answers":
+        arrays = ("actual", "predicted", "scores", "probabilities", "weights", "groups", "folds")
+        given = {name: getattr(self, name) for name in arrays}
+        return replace(self, **{k: v[rows] for k, v in given.items() if v is not None})
+
+    def one_against_rest(self, target: int) -> "Answers":
+        """The same answers as those to a question of two classes."""
+        if self.n_classes == 2:
+            return self
+        return replace(
+            self,
+            n_classes=2,
+            actual=(self.actual == target).astype(int),
+            predicted=(self.predicted == target).astype(int),
+            scores=self.scores[:, target],
+            probabilities=None if self.probabilities is None else self.probabilities[:, target],
+        )
+
+    @cached_property
+    def mass(self) -> np.ndarray:
+        """What each entry adds to a count, so that counts are means over the repeats."""
+        return (np.ones(len(self.actual)) if self.weights is None else self.weights) / self.repeats
+
+    @cached_property
+    def class_rows(self) -> np.ndarray:
+        """The rows of the data in each class, whatever they weigh."""
+        return np.round(np.bincount(self.actual, minlength=self.n_classes) / self.repeats).astype(
+            int
+        )
+
+    @cached_property
+    def fold_rows(self) -> list[np.ndarray]:
+        if self.folds is None:
+            return [np.arange(len(self.actual))]
+        return [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
+
+    @cached_property
+    def fold_matrices(self) -> np.ndarray:
+        return np.array(
+            [
+                confusion_matrix(self.actual[r], self.predicted[r], self.n_classes, self.mass[r])
+                for r in self.fold_rows
+            ]
+        )
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """Only for two classes."""
+        return Ranking(self.actual == 1, self.scores, self.mass, self.fold_rows)
+
+    def as_counts(self, amounts: np.ndarray) -> np.ndarray:
+        """Whole numbers where the amounts are numbers of rows."""
+        whole = self.weights is None and self.repeats == 1
+        return np.round(amounts).astype(int) if whole else amounts

@@ -1,0 +1,183 @@
+"""95% intervals that allow for weights, for groups, and for measuring one model by others."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincinv, ndtr, ndtri
+
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.counts import Confusion, confusion_matrix
+from skewsvm.metrics.ranking import Area
+
+ALPHA = 0.05
+
+_ENDS = np.array([ALPHA / 2, 1 - ALPHA / 2])
+_DRAWS = 2000
+# The rows' own account of an area's variance counts as much as the usual one at this many errors.
+_PRIOR_ERRORS = 6.0
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """What stands between the rows that were measured and the model that will be used.
+
+    ``Doubt()`` is none: the model itself scored independent rows.
+
+    Each attribute is one number, or one for each class.
+
+    Attributes
+    ----------
+    overlap
+        Multiplies the variance of a class's figures.
+    offset, wander
+        The mean and the variance of how much more of a class the model gets right than the
+        measured ones did, in normal quantiles. With two classes this is a moved threshold: the
+        first class's holds, and what it gains the second loses.
+    learning
+        How much more of a class the model may get right for having had more rows, likewise.
+    """
+
+    overlap: Any = 1.0
+    offset: Any = 0.0
+    wander: Any = 0.0
+    learning: Any = 0.0
+
+
+@dataclass(frozen=True)
+class WeightedConfusion:
+    """A confusion matrix, with what its variance follows from.
+
+    ``squares`` holds each cell's sum of squared weights. Groups multiply the variance within each
+    class by ``clustering``, and that of the classes' sizes by ``size_clustering``.
+    """
+
+    matrix: np.ndarray
+    squares: np.ndarray
+    clustering: np.ndarray
+    size_clustering: float
+
+    @classmethod
+    def of(cls, answers: Answers, predicted: np.ndarray | None = None) -> "WeightedConfusion":
+        actual, classes = answers.actual, answers.n_classes
+        predicted = answers.predicted if predicted is None else predicted
+        matrix, squares = (
+            confusion_matrix(actual, predicted, classes, amounts)
+            for amounts in (answers.mass, answers.repeats * answers.mass**2)
+        )
+        right = actual == predicted
+        clustering = [design_effect(answers, right, actual == k) for k in range(classes)]
+        sizes = design_effect(answers, actual == matrix.sum(axis=1).argmax(), actual >= 0)
+        return cls(matrix, squares, np.array(clustering), sizes)
+
+    def at_shares(self, answers: Answers, shares: np.ndarray) -> list["WeightedConfusion"]:
+        """The tallies of the same rows of two classes, were these shares of them flagged."""
+        matrices, squares = (_as_matrices(answers.ranking.counts_at(shares, n)) for n in (1, 2))
+        return [
+            replace(self, matrix=matrix, squares=square * answers.repeats)
+            for matrix, square in zip(matrices, squares, strict=True)
+        ]
+
+    @property
+    def effective_rows(self) -> np.ndarray:
+        """For each class, the number of independent rows of one weight that its rows are worth."""
+        squares = np.maximum(self.squares.sum(axis=1), 1e-300)
+        return self.matrix.sum(axis=1) ** 2 / squares / self.clustering
+
+    def plausible_matrices(self, doubt: Doubt, most: int = _DRAWS) -> np.ndarray:
+        """Draws from the Jeffreys posterior, whose quantiles give the interval of any figure.
+
+        Unlike a bootstrap's, such an interval keeps a width when a class had no errors.
+        """
+        rng, classes = np.random.default_rng(0), len(self.matrix)
+        draws = int(np.clip(1_000_000 // classes**2, 200, most))
+        sizes, squares = self.matrix.sum(axis=1), self.squares.sum(axis=1)
+        present = sizes > 0
+        typical = np.where(present, squares, 1.0) / np.where(present, sizes, 1.0)
+        inflation = (doubt.overlap * self.clustering)[:, None]
+        unseen = np.where(np.eye(classes, dtype=bool), 0.5, 0.5 / (classes - 1))
+        shape, scale = _gamma(self.matrix, self.squares, typical[:, None], unseen, inflation)
+        cells = rng.gamma(shape, scale, (draws, classes, classes)) + 1e-300
+        shares = cells / cells.sum(axis=2, keepdims=True)
+        gains = rng.normal(doubt.offset, np.sqrt(doubt.wander), (draws, classes))
+        gains = gains[:, :1] * [1, -1] if classes == 2 else gains
+        shares = _moved(shares, gains + doubt.learning * rng.normal(1, 1, (draws, 1)))
+        shape, scale = _gamma(
+            sizes, squares, typical, 0.5, self.size_clustering * np.min(doubt.overlap)
+        )
+        return shares * (present * rng.gamma(shape, scale, (draws, classes)))[..., None]
+
+
+def _moved(shares: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Each class's row with its diagonal moved by so many normal quantiles."""
+    diagonal = np.eye(shares.shape[-1], dtype=bool)
+    errors = np.where(diagonal, 0, shares)
+    wrong = np.minimum(errors.sum(axis=2, keepdims=True), 1)
+    moved = ndtr(ndtri(wrong) - gains[..., None])
+    return np.where(diagonal, 1 - moved, errors / wrong * moved)
+
+
+def _as_matrices(counts: Confusion) -> np.ndarray:
+    return np.stack([counts.tn, counts.fp, counts.fn, counts.tp], axis=1).reshape(-1, 2, 2)
+
+
+def _gamma(
+    total: Any, squares: Any, typical: Any, unseen: Any, inflation: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shape and scale of a sum of weights, with part of an unseen row of typical weight."""
+    mean = total + unseen * inflation * typical
+    variance = inflation * (squares + unseen * inflation * typical**2)
+    return mean**2 / variance, variance / mean
+
+
+def design_effect(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> float:
+    """The factor by which coming in groups widens the variance of these rows' mean outcome."""
+    if answers.groups is None or not rows.any():
+        return 1.0
+    members, mass = np.unique(answers.groups[rows], return_inverse=True)[1], answers.mass[rows]
+    sizes = np.bincount(members, mass)
+    whole_groups = float(sizes @ sizes / (mass @ mass))
+    if len(sizes) < 2 or not np.ptp(outcome[rows].astype(float)):
+        return whole_groups
+    residuals = mass * (outcome[rows] - np.average(outcome[rows], weights=mass))
+    sums = np.bincount(members, residuals)
+    effect = (sums @ sums) / (residuals @ residuals) * len(sizes) / (len(sizes) - 1)
+    return float(np.clip(effect, 1, whole_groups))
+
+
+def interval_of_draws(draws: np.ndarray, value: float) -> list[float]:
+    return _around(value, np.quantile(draws, _ENDS))
+
+
+def share_interval(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> list[float]:
+    """Jeffreys' interval for the share of these rows that have the outcome."""
+    mass, hit = answers.mass[rows], outcome[rows].astype(int)
+    total, squares = np.bincount(hit, mass, 2), np.bincount(hit, answers.repeats * mass**2, 2)
+    typical = squares.sum() / total.sum()
+    shape, scale = _gamma(total, squares, typical, 0.5, design_effect(answers, outcome, rows))
+    ends = betaincinv(shape[1], shape[0], _ENDS)
+    return _around(total[1] / total.sum(), ends / (ends + (1 - ends) * scale[0] / scale[1]))
+
+
+def area_interval(
+    answers: Answers, area: Area, usual_rows: float, doubt: Doubt, bias: float = 0.0
+) -> list[float]:
+    """Jeffreys' interval for an area, taken as a share of as many rows as its variance implies.
+
+    Near 0 or 1 few rows bear on the variance, and it leans on ``usual_rows`` instead.
+    """
+    sums = area.influence
+    if answers.groups is not None:
+        sums = np.bincount(answers.groups, sums)
+    spread = area.value * (1 - area.value)
+    variance = answers.repeats * float(sums @ sums)
+    per_row = (usual_rows * variance + _PRIOR_ERRORS / usual_rows) / (
+        usual_rows * spread + _PRIOR_ERRORS
+    )
+    rows, centre = 1 / (np.max(doubt.overlap) * per_row), max(area.value - bias, 0.0)
+    low, high = betaincinv(centre * rows + 0.5, (1 - centre) * rows + 0.5, _ENDS)
+    return _around(area.value, np.array([low, ndtr(ndtri(high) + np.mean(doubt.learning))]))
+
+
+def _around(value: float, ends: np.ndarray) -> list[float]:
+    return [float(min(ends[0], value)), float(max(ends[1], value))]

@@ -1,0 +1,125 @@
+"""Rows in the order of their scores: the counts at any share flagged, and the areas under curves.
+
+Scores of different folds come from different models, so each fold is ordered by itself.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import digamma
+
+from skewsvm.metrics.counts import Confusion
+
+
+class Area(NamedTuple):
+    """A mean over folds. ``influence`` is how much each row moves it, which gives its variance."""
+
+    value: float
+    influence: np.ndarray
+
+
+class _Fold:
+    """The weight of each class at each distinct score, from the highest down."""
+
+    def __init__(
+        self, rows: np.ndarray, positive: np.ndarray, scores: np.ndarray, mass: np.ndarray
+    ) -> None:
+        self.rows, self.positive, self.mass = rows, positive[rows], mass[rows]
+        self.level = np.unique(-scores[rows], return_inverse=True)[1]
+        self.rare, self.other = self.by_level(self.mass)
+        self.reached = np.append(0, np.cumsum(self.rare + self.other)) / self.mass.sum()
+
+    def by_level(self, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rare = amounts * self.positive
+        return np.bincount(self.level, rare), np.bincount(self.level, amounts - rare)
+
+    def roc_auc(self) -> Area:
+        """The influence is that of DeLong's variance."""
+        rare, other = self.rare / self.rare.sum(), self.other / self.other.sum()
+        beats = 1 - np.cumsum(other) + other / 2
+        beaten_by = np.cumsum(rare) - rare / 2
+        area = float(rare @ beats)
+        return self._area(
+            area, (beats - area) / self.rare.sum(), (beaten_by - area) / self.other.sum()
+        )
+
+    def average_precision(self) -> Area:
+        flagged, rare = np.cumsum(self.rare + self.other), self.rare / self.rare.sum()
+        precision = np.cumsum(self.rare) / flagged
+        area = float(rare @ precision)
+        # A row also moves the precision at every positive that scores no higher.
+        raised, lowered = (
+            np.cumsum((rare * change / flagged)[::-1])[::-1]
+            for change in (1 - precision, precision)
+        )
+        return self._area(area, (precision - area) / self.rare.sum() + raised, -lowered)
+
+    def _area(self, value: float, of_rare: np.ndarray, of_other: np.ndarray) -> Area:
+        each = np.where(self.positive, of_rare[self.level], of_other[self.level])
+        return Area(min(value, 1.0), each * self.mass)
+
+    def precision_by_chance(self) -> float:
+        """The mean average precision of all orders of as many rows as these are worth."""
+        share = self.rare.sum() / self.mass.sum()
+        rows = max(self.mass.sum() ** 2 / (self.mass @ self.mass), 2)
+        harmonic = digamma(rows + 1) + np.euler_gamma
+        return float(share + (1 - share) * (harmonic - 1) / (rows - 1))
+
+
+class Ranking:
+    """Every row must weigh something."""
+
+    def __init__(
+        self,
+        positive: np.ndarray,
+        scores: np.ndarray,
+        mass: np.ndarray,
+        fold_rows: Sequence[np.ndarray],
+    ) -> None:
+        self._size = len(positive)
+        self._folds = [_Fold(rows, positive, scores, mass) for rows in fold_rows]
+        self._two_sided = [fold for fold in self._folds if fold.rare.any() and fold.other.any()]
+
+    def counts_at(self, shares: np.ndarray, power: int = 1) -> Confusion:
+        """The counts when each fold flags these shares of its rows; tied rows count in part.
+
+        With a ``power`` of 2, they are sums of squared weights.
+        """
+        cells = np.zeros((2, len(shares) + 1))
+        for fold in self._folds:
+            for side, amounts in zip(cells, fold.by_level(fold.mass**power), strict=True):
+                side += np.interp(
+                    np.append(shares, 1), fold.reached, np.append(0, amounts.cumsum())
+                )
+        flagged, passed = cells[:, :-1], np.maximum(cells[:, -1:] - cells[:, :-1], 0)
+        return Confusion(flagged[0], flagged[1], passed[0], passed[1])
+
+    def flagged_at(self, share: float) -> np.ndarray:
+        """For each row, the part of it that lies within the top ``share`` of its fold."""
+        parts = np.zeros(self._size)
+        for fold in self._folds:
+            width = np.maximum(np.diff(fold.reached), 1e-300)
+            parts[fold.rows] = np.clip(share - fold.reached[:-1], 0, width)[fold.level]
+            parts[fold.rows] /= width[fold.level]
+        return parts
+
+    def positive_shares(self) -> np.ndarray:
+        """For each score that a positive has, the share of its fold that scores as high."""
+        return np.concatenate([fold.reached[1:][fold.rare > 0] for fold in self._folds])
+
+    def roc_auc(self) -> Area:
+        return self._mean([fold.roc_auc() for fold in self._two_sided])
+
+    def average_precision(self) -> Area:
+        return self._mean([fold.average_precision() for fold in self._two_sided])
+
+    def precision_by_chance(self) -> float:
+        """The average precision of guessing, which in small folds is above the base rate."""
+        return float(np.mean([fold.precision_by_chance() for fold in self._two_sided]))
+
+    def _mean(self, areas: list[Area]) -> Area:
+        influence = np.zeros(self._size)
+        for fold, area in zip(self._two_sided, areas, strict=True):
+            influence[fold.rows] = area.influence / len(areas)
+        return Area(float(np.mean([area.value for area in areas])), influence)

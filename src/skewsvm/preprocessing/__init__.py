@@ -1,1 +1,0 @@
-"""What each column is, and how it becomes the numbers that a kernel compares."""

@@ -1,1 +1,0 @@
-"""Splits, metrics, goals, thresholds and calibration: from scores to decisions."""

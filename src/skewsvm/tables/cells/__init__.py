@@ -1,0 +1,1 @@
+"""How numbers, dates and missing values are written in cells."""

@@ -1,0 +1,359 @@
+"""A table with its roles settled: features, labels, and perhaps groups and times."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from skewsvm.errors import InputError, SkewSVMWarning, counted, option
+from skewsvm.model_selection.samples import Samples
+from skewsvm.model_selection.splits import class_codes
+from skewsvm.tables import limits
+from skewsvm.tables.axes import check_indexes
+from skewsvm.tables.cells.dates import parse_times
+from skewsvm.tables.cells.numbers import parse_numbers
+from skewsvm.tables.cells.text import distinct_names, quoted, value_keys
+from skewsvm.tables.columns import Column, other_spellings, read_column
+from skewsvm.tables.frames import Features, as_features, as_series, has_names, tidy_frame
+from skewsvm.tables.labels import Target, find_target
+from skewsvm.tables.options import Origin
+from skewsvm.tables.parsed import parse_features
+from skewsvm.tables.table import Table
+from skewsvm.tables.totals import without_totals
+
+#: One column or several, each by its name or by its position from 1.
+ColumnNames = Sequence[str | int] | str | int | None
+
+_ROLE_ACTIONS = {
+    "target": "the labels",
+    "group": "keeps its rows together in every split; not a feature",
+    "time": "orders the rows in every split; not a feature",
+    "weight": "how much each row counts; not a feature",
+    "dropped": "left out, as asked",
+    "aside": "left out: the file has it as its index, or not among its inputs",
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows with labels. Each feature is a column of floats, strings or dates.
+
+    `rows` holds each one's position in the input, from 0. `by` names each row's subgroup.
+    """
+
+    name: str
+    features: Features
+    labels: np.ndarray
+    groups: np.ndarray | None
+    times: np.ndarray | None
+    weights: np.ndarray | None
+    by: pl.Series | None
+    rows: np.ndarray
+    target: Target
+    origin: Origin
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...]
+    #: The columns that the user gave each kind, or left out.
+    asked: dict[str, list[str]]
+
+    @property
+    def target_name(self) -> str:
+        return self.target.name
+
+    @property
+    def positive_label(self) -> Any:
+        """None when there are more than two classes."""
+        return self.target.positive
+
+    @property
+    def class_counts(self) -> dict[Any, int]:
+        found, counts = np.unique(self.labels, return_counts=True)
+        return dict(zip(found.tolist(), counts.tolist(), strict=True))
+
+    @cached_property
+    def samples(self) -> Samples:
+        """For tuning: parsed rows, positions in `classes`, and weights whose mean is 1."""
+        if self.positive_label is None:
+            codes = class_codes(self.labels)
+            y = codes.max() - codes
+        else:
+            y = (self.labels == self.positive_label).astype(int)
+        X: Any = self.features
+        if isinstance(X, pl.DataFrame):
+            X = parse_features(X, (c for c in self.columns if c.name in self.features.columns))
+        weight = None if self.weights is None else self.weights / self.weights.mean()
+        return Samples(X, y, weight, self.groups, self.times)
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        """The labels, with the positive or the rarest last."""
+        return self.labels[np.unique(self.samples.y, return_index=True)[1]].tolist()
+
+
+def make_dataset(
+    table: Table,
+    *,
+    target: str | int | None = None,
+    positive: Any = None,
+    group: str | int | None = None,
+    time: str | int | None = None,
+    weight: str | int | None = None,
+    by: str | int | None = None,
+    drop: ColumnNames = None,
+    free_text: ColumnNames = None,
+) -> Dataset:
+    """Give a file's columns their roles."""
+    roles = _roles(table, {"target": target, "group": group, "time": time, "weight": weight}, drop)
+    if target is None:
+        roles[_default_target(table, roles)] = "target"
+    kinds = _kinds(table, table.options.number, table.options.text, free_text)
+    roles = dict.fromkeys(table.aside - kinds.keys(), "aside") | roles
+    subgroups = None if by is None else table.plain(table.find_column(by, _flag("by")))
+    return _build(table, roles, kinds, positive, subgroups, typed=False)
+
+
+def dataset_from_arrays(
+    X: Any,
+    y: Any,
+    *,
+    positive: Any = None,
+    groups: Any = None,
+    times: Any = None,
+    sample_weight: Any = None,
+    by: Any = None,
+    categories: ColumnNames = None,
+    numbers: ColumnNames = None,
+    free_text: ColumnNames = None,
+    drop: ColumnNames = None,
+) -> Dataset:
+    """The same for an array, a frame or a sparse matrix.
+
+    `groups`, `times`, `sample_weight` and `by` hold a value for each row, or name a column of `X`.
+    """
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None.")
+    check_indexes(X=X, y=y, groups=groups, times=times, sample_weight=sample_weight, by=by)
+    features = as_features(X)
+    rows = features.shape[0]
+    limits.check_size("X", rows)
+    frame = tidy_frame(features) if isinstance(features, pl.DataFrame) else pl.DataFrame()
+    matrix = features if sparse.issparse(features) else None
+    table = Table("X", frame, np.arange(rows), has_names(X), unit="row", matrix=matrix)
+    kinds = _kinds(table, numbers, categories, free_text)
+    given = {"group": groups, "time": times, "weight": sample_weight}
+    roles = _roles(table, {role: v for role, v in given.items() if isinstance(v, str)}, drop)
+    for role, values in {"target": y, **given}.items():
+        if values is not None and role not in roles.values():
+            series = _per_row(values, role, rows)
+            if role == "target" and series.name in frame and series.equals(frame[series.name]):
+                raise InputError(f"X holds the target {quoted(series.name)}; drop it from X.")
+            name = distinct_names([*table.frame.columns, series.name])[-1]
+            roles[name] = role
+            table = replace(table, frame=pl.DataFrame([*table.frame, series.alias(name)]))
+    if isinstance(by, str):
+        by = table.plain(table.find_column(by, _flag("by")))
+    subgroups = None if by is None else _per_row(by, "subgroup", rows)
+    origin = Origin(tuple(frame.columns), has_names(X))
+    return _build(table, roles, kinds, positive, subgroups, typed=True, origin=origin)
+
+
+def _flag(name: str) -> str:
+    return option(name).rstrip("=")
+
+
+def _per_row(values: Any, role: str, rows: int) -> pl.Series:
+    series, name = as_series(values), getattr(values, "name", None)
+    if len(series) != rows:
+        raise InputError(f"X has {rows:,} rows, but the {role} has {len(series):,} values.")
+    return series.alias(name if isinstance(name, str) and name else role)
+
+
+def _roles(table: Table, asked: dict[str, Any], drop: ColumnNames) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for role, given in asked.items():
+        if given is not None:
+            name = table.find_column(given, _flag(role))
+            if roles.setdefault(name, role) != role:
+                raise _clash(name, roles[name], role)
+    for name in _find_columns(table, drop, "drop"):
+        if roles.setdefault(name, "dropped") == "target":
+            raise _clash(name, "target", "drop")
+    return roles
+
+
+def _kinds(
+    table: Table, numbers: ColumnNames, categories: ColumnNames, free_text: ColumnNames
+) -> dict[str, str]:
+    flags: dict[str, str] = {}
+    for flag, given in (("number", numbers), ("category", categories), ("free-text", free_text)):
+        for name in _find_columns(table, given, flag):
+            if flags.setdefault(name, flag) != flag:
+                raise _clash(name, flags[name], flag)
+    kinds = {"number": "number", "category": "text", "free-text": "free text"}
+    return {name: kinds[flag] for name, flag in flags.items()}
+
+
+def _clash(column: str, first: str, second: str) -> InputError:
+    return InputError(f"Column {quoted(column)} is both {_flag(first)} and {_flag(second)}.")
+
+
+def _find_columns(table: Table, given: ColumnNames, flag: str) -> list[str]:
+    """Resolve a flag's columns; one value may list several, with commas between them."""
+    given = [] if given is None else [given] if isinstance(given, str | int) else given
+    parts = [
+        part
+        for item in given
+        for part in ([item] if item in table.frame.columns else str(item).split(","))
+    ]
+    return [table.find_column(part, _flag(flag)) for part in parts]
+
+
+def _default_target(table: Table, roles: dict[str, str]) -> str:
+    free = [name for name in table.frame.columns if name not in roles]
+    if not free:
+        raise InputError(f"No column of {table.name} is left to be the target.")
+    return table.default_target if table.default_target in free else free[-1]
+
+
+def labelled_rows(table: Table, name: str) -> tuple[Table, list[str]]:
+    """The rows that have a label in column `name`, and a note if any have none."""
+    present = value_keys(table.plain(name)).is_not_null().to_numpy()
+    if not present.any():
+        advice = other_target() + "".join(f" {note}" for note in table.notes[1:])
+        raise InputError(f"The target {quoted(name)} of {table.name} is empty.{advice}")
+    lost = np.flatnonzero(~present)
+    notes = [
+        f"Left out {counted(len(lost), 'row')} without a label, the first on {table.place(row)}."
+        for row in lost[:1]
+    ]
+    return table.take(present), notes
+
+
+def _build(
+    table: Table,
+    roles: dict[str, str],
+    kinds: dict[str, str],
+    positive: Any,
+    by: pl.Series | None,
+    typed: bool,
+    origin: Origin | None = None,
+) -> Dataset:
+    column_of = {role: name for name, role in roles.items()}
+    table, totals = without_totals(table)
+    lines, unlabelled = table.lines, table.frame.height
+    table, notes = labelled_rows(table, column_of["target"])
+    notes += totals
+    if totals and typed:
+        warnings.warn(totals[0], SkewSVMWarning, stacklevel=4)
+    unlabelled -= table.frame.height
+    weights = None
+    if "weight" in column_of:
+        weights = read_weights(table, column_of["weight"])
+        if idle := int((weights == 0).sum()):
+            notes.append(f"Left out {counted(idle, 'row')} of weight 0.")
+        table, weights = table.take(weights > 0), weights[weights > 0]
+    rows, values = lines.searchsorted(table.lines), table.frame[column_of["target"]]
+    if unlabelled and value_keys(values).n_unique() == 1:
+        raise InputError(
+            f"The target {quoted(values.name)} holds only {quoted(values[0])}, and is missing in "
+            f"{counted(unlabelled, 'row')}. If those rows are the other class, give them a label."
+            + other_target()
+        )
+    if not typed:
+        _check_first_row(table, values)
+    target, target_notes = find_target(values, positive, typed=typed)
+    if spellings := other_spellings(values.cast(pl.String), value_keys(values)):
+        notes.append(f"In the target, {spellings}")
+    columns, features = [], []
+    for name in table.frame.columns:
+        if role := roles.get(name):
+            missing = unlabelled if role == "target" else table.frame[name].null_count()
+            columns.append(Column(name, role, missing, _ROLE_ACTIONS[role]))
+            continue
+        is_matrix = typed and not table.named and table.frame[name].dtype.is_numeric()
+        reading = read_column(table, name, kinds.get(name, "number" if is_matrix else None))
+        columns.append(reading.column)
+        notes += reading.notes
+        features += [] if reading.values is None else [reading.values]
+    chosen = {**kinds, **{name: "dropped" for name in roles if roles[name] == "dropped"}}
+    dataset = Dataset(
+        name=table.name,
+        features=pl.DataFrame(features),
+        labels=target.encode(values),
+        groups=_read_groups(table, column_of["group"]) if "group" in column_of else None,
+        times=parse_times(table, column_of["time"]) if "time" in column_of else None,
+        weights=weights,
+        by=None if by is None else by.gather(rows),
+        rows=rows,
+        target=target,
+        origin=origin or table.origin(),
+        columns=tuple(columns),
+        notes=(*table.notes, *target_notes, *_shorten(notes)),
+        asked={kind: [name for name in chosen if chosen[name] == kind] for kind in chosen.values()},
+    )
+    if table.matrix is not None:
+        return _with_matrix(dataset, table.matrix[:, 0 if origin else dataset.origin.first_index :])
+    if not features:
+        reasons = " ".join(_shorten(notes)) or f"If it has several, give {option('separator')}."
+        raise InputError(f"{table.name} has no column to learn from. {reasons}")
+    return dataset
+
+
+def _shorten(notes: list[str], most: int = 20) -> list[str]:
+    if len(notes) <= most:
+        return notes
+    return [*notes[:most], f"The table of columns covers {len(notes) - most:,} more such notes."]
+
+
+def _with_matrix(dataset: Dataset, matrix: sparse.csr_matrix) -> Dataset:
+    if not matrix.nnz:
+        raise InputError(f"{dataset.name} has no column to learn from: every value is zero.")
+    block = Column(counted(matrix.shape[1], "sparse column"), "number", 0, "scaled, not centred")
+    return replace(dataset, features=matrix, columns=(*dataset.columns, block))
+
+
+def _check_first_row(table: Table, labels: pl.Series) -> None:
+    """A header of numbers, such as years, shows only in a label that no other row has."""
+    if table.named or table.options.header_line is not None or len(labels) < 20:
+        return
+    if (labels == labels[0]).sum() == 1 and 2 < labels.n_unique() < len(labels) / 5:
+        raise InputError(
+            f"Only {table.place(0)} of {table.name} has the label {quoted(labels[0])}, so it may "
+            f"be a header. Give {option('header-line', table.lines[0])} if it is, or "
+            f"{option('header-line', 0)}."
+        )
+
+
+def other_target() -> str:
+    """The advice for a target that may be the wrong column."""
+    return f" If it is not the column to predict, give {option('target')}."
+
+
+def read_weights(table: Table, name: str) -> np.ndarray:
+    weights = parse_numbers(table.plain(name), table.options.decimal)[0].to_numpy()
+    if len(wrong := np.flatnonzero(~(weights >= 0))):
+        cell = table.frame[name][int(wrong[0])]
+        raise InputError(
+            f"The weight {quoted(name)} is {'empty' if cell is None else quoted(cell)} on "
+            f"{table.place(wrong[0])}; every row needs a number of 0 or more."
+        )
+    if not weights.any():
+        raise InputError(f"The weight {quoted(name)} is zero in every row.")
+    return weights
+
+
+def _read_groups(table: Table, name: str) -> np.ndarray:
+    """A number for each group, in order of appearance."""
+    keys = value_keys(table.plain(name))
+    if keys.has_nulls():
+        raise InputError(
+            f"The group column {quoted(name)} is empty on "
+            f"{table.place(keys.is_null().arg_true()[0])}; every row needs a group."
+        )
+    distinct = keys.unique(maintain_order=True)
+    return keys.replace_strict(distinct, pl.int_range(len(distinct), eager=True)).to_numpy()

@@ -1,0 +1,108 @@
+"""How far each level moves the log-odds of a class, shrunk by empirical Bayes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from skewsvm.tables.cross_fitting import CrossFit
+
+_DOUBT = 2.0  # standard errors; weaker evidence that levels differ counts as none
+_TINY = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One class against the rest, in the training rows.
+
+    `weight` is scaled so that a sum of it holds as much evidence as that many unweighted rows.
+    `base` is the class's log-odds for each fold, and then for later rows.
+    """
+
+    hits: np.ndarray
+    weight: np.ndarray | None
+    cross_fit: CrossFit
+    base: np.ndarray
+
+    def weighted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.weight is None else values * self.weight
+
+
+def make_outcome(hits: np.ndarray, weight: np.ndarray | None, cross_fit: CrossFit) -> Outcome:
+    hits = hits.astype(np.float64)
+    if weight is not None:
+        rate = np.average(hits, weights=weight)
+        weight = weight * (weight.sum() * rate * (1 - rate) / np.sum((weight * (hits - rate)) ** 2))
+    found = cross_fit.totals(hits if weight is None else hits * weight)
+    rates = found / np.maximum(cross_fit.totals(weight), _TINY)
+    return Outcome(hits, weight, cross_fit, logit(rates.clip(1e-6, 1 - 1e-6)))
+
+
+def level_effects(
+    codes: np.ndarray, size: int, outcome: Outcome, expected: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """Each level's change in log-odds, for each fold and then for later rows.
+
+    `expected` is the change that is known already, and is not part of the result. A level's rate
+    gets a beta prior round the expected rate, as wide as the levels truly differ. A fold's own
+    labels touch neither its rates nor its prior.
+    """
+    sums, weight = outcome.cross_fit.sums, outcome.weight
+    rows, hits = sums(codes, size, weight), sums(codes, size, outcome.weighted(outcome.hits))
+    own_rows, own_hits = rows, hits
+    if weight is not None:
+        own_rows = sums(codes, size, weight**2)
+        own_hits = sums(codes, size, weight**2 * outcome.hits)
+    prior = (outcome.base[:, None] + expected).clip(-14, 14)
+    rate = expit(prior)
+    variance = rate * (1 - rate)
+    # Products of the residuals of two different rows of a level; noise gives them a mean of 0.
+    products = (hits - rows * rate) ** 2 - own_hits * (1 - 2 * rate) - own_rows * rate**2
+    pairs = np.maximum(rows**2 - own_rows, 0) * variance**2
+    spread = _spread(products, pairs, rows * variance)[:, None]
+    alike = np.minimum(spread * variance, 0.5)  # the correlation of two labels of one level
+    trust = alike / (1 - alike)  # one over the prior's worth in rows
+    # In this form no trust gives exactly 0, and not rounding noise that a model could scale up.
+    return np.log1p(hits * trust / rate) - np.log1p((rows - hits) * trust / (1 - rate))
+
+
+def _spread(products: np.ndarray, pairs: np.ndarray, information: np.ndarray) -> np.ndarray:
+    """The variance of the levels' true log-odds, by moments, or 0 if it may be noise."""
+    spread = believed(products.sum(axis=1), 2 * pairs.sum(axis=1), _DOUBT)
+    spread /= np.maximum(pairs.sum(axis=1), _TINY)
+    # Where levels do differ, a large one says little more about the spread than a middling one.
+    say = (1 + spread[:, None] * information) ** -2.0
+    refined = np.sum(say * products, axis=1) / np.maximum(np.sum(say * pairs, axis=1), _TINY)
+    return np.sqrt(spread * np.maximum(refined, spread / 4))
+
+
+def count_effects(codes: np.ndarray, size: int, outcome: Outcome) -> np.ndarray:
+    """The change in log-odds that goes with each level's log count, as `level_effects`.
+
+    Counts are cross-fitted too: a row that counted itself would never look like an unseen level.
+    """
+    cross_fit = outcome.cross_fit
+    counts = cross_fit.sums(codes, size, outcome.weight)
+    totals = np.maximum(counts.sum(axis=1, keepdims=True), _TINY)
+    logs = np.log1p(counts / totals * len(codes))
+    logs -= np.sum(counts * logs, axis=1, keepdims=True) / totals
+    return logs * trusted_slopes(logs[cross_fit.folds, codes], outcome, _DOUBT)[:, None]
+
+
+def trusted_slopes(scores: np.ndarray, outcome: Outcome, doubt: float) -> np.ndarray:
+    """The log-odds for each unit of a score, by one Newton step, for each fold and later rows.
+
+    It is 0 unless it is `doubt` standard errors from that.
+    """
+    totals, rates = outcome.cross_fit.totals, expit(outcome.base)
+    weighted = outcome.weighted(scores)
+    agreement = totals(weighted * outcome.hits) - rates * totals(weighted)
+    squares = totals(weighted * scores) - totals(weighted) ** 2 / (totals(outcome.weight) + _TINY)
+    information = np.maximum(squares * rates * (1 - rates), _TINY)
+    return np.sign(agreement) * believed(np.abs(agreement), information, doubt) / information
+
+
+def believed(total: np.ndarray, variance: np.ndarray, doubt: float) -> np.ndarray:
+    """A positive sum, less what chance may have added: 0 up to `doubt` standard errors."""
+    excess = np.maximum(total, 0) ** 2 - doubt**2 * variance
+    return np.where((excess > 0) & (variance > _TINY), excess / np.maximum(total, _TINY), 0.0)
