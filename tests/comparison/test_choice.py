@@ -1,19 +1,22 @@
-"""`auto`'s head start in the choice of winner."""
+"""The preference for `auto` in the choice of winner."""
 
 import numpy as np
 import pytest
 
+from skewsvm.comparison.statistics.standings import preference
 from skewsvm.decision.goals import parse_goal
-from skewsvm.model_selection.objective import Objective, OutOfFoldScores
+from skewsvm.decision.rule import Decision
+from skewsvm.model_selection.objective import OutOfFoldScores
+from skewsvm.model_selection.tuner import Tuned
 from tests.data import blobs
 
 
 def test_resampling_gives_the_binomial_standard_error():
     actual = np.arange(1100) < 100
     scores = np.where(actual ^ (np.arange(1100) % 5 == 0), 1.0, -1.0)
-    error = Objective(parse_goal("fpr<=0.5")).standard_error(
-        OutOfFoldScores(1 * actual, scores, scores > 0), 0
-    )
+    held = OutOfFoldScores(1 * actual, scores, scores > 0)
+    tuned = Tuned({}, 0.8, held.confusion(0).tolist(), Decision(), 1100, (), held=held)
+    error = preference(tuned, parse_goal("fpr<=0.5"))
     assert error == pytest.approx((0.8 * 0.2 / 100) ** 0.5, rel=0.15)
 
 
@@ -30,6 +33,6 @@ def test_a_lead_within_the_noise_does_not_displace_auto(run, monkeypatch):
         return results["selected"]["fold_methods"].count("auto")
 
     assert folds_won() == 3
-    # Without its start it loses folds, so the others did lead, by less than a standard error.
-    monkeypatch.setattr(Objective, "standard_error", lambda *_: 0.0)
+    # Without the preference it loses folds, so the others did lead, by less than a standard error.
+    monkeypatch.setattr("skewsvm.comparison.running.jobs.preference", lambda *_: 0.0)
     assert folds_won() < 3

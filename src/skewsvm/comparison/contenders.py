@@ -21,7 +21,8 @@ from sklearn.utils import get_tags
 from skewsvm.comparison.settings import Methods, Settings
 from skewsvm.errors import InputError
 from skewsvm.methods import registry
-from skewsvm.model_selection.tuner import Search, tunes_itself
+from skewsvm.model_selection.protocol import Tunable, tunes_itself
+from skewsvm.model_selection.tuner import Search
 from skewsvm.persistence.model_file import can_save
 from skewsvm.results.comparison import FOREST, PROCEDURE
 from skewsvm.table_model.plan import MethodPlan
@@ -31,7 +32,7 @@ _INNER_TREES = 25
 _RARE_ROWS_TO_STOP_EARLY = 100
 
 
-class _Forest(BalancedRandomForestClassifier):
+class _Forest(Tunable, BalancedRandomForestClassifier):
     def _stand_in_for(self, shortage: float) -> None:
         self.n_estimators: int = min(self.n_estimators, _INNER_TREES)
 

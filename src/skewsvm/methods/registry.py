@@ -43,7 +43,7 @@ class MethodSpec:
     @property
     def max_rows(self) -> int | None:
         """The most training rows that the method accepts, if it has a limit."""
-        return getattr(self.estimator, "_max_rows", None)
+        return self.estimator._max_rows
 
 
 def _grid(

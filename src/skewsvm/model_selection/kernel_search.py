@@ -30,7 +30,8 @@ from skewsvm.metrics.counts import (
 )
 from skewsvm.model_selection import fitting
 from skewsvm.model_selection.folds import InnerFolds
-from skewsvm.model_selection.out_of_fold import Candidate, FoldFit, out_of_fold
+from skewsvm.model_selection.out_of_fold import out_of_fold
+from skewsvm.model_selection.protocol import Candidate, FoldFit, declared
 from skewsvm.model_selection.samples import Samples
 
 
@@ -185,13 +186,13 @@ class KernelSearchCV(GridSearchCV):
         if not candidates or routing or not set(params) <= set(_ROW_ARGUMENTS):
             return False
         head, method, settings = _split_pipeline(self.estimator, candidates)
-        if settings is None or not hasattr(method, "_shared_fits"):
+        if settings is None or not declared(method)._is_kernel_method:
             return False
         if head is not None and any(map(callable, named_scorings(self.scoring).values())):
             return False  # a scorer of the user's own must see the whole pipeline
         kernels = [getattr(method, "kernel", None), *(c.get("kernel") for c in settings)]
         return "precomputed" not in kernels or (
-            head is None and bool(method._shared_fits(settings))
+            head is None and bool(declared(method)._shared_fits(settings))
         )
 
     def _addressed(self, params: dict[str, Any]) -> dict[str, Any]:

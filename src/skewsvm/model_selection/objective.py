@@ -11,9 +11,6 @@ from skewsvm.decision.goals import Goal
 from skewsvm.decision.rule import Decision
 from skewsvm.decision.thresholds import Threshold, best_threshold, multiclass_value, value_at
 from skewsvm.metrics.counts import confusion_matrix, roc_auc
-from skewsvm.model_selection.samples import Samples
-
-_BOOTSTRAP_DRAWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +30,6 @@ class OutOfFoldScores:
         weights = [np.ones(len(p.actual)) if p.weight is None else p.weight for p in parts]
         weight = np.concatenate(weights) if any(p.weight is not None for p in parts) else None
         return cls(joined("actual"), joined("scores"), joined("labels"), weight)
-
-    @classmethod
-    def of_self_tuned(cls, scores: Floats, samples: Samples) -> "OutOfFoldScores":
-        """From an estimator's `oof_scores_`, which are NaN for rows that it left out."""
-        scored = np.isfinite(scores.reshape(len(samples), -1)).all(axis=1)
-        tested, scores = samples.with_rows(None).thinned(np.flatnonzero(scored)), scores[scored]
-        labels = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        return cls(tested.y, scores, labels, tested.weight)
 
     def confusion(self, threshold: float) -> np.ndarray:
         predicted = self.scores > threshold if self.scores.ndim == 1 else self.labels
@@ -82,15 +71,6 @@ class Objective:
         ranks = np.argsort(order) + 1
         boundary = ndtri(((held.scores <= 0).sum() + 0.5) / (count + 1))
         return self.threshold(replace(held, scores=ndtri(ranks / (count + 1)) - boundary)).value
-
-    def standard_error(self, held: OutOfFoldScores, threshold: float) -> float:
-        """Of the goal's figure, by a bootstrap within each class. No errors stay no errors."""
-        matrix = held.confusion(threshold)
-        totals = matrix.sum(axis=1, keepdims=True)
-        counts = matrix / totals * np.bincount(held.actual)[:, None]
-        drawn = np.random.default_rng(0).gamma(counts, size=(_BOOTSTRAP_DRAWS, *matrix.shape))
-        shares = drawn / np.maximum(drawn.sum(axis=2, keepdims=True), 1e-300)
-        return float(np.std(self.goal.matrix_value(shares * totals)))
 
     def decision(self, held: OutOfFoldScores, threshold: float) -> Decision:
         return Decision.fit(self.goal, held.actual, held.scores, held.weight, threshold=threshold)

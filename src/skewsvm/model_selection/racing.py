@@ -13,7 +13,8 @@ from skewsvm.decision.thresholds import Threshold
 from skewsvm.errors import InputError
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.objective import Objective, OutOfFoldScores
-from skewsvm.model_selection.out_of_fold import Candidate, FoldFit, out_of_fold
+from skewsvm.model_selection.out_of_fold import out_of_fold
+from skewsvm.model_selection.protocol import Candidate, FoldFit
 
 # Shortfalls in `Objective.promise`, times the root of the rare rows tested. Two candidates on the
 # same rows differ by chance by about 0.1.

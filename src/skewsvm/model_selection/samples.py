@@ -50,6 +50,12 @@ class Samples:
         return self.thinned(sample_indices(self.y, size, seed))
 
 
+def restored_weights(y: np.ndarray, weight: Floats | None, kept: Indices) -> Floats:
+    """The weights of the `kept` rows, scaled so that each class has its total of all rows."""
+    weight, own = np.ones(len(y)) if weight is None else weight, y[kept]
+    return weight[kept] * (np.bincount(y, weight)[own] / np.bincount(own, weight[kept])[own])
+
+
 def take_rows(rows: Any, index: Indices) -> Any:
     """Of a frame, an array, a sparse matrix or a list; None stays None."""
     if rows is None:

@@ -2,10 +2,6 @@
 
 On many rows the race runs on a sample. Its winner alone is then cross-validated again on as many
 rows as it will be fitted on, since a threshold does not carry over from one size to another.
-
-An estimator may declare two hooks here. `_fit_folds(folds)` tunes it by itself, and leaves
-`oof_scores_` and `notes_`. `_approximated(samples)` gives a stand-in for more rows than an exact
-fit can take.
 """
 
 import math
@@ -24,7 +20,7 @@ from skewsvm.model_selection import fitting
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.growth import grow, timed
 from skewsvm.model_selection.objective import OutOfFoldScores
-from skewsvm.model_selection.out_of_fold import Candidate
+from skewsvm.model_selection.protocol import CalibratedFit, Candidate, declared, tunes_itself
 from skewsvm.model_selection.racing import Race, race
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.ties import with_ties
@@ -78,13 +74,11 @@ def tune(
 ) -> Tuned:
     """Within `seconds`, if given; but the first, smallest attempt always runs to its end."""
     if tunes_itself(search.estimator):
-        return _self_tuned(search, folds, settings, seconds)
+        (candidate,) = search.candidates
+        fit = search.estimator._fit_folds(candidate, folds, settings, seconds)
+        return _summarise(fit, candidate, settings.objective.standing(fit.held))
     tuner = _Tuner(search, folds if settings.exhaustive else folds.enough(), settings)
     return tuner.in_full() if seconds is None else tuner.within(seconds)
-
-
-def tunes_itself(estimator: Any) -> bool:
-    return hasattr(estimator, "_fit_folds")
 
 
 class _Tuner:
@@ -164,7 +158,7 @@ class _Tuner:
 
     def _stand_in(self, candidate: Candidate) -> Any:
         exact = clone(self.search.estimator).set_params(**candidate)
-        model = getattr(exact, "_approximated", lambda _: None)(self.folds.samples)
+        model = declared(exact)._approximated(self.folds.samples)
         return model and model.set_params(random_state=self.settings.seed)
 
     def _attempt(self, candidate: Candidate, rows: int, searched: int) -> Tuned:
@@ -188,60 +182,24 @@ class _Tuner:
             notes.append("The solver stopped at its step limit, before it converged.")
         if self.folds.samples.weight is not None and not fitting.takes_weights(model):
             notes.append("It takes no row weights, so they reached only its threshold and figures.")
-        tuned = _summarise(model, found.held, found.threshold.threshold, self.settings)
-        tuned = self._with_ties_whole(tuned, found.held, folds)
-        return replace(
-            tuned, params=candidate, rows=rows, notes=tuple(notes), held_rows=folds.tested_rows
-        )
+        decision = self.objective.decision(found.held, found.threshold.threshold)
+        fit = CalibratedFit(model, decision, found.held, folds.tested_rows, rows, tuple(notes))
+        standing = self.objective.standing(found.held)
+        return _summarise(self._with_ties_whole(fit, folds), candidate, standing)
 
-    def _with_ties_whole(self, tuned: Tuned, held: OutOfFoldScores, folds: InnerFolds) -> Tuned:
+    def _with_ties_whole(self, fit: CalibratedFit, folds: InnerFolds) -> CalibratedFit:
         """The threshold placed again, if ties call for it. The choice of method ignores this."""
+        held = fit.held
         if held.scores.ndim == 2:
-            return tuned
-        scores = with_ties(held.scores, folds, partial(fitting.decision_function, tuned.estimator))
+            return fit
+        scores = with_ties(held.scores, folds, partial(fitting.decision_function, fit.estimator))
         if scores is held.scores:
-            return tuned
+            return fit
         held = replace(held, scores=scores)
         threshold = self.objective.threshold(held).threshold
-        decision, matrix = replace(tuned.decision, threshold=threshold), held.confusion(threshold)
-        return replace(tuned, held=held, decision=decision, inner_confusion=matrix.tolist())
+        return replace(fit, held=held, decision=replace(fit.decision, threshold=threshold))
 
 
-def _self_tuned(
-    search: Search, folds: InnerFolds, settings: TuningSettings, seconds: float | None
-) -> Tuned:
-    seconds = None if seconds is None else max(seconds, 0.01)
-    given = {"goal": settings.goal, "time_budget": seconds, "n_folds": settings.inner_folds}
-    model = clone(search.estimator).set_params(**{**given, **search.candidates[0]})
-    model._fit_folds(folds)
-    held = OutOfFoldScores.of_self_tuned(model.oof_scores_, folds.samples)
-    tuned = _summarise(model, held, 0.0, settings)
-    # Any other figure is that of a search's luckiest candidate; a blend averages such luck away.
-    # It gets a standard error's start, so none where it makes no errors and a simpler method ties.
-    start = settings.objective.standard_error(held, 0.0) if tuned.inner_value >= 0 else 0.0
-    return replace(
-        tuned,
-        params=search.candidates[0],
-        inner_value=tuned.inner_value + start,
-        rows=len(folds.samples),
-        notes=tuple(model.notes_),
-        held_rows=np.flatnonzero(
-            np.isfinite(model.oof_scores_.T.reshape(-1, len(folds.samples))[0])
-        ),
-    )
-
-
-def _summarise(
-    model: Any, held: OutOfFoldScores, threshold: float, settings: TuningSettings
-) -> Tuned:
-    objective = settings.objective
-    return Tuned(
-        params={},
-        inner_value=objective.standing(held),
-        inner_confusion=held.confusion(threshold).tolist(),
-        decision=objective.decision(held, threshold),
-        rows=0,
-        notes=(),
-        estimator=model,
-        held=held,
-    )
+def _summarise(fit: CalibratedFit, candidate: Candidate, standing: float) -> Tuned:
+    matrix = fit.held.confusion(fit.decision.threshold)
+    return Tuned(candidate, standing, matrix.tolist(), **vars(fit))

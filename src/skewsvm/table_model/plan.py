@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 
 from skewsvm.errors import InputError, TooLarge, option
 from skewsvm.methods import registry
-from skewsvm.model_selection.out_of_fold import Candidate
-from skewsvm.model_selection.tuner import Search, tunes_itself
+from skewsvm.model_selection.protocol import Candidate, declared, tunes_itself
+from skewsvm.model_selection.tuner import Search
 
 Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
@@ -76,7 +76,7 @@ class MethodPlan:
         return list(ParameterGrid([{k: p[k] for k in p if k not in idle} for p in parts]))
 
     def check_size(self, rows: float) -> None:
-        limit = getattr(self.estimator(), "_max_rows", None)
+        limit = declared(self.estimator())._max_rows
         if limit is not None and rows > limit:
             raise TooLarge(
                 f"{self.name} needs the whole kernel matrix, so it takes at most {limit:,} rows; "
@@ -91,7 +91,7 @@ class MethodPlan:
         positive = {k: 1 if len(labels) == 2 else None for k in given if _leaf(k) == "pos_label"}
         model.set_params(**_by_position(given, labels, changed_only=True), **seeds, **positive)
         candidates = [_by_position(c, labels) for c in self.candidates(n_columns)]
-        is_kernel_method = hasattr(model, "_shared_fits")
+        is_kernel_method = declared(model)._is_kernel_method
         return Search(model, candidates, self.name, SEARCH_ROWS if is_kernel_method else math.inf)
 
     def describe(self, params: Candidate) -> dict[str, Any]:

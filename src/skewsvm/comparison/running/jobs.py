@@ -14,11 +14,13 @@ from skewsvm.comparison.contenders import EXACT_ROWS, Contender
 from skewsvm.comparison.outcomes import FitFailure, FoldResult, Job, JobResult
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.running.schedule import Allowance
+from skewsvm.comparison.statistics.standings import preference
 from skewsvm.core.threads import budget, check_stop, thread_budget
 from skewsvm.errors import InputError
 from skewsvm.inspection.importance import column_losses
 from skewsvm.methods.svc.exact import SVC
 from skewsvm.model_selection.fitting import decision_function
+from skewsvm.model_selection.protocol import tunes_itself
 from skewsvm.model_selection.tuner import Tuned, tune
 
 # A method that cannot be chosen needs inner folds only to be tuned and to place its threshold.
@@ -80,7 +82,10 @@ class Runner:
             folds = folds if contender.can_win else folds.enough(_RARE_ROWS_FOR_A_YARDSTICK)
         seconds = seconds and max(0.0, seconds - (time.monotonic() - start))
         tuned = tune(search, folds, settings, seconds)
-        return replace(tuned, params=contender.plan.describe(tuned.params))
+        value = tuned.inner_value
+        if tunes_itself(search.estimator):
+            value += preference(tuned, problem.goal)
+        return replace(tuned, params=contender.plan.describe(tuned.params), inner_value=value)
 
 
 @cache

@@ -10,13 +10,33 @@ from skewsvm.decision.goals import Goal
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import binary_counts
 from skewsvm.metrics.intervals import ALPHA
+from skewsvm.model_selection.tuner import Tuned
 
 # Inner figures this close are a tie, which goes to the simpler method.
 TIE = 0.005
+_BOOTSTRAP_DRAWS = 200
 
 _SWAPS = 1000
 # More rows than this on which two methods differ are swapped in bundles.
 _MOST_BUNDLES = 512
+
+
+def preference(tuned: Tuned, goal: Goal) -> float:
+    """What is added to a blend's inner figure, so that it wins unless it loses by a standard error.
+
+    Any other figure is that of a search's luckiest candidate; a blend averages such luck away. It
+    gets nothing if it misses the goal's limit, or makes no errors, so a simpler method wins a tie.
+    """
+    assert tuned.held is not None
+    if tuned.inner_value < 0:
+        return 0.0
+    matrix = np.array(tuned.inner_confusion)
+    totals = matrix.sum(axis=1, keepdims=True)
+    counts = matrix / totals * np.bincount(tuned.held.actual)[:, None]
+    # A bootstrap within each class.
+    drawn = np.random.default_rng(0).gamma(counts, size=(_BOOTSTRAP_DRAWS, *matrix.shape))
+    shares = drawn / np.maximum(drawn.sum(axis=2, keepdims=True), 1e-300)
+    return float(np.std(goal.matrix_value(shares * totals)))
 
 
 def choose_winner(inner_values: Mapping[str, float]) -> str:

@@ -22,8 +22,10 @@ from skewsvm.metrics.counts import Confusion
 from skewsvm.model_selection.folds import Fold, InnerFolds
 from skewsvm.model_selection.growth import grow, timed
 from skewsvm.model_selection.objective import Objective
-from skewsvm.model_selection.out_of_fold import FoldFit, out_of_fold
+from skewsvm.model_selection.out_of_fold import out_of_fold
+from skewsvm.model_selection.protocol import FoldFit
 from skewsvm.model_selection.racing import race
+from skewsvm.model_selection.samples import restored_weights
 from skewsvm.model_selection.ties import with_ties
 
 # A penalty on uneven factors: with few rare rows, the best member is mostly the luckiest.
@@ -122,7 +124,7 @@ class Blender:
         scores = np.array(map_threads(lambda member: _oof_scores(member, folds), members))
         tested = folds.tested_rows
         positive = folds.samples.y[tested] == 1
-        weight = _tested_weights(folds)
+        weight = restored_weights(folds.samples.y, folds.samples.weight, tested)
         factors = stack(positive, scores, weight)
         parts, described, converged = self._fit_members(members, factors, folds)
         # Finer differences are float32's noise, which must not pass for a spread of scores.
@@ -178,11 +180,3 @@ def _run(member: Member, folds: Any) -> list[FoldFit]:
 
 def _oof_scores(member: Member, folds: InnerFolds) -> Floats:
     return np.hstack([fit.scores for fit in _run(member, folds) if fit.scores is not None])
-
-
-def _tested_weights(folds: InnerFolds) -> Floats:
-    """The tested rows' weights, with the classes in the proportions of all rows."""
-    y, tested = folds.samples.y, folds.tested_rows
-    weight = np.ones(len(y)) if folds.samples.weight is None else folds.samples.weight
-    thinning = np.bincount(y, weight) / np.bincount(y[tested], weight[tested])
-    return weight[tested] * thinning[y[tested]]

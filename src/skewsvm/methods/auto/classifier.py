@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skewsvm.core.arrays import Floats, Rows
-from skewsvm.core.forms import Form
+from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.kernels import Kernel, dense_if_cheap
 from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import budget, serial_blas
@@ -21,15 +21,15 @@ from skewsvm.errors import TooFewRows
 from skewsvm.inspection.background import Background, choose_background
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.inspection.explainer import Explainer
-from skewsvm.methods.auto.blending import Blender
+from skewsvm.methods.auto.blending import Blender, FittedBlend
 from skewsvm.methods.auto.families import families_for
 from skewsvm.methods.auto.pair_folds import PairFolds, split_classes
 from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.method import Method
+from skewsvm.methods.base.pairs import Machine
 from skewsvm.methods.base.settings import (
     NONE,
     POSITIVE,
-    check_settings,
     estimator,
     instance_of,
     integer,
@@ -40,7 +40,10 @@ from skewsvm.methods.base.task import Task
 from skewsvm.methods.base.typical_row import typical_row
 from skewsvm.methods.base.validation import TrainingData, check_rows, check_training_data
 from skewsvm.model_selection.folds import InnerFolds
-from skewsvm.model_selection.samples import Samples
+from skewsvm.model_selection.objective import OutOfFoldScores
+from skewsvm.model_selection.protocol import CalibratedFit, Candidate, SelfTuning
+from skewsvm.model_selection.samples import Samples, restored_weights
+from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.tables.axes import check_indexes
 
 if TYPE_CHECKING:
@@ -48,7 +51,7 @@ if TYPE_CHECKING:
 
 
 @estimator
-class AutoSVC(Method):
+class AutoSVC(Method, SelfTuning):
     """Blends kernel machines that learn their own metric, places the threshold and calibrates.
 
     Each member learns how much every column counts, and where along it the class changes. Their
@@ -133,8 +136,7 @@ class AutoSVC(Method):
         -------
         self
         """
-        check_settings(self)
-        vars(self).pop("_machines", None)  # a failed refit must not pair them with new labels
+        self._start_fit()
         given, encoder, notes = self._read(X, y, sample_weight, groups, times)
         data, seed = given.without_idle_rows(precomputed=False), self._seed()
         present, codes = np.unique(data.codes, return_inverse=True)
@@ -204,11 +206,26 @@ class AutoSVC(Method):
             self.feature_names_in_ = np.array([c.name for c in table.choices], dtype=object)
         return replace(data, X=table), TableEncoder(), notes
 
-    def _fit_folds(self, folds: InnerFolds) -> None:
-        """Fit on the encoded rows of folds that others share; later rows must come encoded too."""
-        check_settings(self)
-        self._fit_pairs(folds, np.arange(folds.samples.n_classes))
-        self.encoder_, self.n_features_in_ = None, folds.whole.X.shape[1]
+    def _fit_folds(
+        self,
+        candidate: Candidate,
+        folds: InnerFolds,
+        settings: TuningSettings,
+        seconds: float | None,
+    ) -> CalibratedFit:
+        samples, seconds = folds.samples, None if seconds is None else max(seconds, 0.01)
+        given = {"goal": settings.goal, "time_budget": seconds, "n_folds": settings.inner_folds}
+        positive = 1 if samples.n_classes == 2 else None
+        model = clone(self).set_params(**given | candidate | {"pos_label": positive})
+        model._start_fit()
+        model._fit_pairs(folds, np.arange(samples.n_classes))
+        model.encoder_, model.n_features_in_ = None, folds.whole.X.shape[1]
+        rows = _scored_rows(model.oof_scores_)
+        tested, scores = samples.with_rows(None).thinned(rows), model.oof_scores_[rows]
+        labels = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        held = OutOfFoldScores(tested.y, scores, labels, tested.weight)
+        decision = replace(model.decision_, goal=settings.goal)
+        return CalibratedFit(model, decision, held, rows, len(samples), tuple(model.notes_))
 
     def _fit_pairs(self, folds: InnerFolds, classes: Any) -> tuple[TrainingData, list[FitState]]:
         """Fit a blend for each pair of classes, and calibrate. Also returns the encoded rows."""
@@ -217,14 +234,13 @@ class AutoSVC(Method):
             whole = folds.whole
             data = check_training_data(copy.copy(self), whole.X, whole.y, whole.weight, None, None)
             data, counted = replace(data, classes=classes), data.weight > 0
-            self._folds = folds
-            try:
-                store = KernelStore(dense_if_cheap(data.X), Kernel("linear"))
-                fit_states = self._fit_rows(store, data, np.flatnonzero(counted), None)
-            finally:
-                del self._folds
-            blends = vars(self).pop("_blend")
-            blends = blends if len(fit_states) > 1 else [blends]
+            store = KernelStore(dense_if_cheap(data.X), Kernel("linear"))
+            machines, blends, fit_states = [], [], []
+            for pair, task in self._tasks(store, data, np.flatnonzero(counted), None):
+                blends.append(self._fit_blend(task, folds))
+                machines.append(Machine(*pair, blends[-1].form))
+                fit_states.append(task.fit_state)
+            self._keep(machines, fit_states)
             where = "For some pairs of classes: " * (len(blends) > 1)
             self.notes_ = list(dict.fromkeys(where + n for blend in blends for n in blend.notes))
             codes = np.unique(data.codes[counted], return_inverse=True)[1]
@@ -234,9 +250,9 @@ class AutoSVC(Method):
         self.oof_scores_ = _spread_out(scores, counted)
         return data, fit_states
 
-    def _fit_binary(self, task: Task) -> Form:
-        y, classes = self._folds.samples.y[task.rows], len(self.classes_)
-        folds = PairFolds(self._folds, y[task.positives[0]], y[task.negatives[0]])
+    def _fit_blend(self, task: Task, all_folds: InnerFolds) -> FittedBlend:
+        y, classes = all_folds.samples.y[task.rows], len(self.classes_)
+        folds = PairFolds(all_folds, y[task.positives[0]], y[task.negatives[0]])
         families = families_for(task.store.X, pairs=classes * (classes - 1) // 2)
         blender = Blender(families, parse_goal(self.goal), int(task.rng.integers(2**30)))
         if len(folds):
@@ -253,8 +269,8 @@ class AutoSVC(Method):
                 "on both sides of a split, but the groups or times allow no such split."
             )
         task.fit_state.converged = blend.converged
-        task.report(members_=blend.members, _blend=blend)
-        return blend.form
+        task.report(members_=blend.members)
+        return blend
 
     def _out_of_fold(self, X: Rows, codes: np.ndarray, by_pair: list[Floats]) -> Floats:
         """A pair's machine never saw the rows of other classes, so it scores those itself."""
@@ -270,11 +286,9 @@ class AutoSVC(Method):
         return self._decide(scores)
 
     def _calibrate(self, codes: np.ndarray, scores: Floats, weight: Floats) -> None:
-        tested = np.isfinite(scores.reshape(len(codes), -1)).all(axis=1)
-        totals = np.bincount(codes, weight)
-        codes, weight = codes[tested], weight[tested]
-        weight = weight * totals[codes] / np.bincount(codes, weight)[codes]
-        actual = self.classes_[codes] == self.pos_label_ if len(totals) == 2 else codes
+        tested = _scored_rows(scores)
+        codes, weight = codes[tested], restored_weights(codes, weight, tested)
+        actual = self.classes_[codes] == self.pos_label_ if scores.ndim == 1 else codes
         rising = self._rising(scores[tested])
         self.decision_ = Decision.fit(self.goal, actual, rising, weight, threshold=0.0)
         self.threshold_ = self.decision_.probability_threshold
@@ -286,7 +300,6 @@ class AutoSVC(Method):
         self.background_ = choose_background(parts, X, samples.weight, self._rising_scores)
         share = np.average(self.classes_[samples.y] == self.pos_label_, weights=samples.weight)
         self.prevalence_ = float(share) if len(self.classes_) == 2 else None
-        vars(self).pop("profile_", None)
         if encoder is not None:
             from skewsvm.tables.profile import make_profile
 
@@ -307,7 +320,7 @@ class AutoSVC(Method):
         with budget(threads=self.n_jobs), serial_blas():
             return self._pair_scores(encoder.transform(X))
 
-    def _shared_fits(self, candidates: Sequence[dict[str, Any]]) -> None:
+    def _shared_fits(self, candidates: Sequence[Candidate]) -> None:
         return None
 
     def __sklearn_tags__(self) -> Tags:
@@ -334,6 +347,10 @@ def _holds_only_numbers(X: Any) -> bool:
         return values.dtype.kind in "biufO" and not np.isnan(values.astype(float, copy=False)).any()
     except (TypeError, ValueError):
         return False
+
+
+def _scored_rows(scores: Floats) -> Indices:
+    return np.flatnonzero(np.isfinite(scores.reshape(len(scores), -1)).all(axis=1))
 
 
 def _spread_out(scores: Floats, present: np.ndarray) -> Floats:

@@ -1,9 +1,9 @@
 """The estimator contract, written once. A method subclasses a base and writes `_fit_binary`."""
 
 import warnings
-from abc import ABCMeta, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from abc import ABCMeta
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,7 +21,6 @@ from skewsvm.estimators import Classifier
 from skewsvm.methods.base import pairs
 from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.frame_kernel import function_kernel
-from skewsvm.methods.base.pairs import lay_out
 from skewsvm.methods.base.settings import (
     ANYTHING,
     FUNCTION,
@@ -44,13 +43,13 @@ from skewsvm.methods.base.validation import (
     column_name,
     variance,
 )
-from skewsvm.model_selection.samples import Samples
+from skewsvm.model_selection.protocol import Candidate, Tunable
 
 JOBS = NONE | Rule(lambda n: integer(-(2**31)).allows(n) and n != 0, "an integer other than 0")
 
 
 @estimator
-class Method(Classifier, metaclass=ABCMeta):
+class Method(Tunable, Classifier, metaclass=ABCMeta):
     """Validation, labels, weights, one-vs-one and prediction for every method."""
 
     pos_label: Any = setting(
@@ -60,12 +59,11 @@ class Method(Classifier, metaclass=ABCMeta):
         None, JOBS, "int or None\nThreads. None means those that an enclosing loop leaves free."
     )
 
-    #: The most rows that a method which needs the whole kernel matrix accepts.
-    _max_rows: ClassVar[int | None] = None
+    _is_kernel_method = True
 
-    @abstractmethod
     def _fit_binary(self, task: Task) -> Form:
         """Fit one pair of classes. Leave `self` alone: use `task.report` and `task.note`."""
+        raise NotImplementedError
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None
@@ -88,8 +86,7 @@ class Method(Classifier, metaclass=ABCMeta):
         -------
         self
         """
-        check_settings(self)
-        self.__dict__.pop("_machines", None)  # a failed refit must not pair them with new labels
+        self._start_fit()
         given = check_training_data(self, X, y, sample_weight, groups, times)
         data = given.without_idle_rows(self._is_precomputed)
         with budget(threads=self.n_jobs), serial_blas():
@@ -120,7 +117,7 @@ class Method(Classifier, metaclass=ABCMeta):
     def _is_precomputed(self) -> bool:
         return getattr(self, "kernel", None) == "precomputed"
 
-    def _shared_fits(self, candidates: Sequence[dict[str, Any]]) -> SharedFits | None:
+    def _shared_fits(self, candidates: Sequence[Candidate]) -> SharedFits | None:
         """The tuner's fast path. It goes round the public methods, so it is not for their heirs."""
         own = getattr(self, "kernel", None)
         kernels = [own, *(candidate.get("kernel", own) for candidate in candidates)]
@@ -129,12 +126,11 @@ class Method(Classifier, metaclass=ABCMeta):
         ours = all(method.__module__.startswith("skewsvm.") for method in public)
         return SharedFits(self, candidates) if same_input and ours else None
 
-    def _stand_in_for(self, shortage: float) -> None:
-        """Prepare to score as a fit on `shortage` times as many rows would."""
-
-    def _approximated(self, samples: Samples) -> "Method | None":
-        """An estimator of the same model in time linear in the rows, if there is one."""
-        return None
+    def _start_fit(self) -> None:
+        """Forget the last fit, so that a failed one cannot pair old machines with new labels."""
+        check_settings(self)
+        for name in [name for name in vars(self) if name == "_machines" or name.endswith("_")]:
+            delattr(self, name)
 
     def _resolve_kernel(self, X: Rows, weight: Floats) -> Kernel:
         """The kernel of the shared store; a method without one still gets its rows from there."""
@@ -154,31 +150,37 @@ class Method(Classifier, metaclass=ABCMeta):
         self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
     ) -> list[FitState]:
         """Fit on some rows of checked data. A search calls this, with `memory` for warm starts."""
+        machines, fit_states = [], []
+        for pair, task in self._tasks(store, data, rows, memory):
+            machines.append(pairs.Machine(*pair, self._fit_binary(task)))
+            fit_states.append(task.fit_state)
+        self._keep(machines, fit_states)
+        return fit_states
+
+    def _tasks(
+        self, store: KernelStore, data: TrainingData, rows: Indices, memory: dict[Any, Any] | None
+    ) -> Iterator[tuple[tuple[int, int], Task]]:
+        """Set the classes, and yield each pair's positions in them with its task."""
         kept = {} if memory is None else memory
         if "layout" not in kept:
-            kept["layout"] = lay_out(data, rows, self.pos_label, self._seed(), type(self).__name__)
+            kept["layout"] = pairs.lay_out(
+                data, rows, self.pos_label, self._seed(), type(self).__name__
+            )
         layout = kept["layout"]
         self.classes_, self.pos_label_ = layout.classes, layout.rarest
-        settings, machines, fit_states = self._solver_settings(), [], []
-        for (minority, majority), stream, columns in layout.pairs:
-            task = Task(
-                store=store,
-                rng=stream.from_the_start(),
-                fit_state=FitState(
-                    None if memory is None else kept.setdefault((minority, majority), {})
-                ),
-                method=type(self).__name__,
-                **columns,
-                **settings,
-            )
-            machines.append(pairs.Machine(minority, majority, self._fit_binary(task)))
-            fit_states.append(task.fit_state)
+        settings: Any = {"method": type(self).__name__, **self._solver_settings()}
+        for pair, stream, columns in layout.pairs:
+            state = FitState(None if memory is None else kept.setdefault(pair, {}))
+            rng = stream.from_the_start()
+            yield pair, Task(store=store, rng=rng, fit_state=state, **columns, **settings)
+
+    def _keep(self, machines: list[pairs.Machine], fit_states: list[FitState]) -> None:
+        """Set the machines, and the attributes that their tasks reported."""
         self._machines = tuple(machines)
         self.converged_ = all(fit_state.converged for fit_state in fit_states)
         for name in {name for fit_state in fit_states for name in fit_state.facts}:
             values = [fit_state.facts.get(name) for fit_state in fit_states]
             setattr(self, name, values[0] if len(values) == 1 else values)
-        return fit_states
 
     def _seed(self) -> int:
         state = getattr(self, "random_state", 0)

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Generator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -11,17 +11,15 @@ from sklearn.base import clone
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import KernelStore
+from skewsvm.estimators import Classifier
 from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.pairs import Machine
 from skewsvm.methods.base.settings import check_settings
 from skewsvm.methods.base.validation import TrainingData, check_rows, check_training_data
 from skewsvm.methods.base.warm_starts import CarriedSVM
 from skewsvm.model_selection.folds import Fold
-from skewsvm.model_selection.out_of_fold import Candidate, Fits, FoldFit, timed_fit
+from skewsvm.model_selection.protocol import Candidate, Fits, FoldFit, timed_fit
 from skewsvm.model_selection.samples import Samples
-
-if TYPE_CHECKING:
-    from skewsvm.methods.base.method import Method
 
 # A few stores of few rows stay with those rows, for the next round or the next method.
 _KEPT_ROWS, _KEPT_STORES = 2_000, 4
@@ -33,7 +31,7 @@ class SharedFits(Fits):
     All paths with the same rows and kernel share one store. The fits issue no warnings.
     """
 
-    def __init__(self, estimator: "Method", candidates: Sequence[Candidate]) -> None:
+    def __init__(self, estimator: Classifier, candidates: Sequence[Candidate]) -> None:
         super().__init__(clone(estimator), candidates)
         self._data: dict[Samples, TrainingData] = {}
         self._columns: dict[Samples, dict[str, Any]] = {}
@@ -70,7 +68,7 @@ class SharedFits(Fits):
 
         carrier: _Carrier | None = None
 
-        def fit(model: "Method") -> None:
+        def fit(model: Classifier) -> None:
             nonlocal carrier
             # A carrier that fails, or raises, is dropped.
             last, carrier = carrier, None
@@ -106,14 +104,14 @@ class SharedFits(Fits):
         self._data[rows], self._columns[rows] = rows.cache[key]
         self._test[fold] = fold.test.cache[key]
 
-    def _score(self, model: "Method", X: Rows) -> tuple[Floats, np.ndarray]:
+    def _score(self, model: Classifier, X: Rows) -> tuple[Floats, np.ndarray]:
         pair_scores = model._pair_scores(X)
         return model._decide(pair_scores), model.classes_[model._choose(pair_scores)]
 
     def _train(self, fold: Fold) -> Indices:
         return fold.train[self._data[fold.samples].weight[fold.train] > 0]
 
-    def _configure(self, place: int) -> "Method":
+    def _configure(self, place: int) -> Classifier:
         candidate = self.candidates[place]
         if any("__" in name or name not in vars(self.estimator) for name in candidate):
             model = clone(self.estimator).set_params(**candidate)
@@ -139,11 +137,11 @@ class SharedFits(Fits):
 class _Carrier(NamedTuple):
     """A fitted model whose every machine is a `CarriedSVM`."""
 
-    first: "Method"
+    first: Classifier
     svms: list[CarriedSVM]
 
     @classmethod
-    def of(cls, model: "Method", fit_states: list[FitState]) -> "_Carrier | None":
+    def of(cls, model: Classifier, fit_states: list[FitState]) -> "_Carrier | None":
         """None unless the method's answers are those very SVMs, solved at the model's own C."""
         svms = [
             svm
@@ -152,7 +150,7 @@ class _Carrier(NamedTuple):
         ]
         return cls(model, svms) if len(svms) == len(fit_states) and model.converged_ else None
 
-    def advance(self, model: "Method") -> bool:
+    def advance(self, model: Classifier) -> bool:
         """Fit a model that differs from the first in a larger C alone, if that C is finite."""
         C = float(model.C)
         if np.inf == C:
@@ -164,7 +162,7 @@ class _Carrier(NamedTuple):
         return True
 
 
-def _twin(model: "Method") -> "Method":
+def _twin(model: Classifier) -> Classifier:
     """A shallow copy. `copy.copy` goes through scikit-learn's pickling hooks, which are slow."""
     twin = object.__new__(type(model))
     vars(twin).update(vars(model))
@@ -184,7 +182,7 @@ class _Stores:
     def expect(self, rows: Samples, kernel: Kernel) -> None:
         self._remaining[rows, kernel] += 1
 
-    def open(self, rows: Samples, kernel: Kernel, model: "Method", X: Rows) -> KernelStore:
+    def open(self, rows: Samples, kernel: Kernel, model: Any, X: Rows) -> KernelStore:
         with self._lock:
             if (rows, kernel) not in self._open:
                 kept = rows.cache.setdefault("stores", {})
