@@ -215,7 +215,7 @@ def test_an_accent_far_down_the_file_decides_the_encoding(write):
         (after_line(3, "1,2\n"), "Line 4 .* has 2 cells"),
         (after_line(3, "1,2,Bern, CH,no\n"), "Line 4 .* has 5 cells.*double quotes"),
         ("claim id  size  class\n" + "7  1.5  no\n" * 5, "two words in quotes"),
-        (after_line(3, '1,2,Bern,"no\n'), "Line 4 .* quote that is not closed"),
+        (after_line(3, '1,2,"Bern, CH,no\n'), "Line 4 opens a quote that is not closed"),
         (after_line(1, "mm,kg,name,label\n"), "could each be the header.*--header-line"),
         (text(header=["2023", "2024", "town", "class"]), "may be a header.*--header-line 1"),
         ("a,b,c\n" + "1,5,2,5,no\n" * 5, "decimal comma"),

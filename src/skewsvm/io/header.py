@@ -16,6 +16,8 @@ from skewsvm.tables.cells.text import distinct_names, listed, name_key, quoted
 _VALUE = re.compile(r"[-+\u2212($€£¥ ]*[.,]?\d[-+\d.,:/'\s%)$€£eETZ]*|[-+]?(?i:inf|infinity)")
 # Words that fill a row of data, where a row of units has mm or kg.
 _NO_VALUE = re.compile(r"(?i)missing|unknown|unk|undefined|nil|n\.?[ad]\.?|not \w+|no data|\?+")
+# A rule under the header, or the units of columns that have none.
+_DASHES = re.compile(r"[(\[:]?[-=\u2010-\u2015\u2212]*[)\]:]?")
 _SAMPLE_ROWS, _SAMPLE_CELLS = 400, 200_000
 
 
@@ -35,7 +37,8 @@ class _Sample:
         self.rows = [rows.row(i) for i in range(min(most, len(rows)))]
         self.lines = rows.lines[:most].tolist()
         self.blank = MISSING | NO_NUMBER | set(missing)
-        half = self.rows[len(self.rows) // 2 :]
+        # Of three rows, the second may be units.
+        half = self.rows[2:] if len(self.rows) == 3 else self.rows[len(self.rows) // 2 :]
         lengths = Counter(map(len, half))
         self.length = max(lengths, key=lambda length: (lengths[length], length))
         self.body = [row for row in half if len(row) == self.length]
@@ -135,7 +138,8 @@ def find_header(rows: CellRows, source: Source) -> Header:
 
 
 def _is_units(row: list[str], sample: _Sample) -> bool:
-    if all(re.fullmatch(r":?-{2,}:?|=+|", cell) for cell in row):
+    # In a table of one column, a lone dash is more likely a missing value.
+    if all(map(_DASHES.fullmatch, row)) and row != ["-"]:
         return True
     has_value = any(_VALUE.fullmatch(cell) or _NO_VALUE.fullmatch(cell) for cell in row)
     return not has_value and sample.is_wordy(row) and not sample.has_known_word(row)

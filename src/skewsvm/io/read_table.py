@@ -10,6 +10,7 @@ import polars as pl
 from skewsvm.errors import SkewSVMWarning
 from skewsvm.io.read import read_file
 from skewsvm.tables.cells.numbers import parse_numbers
+from skewsvm.tables.cells.text import is_nested, listed
 from skewsvm.tables.dataset import ColumnNames, Dataset, make_dataset
 from skewsvm.tables.options import ReadOptions
 
@@ -88,6 +89,10 @@ def read_table(
         return dataset.features, y
     cells = table.frame[dataset.rows]
     names = [c.name for c in dataset.columns if c.kind not in ("target", "dropped", "aside")]
+    if nested := [name for name in names if is_nested(cells[name])]:
+        message = f"Columns of lists, records or bytes were left out: {listed(nested)}."
+        warnings.warn(message, SkewSVMWarning, 2)
+    names = [name for name in names if name not in nested]
     return pd.DataFrame({n: _typed(cells[n], dataset, table.options.decimal) for n in names}), y
 
 
@@ -105,6 +110,8 @@ def _typed(cells: pl.Series, dataset: Dataset, decimal: str | None) -> Any:
         numbers, strays = parse_numbers(cells, decimal or ".")
         return (cells if strays.any() or (numbers.abs() > 2**53).any() else numbers).to_numpy()
     values = dataset.features[cells.name]
+    if isinstance(values.dtype, pl.Enum):
+        return pd.Categorical(values.to_numpy(), values.dtype.categories.to_list())
     if values.dtype != pl.String:
         return values.to_numpy()
     is_category = any(c.name == cells.name and c.kind == "text" for c in dataset.columns)

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TextIO
 
@@ -35,17 +35,20 @@ class CellRows:
     starts: np.ndarray
     counts: np.ndarray
     lines: np.ndarray
+    unclosed: tuple[int, ...] = ()  # the lines on which a quote was ignored
 
     @classmethod
-    def of(cls, cells: pl.Series, counts: Any, lines: Any) -> "CellRows":
+    def of(cls, cells: pl.Series, counts: Any, lines: Any, unclosed: Any = ()) -> "CellRows":
         counts = np.asarray(counts, dtype=np.int64)
-        return cls(trim(cells), np.cumsum(counts) - counts, counts, np.asarray(lines))
+        return cls(trim(cells), np.cumsum(counts) - counts, counts, np.asarray(lines), (*unclosed,))
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def __getitem__(self, index: Any) -> "CellRows":
-        return CellRows(self.cells, self.starts[index], self.counts[index], self.lines[index])
+        return replace(
+            self, starts=self.starts[index], counts=self.counts[index], lines=self.lines[index]
+        )
 
     def row(self, position: int) -> list[str]:
         return self.cells.slice(int(self.starts[position]), int(self.counts[position])).to_list()
@@ -97,9 +100,12 @@ def split_plain(block: str, dialect: Dialect, line: int) -> tuple[CellRows, int]
 def _split_quoted(
     block: str, rest: TextIO, dialect: Dialect, name: str, line: int
 ) -> tuple[CellRows, int]:
-    """Split with the csv module, which reads on into `rest` while a quote is open."""
+    """Split with the csv module, which reads on into `rest` while a quote is open.
+
+    A stray quote must not swallow the rows below it, so one that is not closed is ignored.
+    """
     lines = io.StringIO(block).readlines()
-    length, position, start = len(lines), 0, 0
+    position = start = 0
     form: dict[str, Any] = {
         "delimiter": dialect.separator,
         "quotechar": dialect.quote,
@@ -121,23 +127,42 @@ def _split_quoted(
         return bool(text)
 
     cells: list[str] = []
-    counts, numbers = [], []
-    try:
-        for row in csv.reader(feed(), **form):
-            if position - start > 1:  # A stray quote must not swallow the rows below it.
-                list(csv.reader(lines[start:position], strict=True, **form))
-            cells += row
-            counts.append(len(row))
-            numbers.append(line + start)
-            start = position
-            if position >= length:
-                break
-    except csv.Error:
-        raise InputError(
-            f"Line {line + start} of {name} opens a quote that is not closed, or has a cell of "
-            f"more than {csv.field_size_limit():,} characters."
-        ) from None
-    return CellRows.of(pl.Series(cells, dtype=pl.String), counts, numbers), position
+    counts, numbers, unclosed = [], [], []
+    reader = csv.reader(feed(), **form)
+    while start < len(lines):
+        try:
+            row = next(reader)
+            if position - start > 1:
+                _check_one_row(lines[start:position], len(row), form)
+        except csv.Error:
+            if len(lines[start]) > csv.field_size_limit():
+                raise InputError(
+                    f"Line {line + start} of {name} has a cell of more than "
+                    f"{csv.field_size_limit():,} characters."
+                ) from None
+            row = _split_around_quote(lines[start], dialect, form)
+            unclosed.append(line + start)
+            position, reader = start + 1, csv.reader(feed(), **form)
+        cells += row
+        counts.append(len(row))
+        numbers.append(line + start)
+        start = position
+    return CellRows.of(pl.Series(cells, dtype=pl.String), counts, numbers, unclosed), position
+
+
+def _check_one_row(lines: list[str], width: int, form: dict[str, Any]) -> None:
+    """Raise `csv.Error` unless a quoted cell truly joins these lines."""
+    list(csv.reader(lines, strict=True, **form))
+    # Two stray quotes can pair up. Prose has commas, but not a row's tabs on each of its lines.
+    if form["delimiter"] == "\t" and {line.count("\t") for line in lines} == {max(width - 1, 1)}:
+        raise csv.Error
+
+
+def _split_around_quote(text: str, dialect: Dialect, form: dict[str, Any]) -> list[str]:
+    """The cells before the quote that stays open, and then the rest without regard to quotes."""
+    spaced = dialect.separator == " "
+    *closed, rest = next(csv.reader([" ".join(text.split()) if spaced else text], **form))
+    return [*closed, *rest.split(dialect.separator)]
 
 
 def by_column(rows: CellRows, width: int, name: str, spaced: bool = False) -> pl.Series:
@@ -145,7 +170,9 @@ def by_column(rows: CellRows, width: int, name: str, spaced: bool = False) -> pl
     ragged = np.flatnonzero((rows.counts < width) | (rows.filled(width) > 0))
     if len(ragged):
         row = rows.row(ragged[0])
-        if spaced:
+        if opened := [line for line in rows.unclosed if 0 <= rows.lines[ragged[0]] - line <= 1]:
+            cause = f"Line {opened[0]} opens a quote that is not closed: close it or remove it."
+        elif spaced:
             cause = (
                 "Where spaces separate cells, write two words in quotes and an empty cell as NA."
             )

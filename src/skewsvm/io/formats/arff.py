@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import TextIO
 
 import polars as pl
@@ -13,7 +14,6 @@ from skewsvm.io.header import Header
 from skewsvm.io.source import Source, read_block
 from skewsvm.io.splitting import BLOCK_CHARACTERS, CellRows, Dialect, split_plain
 from skewsvm.tables import limits
-from skewsvm.tables.cells.spelling import MISSING
 from skewsvm.tables.cells.text import distinct_names, match_name, match_names, quoted
 from skewsvm.tables.table import Table
 
@@ -29,12 +29,20 @@ _NOT_PLAIN = re.compile(r"""['"%{]|[^\s,][ \t]+[^\s,]""")
 _WEIGHT = re.compile(r"[,\s]\s*\{[\d.]+\}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _BATCH_CELLS = 2**20
+# A date's pattern is in the letters of Java's SimpleDateFormat.
+_JAVA_FIELD = re.compile(r"'[^']*'|([A-Za-z])\1*")
+_CODES = {"y": "%Y", "yy": "%y", "Y": "%Y", "YY": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B"}
+_CODES |= {"d": "%d", "D": "%j", "E": "%a", "EEEE": "%A", "H": "%H", "h": "%I", "a": "%p"}
+_CODES |= {"m": "%M", "s": "%S", "S": "%f", "z": "%Z", "Z": "%z", "X": "%z"}
+# A year alone is a number, and a time of day a duration.
+_CALENDAR = re.compile(r"(?i:date)\s+((?=.*[yY])(?=.*[MD]).*)")
 
 
 @dataclass
 class _Declarations:
     names: list[str] = field(default_factory=list)
     levels: list[list[str]] = field(default_factory=list)  # none for a column that is not nominal
+    dates: dict[int, str] = field(default_factory=dict)  # patterns, by the column's position
     inputs: list[str] = field(default_factory=list)
     output: str = ""
     lines: int = 0
@@ -53,17 +61,44 @@ def read_arff(text: TextIO, head: str, source: Source, lines: int) -> Iterator[T
     inputs = match_names(declared.inputs, names)
     # A list that names other columns than those declared is a slip, and is not followed.
     listed = declared.inputs and len(inputs) == len(declared.inputs)
-    yield from grid_tables(
+    tables = grid_tables(
         _split_rows(text, declared, source),
         source,
         ["Read as ARFF or KEEL."],
         lines=lines,
         header=Header(names, names, 0, []),
-        levels={name: levels for name, levels in nominal.items() if MISSING.intersection(levels)},
-        nominal=frozenset(nominal),
+        levels=nominal,
         aside=frozenset(names if listed else ()) - {*inputs.values(), target or names[-1]},
         default_target=target,
     )
+    for table in tables:
+        for j, pattern in declared.dates.items() if source.options.date_format is None else ():
+            table = _with_iso_dates(table, names[j], pattern)
+        yield table
+
+
+def _with_iso_dates(table: Table, name: str, pattern: str) -> Table:
+    """Rewrite a column from its declared pattern, so that nothing about it is left to guess."""
+    form = _JAVA_FIELD.sub(_strftime_code, pattern.replace("%", "%%"))
+    cells, dates, misfits = table.frame[name], {}, []
+    for cell in cells.drop_nulls().unique(maintain_order=True):
+        try:
+            dates[cell] = datetime.strptime(cell, form).isoformat()
+        except (ValueError, re.error):
+            misfits.append(cell)
+    notes = [
+        f"Column {quoted(name)} has cells that do not fit its pattern {quoted(pattern)}, such as "
+        f"{quoted(cell)}."
+        for cell in misfits[:1]
+    ]
+    frame = table.frame.with_columns(cells.replace(dates))
+    return replace(table, frame=frame, notes=(*table.notes, *notes))
+
+
+def _strftime_code(field: re.Match[str]) -> str:
+    if field[0][0] == "'":  # text in quotes, or two quotes for one
+        return field[0][1:-1] or "'"
+    return _CODES.get(field[0][:4]) or _CODES.get(field[1], field[0])
 
 
 def _read_declarations(text: TextIO, name: str) -> _Declarations:
@@ -79,6 +114,8 @@ def _read_declarations(text: TextIO, name: str) -> _Declarations:
         elif keyword.startswith("@input"):
             declared.inputs += filter(None, _split_at_commas("".join(line.split(maxsplit=1)[1:])))
         elif attribute := _ATTRIBUTE.match(line):
+            if date := _CALENDAR.match(_without_remark(attribute[2])):
+                declared.dates[len(declared.names)] = _unquote(date[1])
             declared.names.append(_unquote(attribute[1]))
             declared.levels.append(_read_levels(attribute[2]))
             limits.check_width(name, len(declared.names))

@@ -1,5 +1,6 @@
 """What delimited text, ARFF and sheets share: rows of text cells become tables."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -14,9 +15,11 @@ from skewsvm.io.source import Source
 from skewsvm.io.splitting import CellRows, by_column, to_frame
 from skewsvm.tables import limits
 from skewsvm.tables.cells.numbers import decimal_marks
-from skewsvm.tables.cells.spelling import MISSING
+from skewsvm.tables.cells.spelling import MISSING, value_key
 from skewsvm.tables.cells.text import blank_missing, marker_spellings, match_name
 from skewsvm.tables.table import Table
+
+_UNCLOSED = "opens a quote that is not closed; such quotes were ignored."
 
 
 def grid_tables(
@@ -31,7 +34,7 @@ def grid_tables(
 ) -> Iterator[Table]:
     """A table for each batch of a file of about `lines` lines; `facts` are fields of Table.
 
-    `levels` has the declared levels of the columns in which some read like a marker for missing.
+    A column with declared `levels` becomes an Enum.
     """
     first = next(batches, None)
     if first is None:
@@ -49,6 +52,8 @@ def grid_tables(
         if repeats.any():
             rows = rows[~repeats]
             notes = [*dict.fromkeys([*notes, "Rows that repeat the header were skipped."])]
+        if rows.unclosed and not any(_UNCLOSED in note for note in notes):
+            notes.append(f"Line {rows.unclosed[0]} {_UNCLOSED}")
         cells = by_column(rows, len(header.names), source.name, source.options.separator == " ")
         frame = to_frame(blank_missing(cells, markers), header.names)
         if levels:
@@ -76,9 +81,15 @@ def _trained_levels(source: Source, names: list[str]) -> dict[str, list[str]]:
 
 
 def _declared(cells: pl.Series, levels: list[str], markers: list[str]) -> pl.Series:
-    missing = cells.is_in([*MISSING.difference(levels), *markers])
-    cells = cells.set(missing, None)
-    return cells.cast(pl.Enum(list(dict.fromkeys([*levels, *cells.drop_nulls().unique()]))))
+    """Another spelling of just one declared level is that level. Any other cell is a new one."""
+    cells = cells.set(cells.is_in([*MISSING.difference(levels), *markers]), None)
+    others = cells.filter(~cells.is_in(levels)).unique(maintain_order=True).to_list()
+    if others:
+        keys = Counter(map(value_key, levels))
+        sole = {key: level for level in levels if keys[key := value_key(level)] == 1}
+        meant = {cell: sole.get(value_key(cell), cell) for cell in others}
+        cells, levels = cells.replace(meant), [*levels, *meant.values()]
+    return cells.cast(pl.Enum(list(dict.fromkeys(levels))))
 
 
 def _find_decimal(rows: CellRows, source: Source) -> tuple[str | None, list[str]]:

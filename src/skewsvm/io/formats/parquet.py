@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from skewsvm.errors import InputError
 from skewsvm.io.source import Source
@@ -13,7 +14,8 @@ from skewsvm.tables import limits
 from skewsvm.tables.frames import any_arrow_type, plain_types, tidy_frame
 from skewsvm.tables.table import Table
 
-_BATCH_CELLS = 2**22
+_BATCH_CELLS, _BATCH_BYTES = 2**22, 2**26
+_TRIAL_ROWS = 64
 
 
 def read_parquet(source: Source) -> Iterator[Table]:
@@ -22,14 +24,11 @@ def read_parquet(source: Source) -> Iterator[Table]:
             scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
             rows, stored = scan.select(pl.len()).collect().item(), scan.collect_schema().names()
         names, index = _arrange(stored, source)
-        width = len(names)
-        limits.check_width(source.name, width)
+        limits.check_width(source.name, len(names))
         if source.whole:
-            limits.check_size(source.name, rows, cells=rows * width)
-        step = max(rows if source.whole else _BATCH_CELLS // max(width, 1), 1)
-        for start in range(0, max(rows, 1), step):
-            with any_arrow_type():
-                batch = plain_types(scan.slice(start, step).collect())
+            limits.check_size(source.name, rows, cells=rows * len(names))
+            _check_unpacked_size(scan, rows, source.name)
+        for start, batch in _batches(scan, rows, source.whole):
             written = pl.DataFrame([batch[name] for name in names])
             frame = tidy_frame(written, source.options.missing)
             written.columns = frame.columns
@@ -45,6 +44,38 @@ def read_parquet(source: Source) -> Iterator[Table]:
             )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{source.name} is a damaged Parquet file: {error}") from None
+
+
+def _check_unpacked_size(scan: pl.LazyFrame, rows: int, name: str) -> None:
+    """A small file can hold any amount of repeated text, so it is measured before it is held."""
+    text, size = scan.select(~(cs.numeric() | cs.temporal() | cs.boolean())), 0
+    for _, batch in _batches(text, rows):
+        size += int(batch.estimated_size())
+        limits.check_size(name, 0, size=size)
+
+
+def _batches(
+    scan: pl.LazyFrame, rows: int, whole: bool = False
+) -> Iterator[tuple[int, pl.DataFrame]]:
+    """Each with the position of its first row. Their cells and their bytes are bounded."""
+
+    def read(start: int, count: int) -> pl.DataFrame:
+        with any_arrow_type():
+            return plain_types(scan.slice(start, count).collect())
+
+    def rows_that_fit(like: pl.DataFrame) -> int:
+        by_bytes = like.height * _BATCH_BYTES / max(like.estimated_size(), 1)
+        return max(int(min(by_bytes, _BATCH_CELLS / max(like.width, 1))), 1)
+
+    start, batch = 0, read(0, rows if whole else _TRIAL_ROWS)
+    if whole or batch.is_empty():
+        yield start, batch
+        return
+    while start < rows:
+        batch = read(start, rows_that_fit(batch))
+        if 2 * rows_that_fit(batch) >= batch.height:  # else it met longer cells, and is read again
+            yield start, batch
+            start += batch.height
 
 
 def _arrange(stored: list[str], source: Source) -> tuple[list[str], int]:
