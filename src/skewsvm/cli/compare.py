@@ -6,8 +6,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
+from skewsvm.cli.destinations import Overwrite, refuse_inputs
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_blocks, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
@@ -45,9 +44,7 @@ def compare(
     out: Annotated[
         Path | None, flag("out", "DIR", "Where to write. Default: NAME-skewsvm, after the data.")
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace another run's results in the folder.")
-    ] = False,
+    overwrite: Overwrite = False,
     reading: TrainingFileFlags,
 ) -> None:
     """Try the methods on held-out rows, report, and save the best model.
@@ -61,13 +58,15 @@ def compare(
     from skewsvm.comparison.settings import Settings
     from skewsvm.comparison.validation import outside_file
     from skewsvm.report.slider import scoring_command
-    from skewsvm.results.comparison import REPORT
+    from skewsvm.results.comparison import HELD_OUT, MODEL, REPORT, RESULTS
 
     settings = Settings(
         **vars(tuning), methods=methods, folds=folds, repeats=repeats, scheduler=scheduler
     )
     line_up(settings)  # a misspelt method should not wait for a large file
     out = out or _default_folder(data.source)
+    written = [out / name for name in (HELD_OUT, MODEL, REPORT, RESULTS)]
+    refuse_inputs(written, [data.source, validation])
     dataset = read_dataset(data, roles, reading, by)
     outside = None if validation is None else outside_file(validation, reading.options, dataset)
     try:

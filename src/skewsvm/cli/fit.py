@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from skewsvm.cli.destinations import Overwrite, check_model_output
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
@@ -29,6 +30,7 @@ def fit(
         list[str] | None,
         flag("param", "K=V", "Set a parameter, which is then not tuned. Can be repeated."),
     ] = None,
+    overwrite: Overwrite = False,
     roles: Roles,
     tuning: Tuning,
     reading: TrainingFileFlags,
@@ -45,7 +47,7 @@ def fit(
     # A misspelt name should not wait for a large file.
     settings = TuningSettings(**vars(tuning))
     plan = MethodPlan(method.strip().lower(), fixed=dict(map(_parse_param, param or [])))
-    check_model_output(out, Path(data.source))
+    check_model_output(out, data.source, overwrite)
     dataset = read_dataset(data, roles, reading)
     for caution in leaks_in(dataset):
         tell(f"Warning: {caution['message']}")
@@ -56,16 +58,6 @@ def fit(
     _say_model(model, tuned.rows)
     _say_out_of_fold(tuned.inner_confusion, model.labels_, settings.goal)
     say(f"Score new rows with: skewsvm predict {shlex.quote(str(out))} NEW_DATA")
-
-
-def check_model_output(out: Path, source: Path, flag_name: str = "--out") -> None:
-    from skewsvm.persistence.atomic import prepare_file
-    from skewsvm.persistence.container import is_model_file
-
-    if out.is_file() and out.stat().st_size and out.suffix != ".skew" and not is_model_file(out):
-        what = "the data file" if source.exists() and out.samefile(source) else "not a model"
-        raise InputError(f"{flag_name} would replace {out}, which is {what}; give another name.")
-    prepare_file(out)
 
 
 def _parse_param(text: str) -> tuple[str, Any]:

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FIGURE = re.compile(r"[-+\d.,%]*")
@@ -18,8 +19,9 @@ def say(text: object = "") -> None:
 
 
 def tell(text: object) -> None:
-    """Print a remark, on standard error."""
-    print(printable(text), file=sys.stderr)
+    """Print a remark, on standard error. The work goes on even if nobody can read it."""
+    with suppress(OSError):
+        print(printable(text), file=sys.stderr)
 
 
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -5,18 +5,17 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
-from skewsvm.cli.fit import check_model_output
+from skewsvm.cli.destinations import Overwrite, check_model_output, check_scores_output
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import tell
 from skewsvm.cli.reading import Data, FileFlags, ModelPath
 from skewsvm.errors import InputError, counted
-from skewsvm.persistence.atomic import atomic_writer, prepare_file
+from skewsvm.persistence.atomic import atomic_writer
 
 if TYPE_CHECKING:
     from skewsvm.table_model.model import TableModel
 
 _MOST_REASONS = 1000
-_NOT_CSV = (".xlsx", ".xlsb", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
 
 
 def predict(
@@ -50,6 +49,7 @@ def predict(
     saved: Annotated[
         Path | None, flag("save", "MODEL", "Also save the model with this threshold and base rate.")
     ] = None,
+    overwrite: Overwrite = False,
     *,
     reading: FileFlags,
 ) -> None:
@@ -71,9 +71,12 @@ def predict(
         raise InputError(f"--reasons {reasons} must be from 1 to {_MOST_REASONS:,}.")
     out = None if str(out) == "-" else out
     if out is not None:
-        _check_output(out, model_path, Path(source))
+        check_scores_output(out, source, overwrite, model.origin_, reading.options)
+    elif sys.__stdout__ is None:
+        raise InputError("Standard output is closed, so the scores would be lost; give --out.")
     if saved is not None:
-        _check_saving(saved, model, is_moved, out, Path(source))
+        _check_saving(saved, model, is_moved, out)
+        check_model_output(saved, source, overwrite, "--save")
     model = operating.moved(model, threshold, prevalence)
     notes: dict[str, None] = {}
     parts = predictions.predict_file(
@@ -117,9 +120,7 @@ def _describe_threshold(model: "TableModel") -> str:
     return f"The threshold is a probability of {model.probability_threshold_:.6g}{base}."
 
 
-def _check_saving(
-    saved: Path, model: "TableModel", is_moved: bool, out: Path | None, source: Path
-) -> None:
+def _check_saving(saved: Path, model: "TableModel", is_moved: bool, out: Path | None) -> None:
     if not is_moved:
         raise InputError("--save needs a change to save: --threshold, --top or --prevalence.")
     if getattr(model.encoder_, "is_unchanged", False):
@@ -129,7 +130,6 @@ def _check_saving(
         )
     if out is not None and saved.resolve() == out.resolve():
         raise InputError(f"--save and --out are both {out}; give each its own name.")
-    check_model_output(saved, source, "--save")
 
 
 def _write_all(file: BinaryIO, content: bytes) -> None:
@@ -137,18 +137,3 @@ def _write_all(file: BinaryIO, content: bytes) -> None:
     rest = memoryview(content)
     while rest:
         rest = rest[file.write(rest) :]
-
-
-def _check_output(out: Path, *inputs: Path) -> None:
-    from skewsvm.persistence.container import is_model_file
-
-    if is_model_file(out):
-        raise InputError(f"--out would replace the model {out}; give another name.")
-    if out.suffix.lower() in _NOT_CSV:
-        raise InputError(
-            f"--out is {out}, but the scores are written as plain CSV; give a name such as "
-            f"{out.name.partition('.')[0]}.csv."
-        )
-    if out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"--out is {out}, which is also an input; give another file.")
-    prepare_file(out)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from skewsvm.cli.destinations import Overwrite
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_table, tell
 from skewsvm.cli.reading import Roles, TrainingFileFlags
@@ -37,9 +38,7 @@ def study(
     out: Annotated[
         Path | None, flag("out", "DIR", "Where to write. Default: NAME-study, after the folder.")
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace another study's results in the folder.")
-    ] = False,
+    overwrite: Overwrite = False,
     roles: Roles,
     reading: TrainingFileFlags,
 ) -> None:
