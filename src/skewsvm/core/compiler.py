@@ -2,15 +2,18 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numba
-from numba.core import event
 
-from skewsvm.core.code_cache import CodeCache
+from skewsvm.core.fixes import before_compiling, cached_njit, known_options
 
-_UNWRAPPED: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER: Any = {
+    "error_model": "numpy",
+    **known_options(no_cpython_wrapper=True, no_cfunc_wrapper=True),
+}
+_LEAN: Any = {**_INNER, **known_options(_nrt=False)}
 
 
 def compiled(function: Callable[..., Any], nogil: bool = True) -> Any:
@@ -18,11 +21,7 @@ def compiled(function: Callable[..., Any], nogil: bool = True) -> Any:
 
     It must not return an array: Numba would turn a pending Ctrl-C into a SystemError.
     """
-    dispatcher = numba.njit(function, nogil=nogil, error_model="numpy")
-    # With no folder to write, or no source to check, each process compiles for itself.
-    with suppress(RuntimeError, OSError):
-        dispatcher._cache = CodeCache(function)
-    return dispatcher
+    return cached_njit(function, nogil=nogil, error_model="numpy")
 
 
 def brief(function: Callable[..., Any]) -> Any:
@@ -32,7 +31,7 @@ def brief(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """Compile a function that only compiled code calls; it is cached as part of its callers."""
-    return numba.njit(function, **_UNWRAPPED)
+    return numba.njit(function, **_INNER)
 
 
 def lean(function: Callable[..., Any]) -> Any:
@@ -40,26 +39,18 @@ def lean(function: Callable[..., Any]) -> Any:
 
     Each count is an atomic operation. They would take a tenth of a fit, and slow its compiling.
     """
-    return numba.njit(function, **_UNWRAPPED, _nrt=False)
+    return numba.njit(function, **_LEAN)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """As `lean`, but always inlined, so that its vectors stay in registers."""
-    return numba.njit(function, **_UNWRAPPED, _nrt=False, forceinline=True)
+    return numba.njit(function, **_LEAN, **known_options(forceinline=True))
 
 
-class _CompileNotice(event.Listener):
-    """Explains the pause before the first fit. Loading from the cache raises no event."""
-
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("skewsvm."):
-            self.said = True
-            print("skewsvm: compiling for this processor (first use only)...", file=sys.stderr)
-
-    def on_end(self, event: Any) -> None:
-        pass
+@cache
+def _say_once() -> None:
+    """Explains the pause before the first fit."""
+    print("skewsvm: compiling for this processor (first use only)...", file=sys.stderr)
 
 
-event.register("numba:compile", _CompileNotice())
+before_compiling("skewsvm.", _say_once)

@@ -3,8 +3,6 @@
 LLVM will not vectorise an argmax, a call to `exp`, or a sum whose order must hold, so the hot
 loops spell their vectors out. These are LLVM's portable vectors, which it maps to AVX-512, AVX2,
 NEON or plain SSE. No operation adds across lanes, so no result depends on the width.
-
-Numba's cache does not notice edits here: delete `__pycache__` after changing this file.
 """
 
 import math
@@ -12,21 +10,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-
-def _target_features() -> str:
-    chosen = getattr(numba.config, "CPU_FEATURES", None)
-    return str(get_host_cpu_features() if chosen is None else chosen)
-
+from skewsvm.core.fixes import target_features
 
 #: Two registers of float32: with four rows at a time, eight sums hide the latency of a multiply.
-LANES = 32 if "+avx512f" in _target_features() else 16
+LANES = 32 if "+avx512f" in target_features() else 16
 #: `tagged` keeps a position below this in the low bits of a float.
 MAX_POSITIONS = 2048
 
@@ -68,7 +59,8 @@ def _llvm(builder: Any, name: str, *vectors: Any) -> Any:
     first = vectors[0]
     signature = ir.FunctionType(first.type, [first.type] * len(vectors))
     name = f"llvm.{name}.v{LANES}f{_width(first)}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), vectors)
+    function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
+    return builder.call(function, vectors)
 
 
 def _lanewise(function: Any, arity: int, emit: Callable[..., Any]) -> None:
@@ -205,17 +197,17 @@ def on_stack(typing: Any, like: Any, size: Any) -> Any:
     kind = types.Array(like.dtype, 1, "C")
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        element, array = (
-            context.get_data_type(like.dtype),
-            context.make_array(kind)(context, builder),
-        )
-        data = cgutils.alloca_once(builder, element, size.literal_value)
+        element = context.get_data_type(like.dtype)
+        with builder.goto_entry_block():  # so that a loop does not claim the room again
+            data = builder.alloca(element, size.literal_value)
+            header = builder.alloca(context.get_value_type(kind))
+        array = context.make_array(kind)(context, builder, ref=header)
         data.align, step = 64, context.get_abi_sizeof(element)
         shape, strides = ([context.get_constant(types.intp, n)] for n in (size.literal_value, step))
         context.populate_array(
             array, data=data, shape=shape, strides=strides, itemsize=strides[0], meminfo=None
         )
-        return array._getvalue()
+        return builder.load(header)
 
     return kind(like, size), emit
 
