@@ -1,6 +1,7 @@
 """Imports point one way, so that each layer can be read without the ones after it."""
 
 import ast
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ LAYERS = [
     *("persistence", "export", "report", "comparison", "studies", "cli"),
 ]
 PACKAGE = Path(skewsvm.__file__).parent
+MAY_HAVE_CIRCLES = ("tables", "table_model")
 
 
 def imports(source):
@@ -58,3 +60,34 @@ def test_every_module_is_in_a_layer():
 def test_the_core_knows_no_scikit_learn():
     names = {name for path in files("core") for name in imports(path.read_text("utf-8"))}
     assert [name for name in names if name.startswith("sklearn")] == []
+
+
+def circle(sources):
+    """Modules that import each other, wherever the statement stands; `sources` is by name."""
+    graph = {}
+    for module, source in sources.items():
+        owners = (n if n in sources else n.rpartition(".")[0] for n in imports(source))
+        graph[module] = {owner for owner in owners if owner in sources}
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return []
+
+
+def test_no_modules_import_each_other():
+    sources = {}
+    for path in PACKAGE.rglob("*.py"):
+        parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
+        if parts[1] not in MAY_HAVE_CIRCLES:
+            sources[".".join(parts).removesuffix(".__init__")] = path.read_text("utf-8")
+    assert circle(sources) == []
+
+
+@pytest.mark.parametrize(
+    "back",
+    ["import p.a", "if TYPE_CHECKING:\n    from p.a import A", "def f():\n    from p import a"],
+)
+def test_every_kind_of_circle_is_caught(back):
+    sources = {"p.a": "from p.b import B", "p.b": "from p import c", "p.c": back}
+    assert set(circle(sources)) == {"p.a", "p.b", "p.c"}
