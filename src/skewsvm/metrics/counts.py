@@ -21,6 +21,11 @@ class Confusion:
     fn: Any
     tn: Any
 
+    @classmethod
+    def along_ranking(cls, tp: np.ndarray, fp: np.ndarray) -> "Confusion":
+        """From the weight of each class at or above each distinct score, falling."""
+        return cls(tp, fp, tp[-1] - tp, fp[-1] - fp)
+
     @property
     def rows(self) -> Any:
         return self.tp + self.fp + self.fn + self.tn
@@ -62,6 +67,15 @@ class Confusion:
         """The share of cost saved against the cheaper of flagging every row and flagging none."""
         blind = np.minimum(miss_cost * (self.tp + self.fn), self.fp + self.tn)
         return 1 - (miss_cost * self.fn + self.fp) / (blind + _TINY)
+
+    def roc_auc(self) -> float:
+        """Of counts along a ranking."""
+        recall, passed = self.sensitivity, np.diff(self.false_positive_rate, prepend=0)
+        return float((passed * (recall - np.diff(recall, prepend=0) / 2)).sum())
+
+    def average_precision(self) -> float:
+        """Of counts along a ranking."""
+        return float((np.diff(self.sensitivity, prepend=0) * self.precision).sum())
 
 
 def confusion(
@@ -114,31 +128,23 @@ def curve(
     last = np.append(np.flatnonzero(ranked[1:] != ranked[:-1]), len(ranked) - 1)
     mass = 1 if weights is None else weights[order]
     tp, fp = np.cumsum(hit * mass)[last], np.cumsum(~hit * mass)[last]
-    return ranked[last], Confusion(tp, fp, tp[-1] - tp, fp[-1] - fp)
+    return ranked[last], Confusion.along_ranking(tp, fp)
 
 
 def roc_auc(actual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> float:
     """Area under the ROC curve; for a matrix of scores, the mean over classes."""
-    return ranking_metrics(actual, scores, weights)[1]
+    return _mean_area(Confusion.roc_auc, actual, scores, weights)
 
 
 def average_precision(
     actual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
 ) -> float:
     """Precision averaged over the positives; for a matrix of scores, the mean over classes."""
-    return ranking_metrics(actual, scores, weights)[0]
+    return _mean_area(Confusion.average_precision, actual, scores, weights)
 
 
-def ranking_metrics(
-    actual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
-) -> tuple[float, float]:
-    """Average precision and ROC AUC, from one sort."""
-    if scores.ndim == 2:
-        each = [ranking_metrics(actual == k, column, weights) for k, column in enumerate(scores.T)]
-        precision, area = np.mean(each, axis=0)
-        return float(precision), float(area)
-    _, counts = curve(actual, scores, weights)
-    gained = np.diff(counts.sensitivity, prepend=0)
-    passed = np.diff(counts.false_positive_rate, prepend=0)
-    area = (passed * (counts.sensitivity - gained / 2)).sum()
-    return float((gained * counts.precision).sum()), float(area)
+def _mean_area(area: Any, actual: np.ndarray, scores: np.ndarray, weights: Any) -> float:
+    if scores.ndim == 1:
+        return area(curve(actual, scores, weights)[1])
+    each = [area(curve(actual == k, column, weights)[1]) for k, column in enumerate(scores.T)]
+    return float(np.mean(each))

@@ -28,6 +28,7 @@ class _Fold:
         self.rows, self.positive, self.mass = rows, positive[rows], mass[rows]
         self.level = np.unique(-scores[rows], return_inverse=True)[1]
         self.rare, self.other = self.by_level(self.mass)
+        self.counts = Confusion.along_ranking(self.rare.cumsum(), self.other.cumsum())
         self.reached = np.append(0, np.cumsum(self.rare + self.other)) / self.mass.sum()
 
     def by_level(self, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -36,18 +37,15 @@ class _Fold:
 
     def roc_auc(self) -> Area:
         """The influence is that of DeLong's variance."""
-        rare, other = self.rare / self.rare.sum(), self.other / self.other.sum()
-        beats = 1 - np.cumsum(other) + other / 2
-        beaten_by = np.cumsum(rare) - rare / 2
-        area = float(rare @ beats)
-        return self._area(
-            area, (beats - area) / self.rare.sum(), (beaten_by - area) / self.other.sum()
-        )
+        counts, rare, other = self.counts, self.rare.sum(), self.other.sum()
+        area = counts.roc_auc()
+        beats = counts.specificity + self.other / other / 2
+        beaten_by = counts.sensitivity - self.rare / rare / 2
+        return self._area(area, (beats - area) / rare, (beaten_by - area) / other)
 
     def average_precision(self) -> Area:
-        flagged, rare = np.cumsum(self.rare + self.other), self.rare / self.rare.sum()
-        precision = np.cumsum(self.rare) / flagged
-        area = float(rare @ precision)
+        flagged, rare = self.counts.tp + self.counts.fp, self.rare / self.rare.sum()
+        precision, area = self.counts.precision, self.counts.average_precision()
         # A row also moves the precision at every positive that scores no higher.
         raised, lowered = (
             np.cumsum((rare * change / flagged)[::-1])[::-1]

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from skewsvm.errors import option
-from skewsvm.metrics.counts import roc_auc
+from skewsvm.metrics.counts import Confusion, roc_auc
 from skewsvm.model_selection.samples import Samples, sample_indices
 from skewsvm.results.comparison import Caution
 from skewsvm.tables.cells.text import quoted
@@ -243,12 +243,13 @@ def _gives_away(marked: np.ndarray, hit: np.ndarray) -> bool:
 
 def _ordered_auc(level: np.ndarray, hit: np.ndarray, has_missing: bool) -> float:
     """Of a number, rising or falling. Missing values are the last level, or else the first."""
-    rare, other = (np.bincount(level, side) / side.sum() for side in (hit, ~hit))
-    turns = [(np.roll(rare, turn), np.roll(other, turn)) for turn in range(1 + has_missing)]
-    return 0.5 + max(abs(r @ (o.cumsum() - o / 2) - 0.5) for r, o in turns)
+    sides = np.array([np.bincount(level, side) for side in (hit, ~hit)])
+    turns = (np.roll(sides, turn, axis=1).cumsum(axis=1) for turn in range(1 + has_missing))
+    return 0.5 + max(abs(Confusion.along_ranking(*turn).roc_auc() - 0.5) for turn in turns)
 
 
 def _best_word_auc(values: Coded, hit: np.ndarray) -> float:
+    """A word is there or not, so its ROC curve has one corner."""
     holds, size = values.distinct.terms[0].sign(), len(values.distinct.values)
     rare, other = (np.bincount(values.codes, side, size) / side.sum() for side in (hit, ~hit))
     return 0.5 + float(abs((rare - other) @ holds).max(initial=0)) / 2
