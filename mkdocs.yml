@@ -51,6 +51,7 @@ nav:
       - explaining.md
       - checking.md
       - deploying.md
+      - mlflow.md
       - files.md
       - encoding.md
   - The methods:
