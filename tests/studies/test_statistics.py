@@ -1,5 +1,7 @@
 """Against the worked examples of Demšar (2006), JMLR 7, and against SciPy."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -7,7 +9,7 @@ from scipy import stats
 
 from skewsvm.report.study import findings
 from skewsvm.report.study.diagram import groups
-from skewsvm.studies.statistics import analyse, critical_difference, holm
+from skewsvm.studies.statistics import analyse, critical_difference, holm, wilcoxon
 
 # The AUCs of his Table 6, in thousandths. He ranks the tie on the thirteenth set unrounded.
 AUC = {
@@ -57,6 +59,26 @@ def test_against_scipy():
     for k, method in enumerate("bcde", 1):
         found = analysis["ranking"][method]["versus_control"]["p_value"]
         assert found == approx(stats.wilcoxon(table[:, k], table[:, 0]).pvalue)
+
+
+def test_five_wins_and_a_tie_are_five_tosses_of_a_coin():
+    assert wilcoxon(np.array([0.0, 1, 2, 3, 4, 5])) == (0.5, 2 / 2**5)
+    assert wilcoxon(np.zeros(4)) == (5, 1)
+    assert wilcoxon(np.ones(1)) == (0, 1)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_with_ties_the_p_value_is_that_of_every_set_of_signs(seed):
+    differences = np.random.default_rng(seed).integers(-2, 5, 2 + seed).astype(float)
+    ranks = stats.rankdata(abs(differences)) * np.sign(differences)
+    sums = np.array(list(product([-1, 1], repeat=len(ranks)))) @ ranks
+    assert wilcoxon(differences)[1] == approx(np.mean(abs(sums) >= abs(ranks.sum())))
+
+
+def test_many_sets_with_ties_are_near_the_normal_approximation():
+    differences = np.random.default_rng(0).normal(0.15, 1, 200).round(1)
+    test = stats.wilcoxon(differences, zero_method="zsplit")
+    assert wilcoxon(differences) == approx((test.statistic, test.pvalue), rel=0.1)
 
 
 def test_holm_steps_down_and_never_falls():

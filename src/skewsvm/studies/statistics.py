@@ -83,12 +83,18 @@ def _against_control(differences: list[Floats], sign: float) -> list[Versus]:
 
 
 def wilcoxon(differences: Floats) -> tuple[float, float]:
-    """The smaller rank sum and its two-sided p-value. A tie gives half its rank to each side."""
-    if len(differences) == 1 or not differences.any():
-        count = len(differences)
-        return 0.0 if differences.any() else count * (count + 1) / 4, 1.0
-    test = stats.wilcoxon(differences, zero_method="zsplit")
-    return float(test.statistic), float(test.pvalue)
+    """The smaller rank sum and its exact two-sided p-value. A tie gives half its rank to each side.
+
+    With ties, SciPy either approximates or tries every set of signs, according to its version.
+    """
+    doubled = (2 * stats.rankdata(abs(differences))).astype(int)  # shared ranks end in a half
+    smaller = min(doubled[differences > 0].sum(), doubled[differences < 0].sum())
+    # The chance of each rank sum up to that one, were every sign a toss of a coin.
+    chances = np.append(1.0, np.zeros(smaller))
+    for rank in doubled[differences != 0]:
+        chances = (chances + np.pad(chances, (rank, 0))[: smaller + 1]) / 2
+    statistic = smaller / 2 + doubled[differences == 0].sum() / 4
+    return float(statistic), min(1.0, 2 * float(chances.sum()))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
