@@ -1,6 +1,6 @@
 """The errors and warnings that skewsvm raises on purpose, and their wording."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -10,6 +10,24 @@ class InputError(ValueError):
 
 class TooFewRows(InputError):
     """A class has fewer rows than a method or a split needs."""
+
+
+class TooFewToTrain(TooFewRows):
+    """Its arguments are the method, a class's label, and the rows that it needs and got of it."""
+
+    def __str__(self) -> str:
+        method, label, needed, got = self.args
+        return (
+            f"{method} needs at least {needed} rows of class {label!r} to train on, and got {got}."
+        )
+
+    def in_a_fold(self, labels: Sequence[object], rows: Sequence[int]) -> TooFewRows:
+        """For the user, whose classes have these labels and rows; a fold knows only positions."""
+        method, position, needed, got = self.args
+        return TooFewRows(
+            f"{method} needs at least {needed} rows of class {labels[position]!r} to train on. "
+            f"That class has {rows[position]}, but cross-validation leaves only {got}."
+        )
 
 
 class TooLarge(InputError):

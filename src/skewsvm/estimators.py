@@ -1,9 +1,17 @@
 """scikit-learn's base classes, in a form that type checkers can read.
 
 scikit-learn ships no types, and a checker lets a class with an unknown base take any argument.
+Its configuration is passed on to our threads from here too, since the core knows no scikit-learn.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
+
+from sklearn import config_context, get_config
+
+from skewsvm.core.threads import INHERITED
+
+INHERITED.append(lambda: partial(config_context, **get_config()))
 
 if TYPE_CHECKING:
 

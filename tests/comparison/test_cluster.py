@@ -7,6 +7,7 @@ import time
 import pytest
 
 from skewsvm.errors import InputError
+from tests.comparison.test_configuration import compared
 from tests.data import blobs
 
 distributed = pytest.importorskip("distributed")
@@ -99,3 +100,7 @@ def test_an_unreachable_scheduler_is_named_before_any_work(run, monkeypatch, tmp
         with pytest.raises(InputError, match=f"Cannot reach a Dask scheduler at {address}"):
             run(X, Y, scheduler=address, engine={"out": tmp_path / "out"})
     assert not (tmp_path / "out").exists()
+
+
+def test_scikit_learns_configuration_reaches_the_workers(cluster):
+    assert compared(scheduler=cluster[0]).equals(compared(n_jobs=1))

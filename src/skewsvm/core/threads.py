@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache
@@ -37,6 +37,24 @@ class _Limits:
 
 
 _limits: ContextVar[_Limits] = ContextVar("limits", default=_Limits())  # noqa: B039 (frozen)
+
+
+#: Other libraries' settings that each thread has its own of. Each entry reads them in the caller's
+#: thread, and returns what puts them in force in a worker's.
+INHERITED: list[Callable[[], Callable[[], AbstractContextManager[Any]]]] = []
+
+
+def _inheriting(work: Callable[..., Result]) -> Callable[..., Result]:
+    """`work`, to be run on another thread under this one's `INHERITED` settings."""
+    contexts = [read() for read in INHERITED]
+
+    def run(*arguments: Any) -> Result:
+        with ExitStack() as stack:
+            for context in contexts:
+                stack.enter_context(context())
+            return work(*arguments)
+
+    return run
 
 
 @cache
@@ -148,7 +166,7 @@ def map_threads(
             errors.append(error)
             stop.set()
 
-    helpers = [_pool().submit(work) for _ in range(workers - 1)]
+    helpers = [_pool().submit(_inheriting(work)) for _ in range(workers - 1)]
     try:
         work()
         for helper in helpers:
@@ -180,6 +198,7 @@ def iter_threads(
     stop = threading.Event()
     limits = _share(threads, workers, stop)
 
+    @_inheriting
     def work(item: Item) -> Result:
         with _applied(limits), serial_blas():
             return function(item)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
+from skewsvm.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,17 @@ def restored_weights(y: np.ndarray, weight: Floats | None, kept: Indices) -> Flo
     """The weights of the `kept` rows, scaled so that each class has its total of all rows."""
     weight, own = np.ones(len(y)) if weight is None else weight, y[kept]
     return weight[kept] * (np.bincount(y, weight)[own] / np.bincount(own, weight[kept])[own])
+
+
+def refuse_weightless(classes: list[Any], y: Indices, weight: Floats, positive: Any) -> None:
+    """A class with no weight may be left out, unless it is `positive` or only one would remain."""
+    totals = np.bincount(y, weight, len(classes))
+    for label, total in zip(classes, totals, strict=True):
+        if not total and (np.count_nonzero(totals) < 2 or label == positive):
+            raise InputError(
+                f"Every row of class {label!r} has weight 0, so that class cannot be learned. "
+                "Give some of its rows a weight above 0."
+            )
 
 
 def take_rows(rows: Any, index: Indices) -> Any:

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from skewsvm.core.threads import budget
-from skewsvm.errors import SkewSVMWarning, TooFewRows
+from skewsvm.errors import SkewSVMWarning, TooFewRows, TooFewToTrain
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.settings import TuningSettings
@@ -35,6 +36,15 @@ def quiet_fits() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def naming_classes(dataset: Dataset) -> Iterator[None]:
+    """Restate a fold's lack of rows with the user's own labels and counts."""
+    try:
+        yield
+    except TooFewToTrain as error:
+        raise error.in_a_fold(dataset.classes, np.bincount(dataset.samples.y).tolist()) from None
+
+
 def inner_splits(samples: Samples, settings: TuningSettings, labels: Any = None) -> list[Split]:
     """Rows that all share one time have no order to respect. A refusal names `labels`, if given."""
     times = samples.times
@@ -46,7 +56,7 @@ def inner_splits(samples: Samples, settings: TuningSettings, labels: Any = None)
 
 
 def encoded_folds(samples: Samples, settings: TuningSettings) -> InnerFolds:
-    encoder = TableEncoder(random_state=settings.seed)
+    encoder = TableEncoder(random_state=settings.seed).set_output(transform="default")
     return InnerFolds(samples, encoder, inner_splits(samples, settings), settings.seed)
 
 
@@ -66,7 +76,7 @@ def train(
     except TooFewRows:
         inner_splits(samples, settings, dataset.labels)
         raise
-    with budget(threads=settings.n_jobs), quiet_fits():
+    with budget(threads=settings.n_jobs), quiet_fits(), naming_classes(dataset):
         search = plan.search(folds.whole.X.shape[1], dataset.classes, settings.seed)
         if seconds is not None:
             seconds = max(0.0, _FITTING_SHARE * seconds - (time.monotonic() - started))

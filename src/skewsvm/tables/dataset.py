@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from skewsvm.errors import InputError, SkewSVMWarning, counted, option
-from skewsvm.model_selection.samples import Samples
+from skewsvm.model_selection.samples import Samples, refuse_weightless
 from skewsvm.model_selection.splits import class_codes
 from skewsvm.tables import limits
 from skewsvm.tables.axes import check_indexes
@@ -255,6 +255,7 @@ def _build(
     if "weight" in column_of:
         weights = read_weights(table, column_of["weight"])
         if idle := int((weights == 0).sum()):
+            _check_class_weights(table.frame[column_of["target"]], weights, positive)
             notes.append(f"Left out {counted(idle, 'row')} of weight 0.")
         table, weights = table.take(weights > 0), weights[weights > 0]
     rows, values = lines.searchsorted(table.lines), table.frame[column_of["target"]]
@@ -332,6 +333,14 @@ def _check_first_row(table: Table, labels: pl.Series) -> None:
 def other_target() -> str:
     """The advice for a target that may be the wrong column."""
     return f" If it is not the column to predict, give {option('target')}."
+
+
+def _check_class_weights(values: pl.Series, weights: np.ndarray, positive: Any) -> None:
+    """Before rows of weight 0 are dropped, since the target would then get the blame."""
+    keys, first, y = np.unique(value_keys(values), return_index=True, return_inverse=True)
+    classes = values.gather(first).to_list()
+    named = None if positive is None else value_keys(pl.Series([positive]))[0]
+    refuse_weightless(classes, y, weights, dict(zip(keys, classes, strict=True)).get(named))
 
 
 def read_weights(table: Table, name: str) -> np.ndarray:

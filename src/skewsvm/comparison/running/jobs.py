@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context, get_config
 from sklearn.utils import get_tags
 from threadpoolctl import ThreadpoolController
 
@@ -22,6 +24,7 @@ from skewsvm.methods.svc.exact import SVC
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.protocol import tunes_itself
 from skewsvm.model_selection.tuner import Tuned, tune
+from skewsvm.table_model.training import naming_classes
 
 # A method that cannot be chosen needs inner folds only to be tuned and to place its threshold.
 _RARE_ROWS_FOR_A_YARDSTICK = 150
@@ -29,8 +32,11 @@ _RARE_ROWS_FOR_A_YARDSTICK = 150
 
 @dataclass(frozen=True)
 class Runner:
+    """Goes whole to each worker process, so it holds its maker's scikit-learn configuration."""
+
     problem: Problem
     contenders: Mapping[str, Contender]
+    config: dict[str, Any] = field(default_factory=get_config)
 
     def run(self, job: Job, allowance: Allowance) -> JobResult:
         """Never raises for a method's own fault: one method must not stop the others."""
@@ -39,7 +45,7 @@ class Runner:
         try:
             if contender.is_reference and self._lacks_sparse_input(contender):
                 return FitFailure("skipped", "It takes no sparse matrix.")
-            with _openmp().limit(limits=thread_budget()):
+            with config_context(**self.config), _openmp().limit(limits=thread_budget()):
                 with budget(deadline=None if patience is None else start + patience):
                     tuned = self._tune(job, allowance.seconds)
                 test = self.problem.test(job.fold, contender.takes_raw_rows)
@@ -81,7 +87,8 @@ class Runner:
             search = contender.pruned_search((rows, n_columns), problem.labels, settings.seed)
             folds = folds if contender.can_win else folds.enough(_RARE_ROWS_FOR_A_YARDSTICK)
         seconds = seconds and max(0.0, seconds - (time.monotonic() - start))
-        tuned = tune(search, folds, settings, seconds)
+        with naming_classes(problem.dataset):
+            tuned = tune(search, folds, settings, seconds)
         value = tuned.inner_value
         if tunes_itself(search.estimator):
             value += preference(tuned, problem.goal)

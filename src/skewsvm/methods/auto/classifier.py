@@ -138,7 +138,7 @@ class AutoSVC(Method, SelfTuning):
         """
         self._start_fit()
         given, encoder, notes = self._read(X, y, sample_weight, groups, times)
-        data, seed = given.without_idle_rows(precomputed=False), self._seed()
+        data, seed = given.without_idle_rows(self.pos_label, precomputed=False), self._seed()
         present, codes = np.unique(data.codes, return_inverse=True)
         samples = Samples(data.X, codes, data.weight, data.groups, data.times)
         splits = split_classes(

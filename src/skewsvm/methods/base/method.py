@@ -88,7 +88,7 @@ class Method(Tunable, Classifier, metaclass=ABCMeta):
         """
         self._start_fit()
         given = check_training_data(self, X, y, sample_weight, groups, times)
-        data = given.without_idle_rows(self._is_precomputed)
+        data = given.without_idle_rows(self.pos_label, self._is_precomputed)
         with budget(threads=self.n_jobs), serial_blas():
             self._check_size(len(data.codes))
             store = self._open_store(data.X, self._resolve_kernel(data.X, data.weight))

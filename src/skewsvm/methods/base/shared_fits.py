@@ -75,6 +75,8 @@ class SharedFits(Fits):
             if last and last.advance(model):
                 carrier = last
                 return
+            if len(train) < len(fold.train):
+                data.check_classes(model.pos_label)
             model._check_size(len(train))
             store = self._stores.open(fold.samples, kernel, model, data.X)
             carrier = _Carrier.of(model, model._fit_rows(store, data, train, memory))

@@ -14,7 +14,7 @@ from skewsvm.core.lazy import lazy
 from skewsvm.core.points import Points
 from skewsvm.core.solver import Solution, feasible_start, solve
 from skewsvm.core.store import KernelStore, MatrixStore, open_store
-from skewsvm.errors import InputError, TooFewRows
+from skewsvm.errors import InputError, TooFewToTrain
 from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.warm_starts import CarriedSVM, LastSolve, PathSums
 from skewsvm.model_selection.splits import make_folds, make_holdout
@@ -276,10 +276,7 @@ class Task:
         counts = (len(self.positives), len(self.negatives))
         for label, count, needed in zip(self.labels, counts, (minority, majority), strict=True):
             if count < needed:
-                raise TooFewRows(
-                    f"{self.method} needs at least {needed} rows of class {label!r}, "
-                    f"which has {count}."
-                )
+                raise TooFewToTrain(self.method, label, needed, count)
 
     def refuse_overflow(self) -> None:
         """For methods that multiply kernel values themselves, where no solver would notice."""

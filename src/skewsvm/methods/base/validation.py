@@ -17,6 +17,7 @@ from sklearn.utils.validation import (
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.errors import InputError
 from skewsvm.methods.base import frame_kernel
+from skewsvm.model_selection.samples import refuse_weightless
 from skewsvm.tables.axes import check_indexes, column_labels, is_numbering
 
 # Sums of squares of larger values overflow.
@@ -35,11 +36,15 @@ class TrainingData:
     groups: Any
     times: Any
 
-    def without_idle_rows(self, precomputed: bool) -> "TrainingData":
+    def check_classes(self, pos_label: Any) -> None:
+        refuse_weightless(self.classes.tolist(), self.codes, self.weight, pos_label)
+
+    def without_idle_rows(self, pos_label: Any, precomputed: bool) -> "TrainingData":
         """The rows whose weight is above 0."""
         kept = np.flatnonzero(self.weight)
         if len(kept) == len(self.weight):
             return self
+        self.check_classes(pos_label)
         return replace(
             self,
             X=self.X[np.ix_(kept, kept)] if precomputed else self.X[kept],
