@@ -3,12 +3,16 @@
 import argparse
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from skewsvm.io.read import read_file
 from skewsvm.tables.dataset import Dataset, make_dataset
-from skewsvm.tables.legacy import Preprocessor
 from skewsvm.tables.options import ReadOptions
 
 
@@ -32,13 +36,21 @@ def load_dataset(folder: Path, name: str, positive: str | None = None) -> Datase
     return make_dataset(read_file(paths[0], ReadOptions()), positive=positive)
 
 
+def one_hot_encoder(frame: Any, *after_filling: Any) -> ColumnTransformer:
+    """Numbers with their medians filled in, and then flags for the 50 commonest levels of text."""
+    numbers = list(frame.select_dtypes("number"))
+    flags = OneHotEncoder(max_categories=51, handle_unknown="infrequent_if_exist")
+    filled = make_pipeline(SimpleImputer(strategy="median"), *after_filling)
+    parts = [("numbers", filled, numbers), ("text", flags, [c for c in frame if c not in numbers])]
+    return ColumnTransformer(parts, sparse_threshold=0)
+
+
 def load_set(folder: Path, name: str, positive: str | None = None) -> tuple[np.ndarray, np.ndarray]:
     """As arrays: text one-hot, gaps filled, not scaled; y is 1 for the positives."""
     dataset = load_dataset(folder, name, positive)
-    encoder = Preprocessor().fit(dataset.features)
-    encoder.means_[:], encoder.scales_[:] = 0.0, 1.0  # each benchmark scales as its protocol says
+    frame = dataset.features.to_pandas()
     y = dataset.labels == dataset.positive_label
-    return encoder.transform(dataset.features), y.astype(int)
+    return one_hot_encoder(frame).fit_transform(frame), y.astype(int)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

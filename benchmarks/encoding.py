@@ -24,13 +24,20 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import data_folder_parser, load_dataset, print_table, suite_names
+from benchmarks.common import (
+    data_folder_parser,
+    load_dataset,
+    one_hot_encoder,
+    print_table,
+    suite_names,
+)
 from skewsvm import CostSensitiveSVC, KernelSearchCV, TableEncoder, save
-from skewsvm.tables import fitting, scaling
+from skewsvm.tables import scaling
 from skewsvm.tables.dataset import Dataset
-from skewsvm.tables.legacy import Preprocessor
+from skewsvm.tables.kinds import category, number
 from skewsvm.tables.parsed import Coded
 
 Encoded = tuple[np.ndarray, np.ndarray]
@@ -63,8 +70,9 @@ def one_hot(data: Dataset, train: np.ndarray, test: np.ndarray) -> Encoded:
     """Standardised numbers and flags for 50 levels; no dates, and text only as categories."""
     usable = [c for c in data.features if not c.dtype.is_temporal()]
     frame = pl.DataFrame([c for c in usable if c.dtype.is_numeric() or c.n_unique() < 0.9 * len(c)])
-    encoder = Preprocessor()
-    return encoder.fit_transform(frame[train]), encoder.transform(frame[test])
+    rows = frame.to_pandas()
+    encoder = one_hot_encoder(rows, StandardScaler())
+    return encoder.fit_transform(rows.iloc[train]), encoder.transform(rows.iloc[test])
 
 
 VARIANTS: dict[str, Encode] = {
@@ -73,10 +81,10 @@ VARIANTS: dict[str, Encode] = {
     "No words": partial(encode, without=" words"),
     "No counts": partial(encode, without=" count"),
     "No flags for missing": partial(encode, without=" missing"),
-    "No rates for whole numbers": changed(fitting, "_ORDERLY", -np.inf),
+    "No rates for whole numbers": changed(number, "_ORDERLY", -np.inf),
     "No ranks in numbers": changed(scaling, "_RANK_SHARE", 0.0),
     "Only ranks in numbers": changed(scaling, "_RANK_SHARE", 1.0),
-    "Rates in place of flags for 3 or 4 levels": changed(fitting, "MOST_FLAGGED_LEVELS", 2),
+    "Rates in place of flags for 3 or 4 levels": changed(category, "MOST_FLAGGED_LEVELS", 2),
     "Fitted without labels": unlabelled,
     "One-hot and standardised": one_hot,
 }

@@ -10,7 +10,17 @@ import skewsvm
 
 LAYERS = [
     *("version", "errors", "core", "estimators", "metrics", "decision", "model_selection"),
-    *("tables", "io", "history", "results", "inspection", "methods", "evaluation", "table_model"),
+    *(
+        "tables",
+        "io",
+        "history",
+        "results",
+        "inspection",
+        "predictor",
+        "methods",
+        "evaluation",
+        "table_model",
+    ),
     *("persistence", "export", "report", "comparison", "studies", "cli"),
 ]
 PACKAGE = Path(skewsvm.__file__).parent

@@ -2,18 +2,19 @@
 
 import json
 import warnings
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import chi2_contingency
-from sklearn.inspection import partial_dependence, permutation_importance
+from sklearn.inspection import partial_dependence
 
 from skewsvm import SkewSVMWarning, TableModel, load, save
 from skewsvm.cli import main
-from skewsvm.inspection.changes import evidence
 from skewsvm.io import splitting as row_splitting
+from skewsvm.tables.drift import evidence
 
 pytestmark = pytest.mark.filterwarnings("error::skewsvm.SkewSVMWarning")
 
@@ -36,8 +37,14 @@ NEW, NEW_Y = draw(600, 1)
 
 
 @pytest.fixture(scope="module")
-def model():
+def fitted():
     return TableModel("dec", space={"C": [1.0]}, n_jobs=1).fit(*draw(600, 0))
+
+
+@pytest.fixture
+def model(fitted):
+    """One that has warned of nothing yet."""
+    return deepcopy(fitted)
 
 
 @pytest.fixture
@@ -152,9 +159,14 @@ def test_rows_without_a_value_are_pointed_out(model, run):
     assert "has a value in 2 rows, the first on line 9." in run("predict", rows)[1].err
 
 
-def test_tools_that_alter_rows_on_purpose_get_no_warnings(model):
-    partial_dependence(model, NEW, ["age"], grid_resolution=3)
-    permutation_importance(model, NEW[:100], NEW_Y[:100], n_repeats=1, random_state=0)
+def test_drift_is_told_once_and_not_at_all_while_it_is_switched_off(model):
+    partial_dependence(model.set_params(warn_drift=False), NEW, ["age"], grid_resolution=3)
+    with pytest.warns(SkewSVMWarning, match="'age' has changed") as caught:
+        partial_dependence(model.set_params(warn_drift=True), NEW, ["age"], grid_resolution=3)
+    assert len(caught) == 1
+    with pytest.warns(SkewSVMWarning, match="'age'.*unit"):
+        model.predict(NEW.assign(age=NEW["age"] * 12))
+    assert "age" in model.check(NEW.assign(age=40))["column"].tolist()
 
 
 def test_a_model_from_the_first_release_does_what_it_can():

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 from skewsvm import AutoSVC, InputError, TableModel, load, save
-from skewsvm.persistence.as_table_model import load_table_model
+from skewsvm.table_model.saved import predictor_of
 from skewsvm.tables.dataset import dataset_from_arrays
 from tests.table_model.trained import train
 
@@ -156,13 +156,13 @@ def test_every_fitted_form_in_the_first_releases_files_is_explained():
     for path in (OLD / "models").glob("*.skew"):
         if path.stem.endswith("Sampler") or path.stem == "table-auto-3":  # slow, and no new form
             continue
-        model = load_table_model(path)
+        model = predictor_of(load(path), path)
         rows = pd.read_csv(OLD / ("mixed.csv" if "table" in path.stem else "numeric.csv"))[:3]
-        found = model.explain(rows)
-        _, scores, probabilities = model._score(rows)
+        found = model.explain(rows, None, None)
+        _, scores, probabilities = model.score(rows)
         expected = scores if probabilities is None else logit(probabilities)
         if expected.ndim == 2:
-            expected = expected[:, model.classes_.tolist().index(model._rare_label)]
+            expected = expected[:, model.classes.tolist().index(model.rare_label)]
         np.testing.assert_allclose(found.sum(axis=1), expected, atol=1e-6, err_msg=path.stem)
         assert found.iloc[:, :-1].to_numpy().any(), path.stem
 
@@ -183,8 +183,8 @@ def test_auto_svc_explains_itself_and_keeps_its_probabilities_on_the_command_lin
     expected = [by_every_order(model, row, background) for _, row in X[:2].iterrows()]
     np.testing.assert_allclose(found, expected, atol=1e-8)
     save(model, tmp_path / "m.skew")
-    table_model = load_table_model(tmp_path / "m.skew")
-    pd.testing.assert_frame_equal(table_model.explain(X[:2]), found)
-    np.testing.assert_allclose(table_model.predict_proba(X), model.predict_proba(X))
-    assert table_model.probability_threshold_ == model.probability_threshold_
-    assert table_model.prevalence_ == pytest.approx(np.mean(y == "bad"))
+    saved = predictor_of(load(tmp_path / "m.skew"), "m.skew")
+    pd.testing.assert_frame_equal(saved.explain(X[:2], None, None), found)
+    np.testing.assert_allclose(saved.score(X).probabilities, model.predict_proba(X)[:, 0])
+    assert saved.decision.probability_threshold == model.probability_threshold_
+    assert saved.prevalence == pytest.approx(np.mean(y == "bad"))

@@ -6,7 +6,7 @@ import os
 import pickle
 import sys
 import tracemalloc
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,6 @@ from skewsvm.table_model.predictions import score_file
 from skewsvm.tables.cells import dates
 from skewsvm.tables.cells.dates import read_date
 from skewsvm.tables.dataset import dataset_from_arrays, make_dataset
-from skewsvm.tables.legacy import Preprocessor
 from skewsvm.tables.options import ReadOptions
 from tests.table_model.trained import train
 
@@ -67,7 +66,7 @@ def expected(model):
 def scores_of_file(tmp_path):
     def scores(model, text, **options):
         (tmp_path / "new.csv").write_text(text)
-        batches = score_file(model, tmp_path / "new.csv", ReadOptions(**options))
+        batches = score_file(model._predictor, tmp_path / "new.csv", ReadOptions(**options))
         return np.concatenate([scored.scores for _, scored in batches])
 
     return scores
@@ -132,13 +131,6 @@ def test_a_level_named_none_is_what_pandas_reads_as_missing(tmp_path):
     assert np.array_equal(model.score_samples(pd.read_csv(tmp_path / "a.csv")), named)
 
 
-def test_an_older_models_levels_match_exactly_first_and_then_loosely():
-    older = Preprocessor().fit(pl.DataFrame({"c": ["a", "b", "c", "d"]}))
-    older.levels_ = {"c": ["true", "007", "7", "0123"]}
-    later = pl.DataFrame({"c": ["True", "1", "007", "7", "123"]})
-    assert older.transform(later).argmax(axis=1).tolist() == [0, 0, 1, 2, 3]
-
-
 @pytest.mark.parametrize("names", [[450, 900], [450.0, 900.0], [1, 0], [0, 1]])
 def test_columns_named_by_numbers_are_matched_by_name(names):
     frame = X[["amount", "ticked"]].set_axis(names, axis=1)
@@ -190,10 +182,14 @@ def test_a_first_row_of_none_is_scored(german, scores_of_file):
     ),
     month=st.sampled_from(["%B", "%b"]),
 )
-def test_a_date_is_read_as_training_read_it(moment, day, gap, clock, month):
-    text = moment.strftime(day.replace("-", gap).replace("%B", month) + clock)
-    trained = dates.parse_dates(pl.Series([text]), day)[0]
-    assert trained is None or read_date(text, day) == pytest.approx(trained, abs=1e-5)
+def test_a_date_is_read_as_strptime_reads_it(moment, day, gap, clock, month):
+    form = day if day == "%Y%m%d" else day.replace("-", gap).replace("%B", month)
+    form += clock if "%d" in day else ""
+    text = moment.strftime(form)
+    expected = datetime.strptime(text, form.replace("+0530", "%z").replace("Z", "%z"))
+    seconds = expected.replace(tzinfo=expected.tzinfo or UTC).timestamp()
+    assert read_date(text, day) == pytest.approx(seconds, abs=1e-6)
+    assert dates.parse_dates(pl.Series([text, None]), day).to_list() == [read_date(text, day), None]
 
 
 @pytest.mark.parametrize("text", ["31/02/2024", "13/13/2024", "1/2/2024 25:00", "soon", "7"])

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skewsvm import InputError, SkewSVMWarning, TableModel, load, save
+from skewsvm.decision.capacity import Shortlist
 from skewsvm.decision.rule import Decision
-from skewsvm.table_model.operating import Shortlist
 from skewsvm.tables.dataset import dataset_from_arrays
 from tests.table_model.trained import customers, train
 

@@ -159,7 +159,8 @@ def test_of_two_equal_classes_spelling_does_not_pick_the_positive(dataset_of):
         ({"column": cycle("a", ""), "group": "c"}, "empty on line 3"),
         ({"column": cycle("1", "soon"), "time": "c"}, "'soon' on line 3"),
         ({"column": cycle("01/02/2024", "02/01/2024"), "time": "c"}, "date_format="),
-        ({"time": "c", "options": {"date_format": "DD/MM"}}, "fits date_format='DD/MM'"),
+        ({"time": "c", "options": {"date_format": "DD/MM"}}, "date_format='DD/MM' is not a format"),
+        ({"time": "c", "options": {"date_format": "%d/%m"}}, "fits date_format='%d/%m'"),
     ],
 )
 def test_a_wrong_role_gets_its_cause(settings, message, dataset_of):

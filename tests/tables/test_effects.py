@@ -10,12 +10,16 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 from skewsvm import TableEncoder, TableModel, compare
-from skewsvm.tables import free_text
 from skewsvm.tables.cross_fitting import make_cross_fit
-from skewsvm.tables.description import crossing_names
 from skewsvm.tables.effects import level_effects, make_outcome
-from skewsvm.tables.raw import parse_training_rows
+from skewsvm.tables.factors import crossing_name
+from skewsvm.tables.kinds import text as free_text
+from skewsvm.tables.reading import parse_training_rows
 from tests.tables.tables import draw_labels, noise_levels, noise_text, orders
+
+
+def crossing_names(encodings):
+    return [crossing_name(e.factors) for e in encodings if hasattr(e, "factors")]
 
 
 def encoder(**settings):
@@ -67,7 +71,7 @@ def noise_table(rows, rng):
 @pytest.mark.parametrize("weights", ["none", "uneven", "balanced"])
 def test_noise_gets_next_to_no_weight(weights):
     rng = np.random.default_rng(0)
-    X, variances = parse_training_rows(noise_table(2000, rng), {}, None)[0], []
+    X, variances = parse_training_rows(noise_table(2000, rng))[0], []
     for _ in range(6):
         y = draw_labels(np.full(2000, -2.5), rng)
         weight = {"none": None, "uneven": rng.lognormal(size=2000), "balanced": 1 + 11 * y}[weights]
@@ -191,7 +195,7 @@ def test_an_unseen_combination_adds_nothing():
 
 
 def test_the_terms_of_a_text_are_bounded(monkeypatch):
-    monkeypatch.setattr("skewsvm.tables.fitting.MOST_TERMS", 50)
+    monkeypatch.setattr("skewsvm.tables.kinds.text._MOST_TERMS", 50)
     X, y = orders()
     (words,) = TableEncoder().fit(X[["remark"]], y).encodings_
     assert len(words.terms) == 50

@@ -16,9 +16,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skewsvm import CostSensitiveSVC, InputError, SkewSVMWarning, TableEncoder, load, save
 from skewsvm.errors import TooLarge
-from skewsvm.tables import fitting, limits
+from skewsvm.tables import limits
 from skewsvm.tables.encodings import Crossing, Lookup, MissingFlags, Numbers, Words
-from skewsvm.tables.raw import parse_training_rows
+from skewsvm.tables.kinds import number
+from skewsvm.tables.reading import parse_training_rows
 from tests.tables.tables import orders
 
 X, Y = orders()
@@ -52,8 +53,8 @@ def test_the_choices_can_be_overridden():
     names = "order_id", "amount", "shop", "remark"
     assert [kinds[name] for name in names] == ["number", "category", "free text", "category"]
     assert "placed" not in kinds
-    with pytest.raises(InputError, match=r"'age' is in both categories= and drop="):
-        TableEncoder(categories="age", drop="age").fit(X)
+    with pytest.raises(InputError, match=r"'age' is both numbers and categories"):
+        TableEncoder(categories="age", numbers="age").fit(X)
     with pytest.raises(InputError, match="drop is 'size', but X has no such column"):
         TableEncoder(drop="size").fit(X)
 
@@ -69,7 +70,7 @@ def test_every_container_gives_the_same_output(fitted):
 
 
 def test_a_subset_of_a_parsed_table_is_encoded_as_those_rows_alone():
-    parsed, _ = parse_training_rows(X, {}, None)
+    parsed, _ = parse_training_rows(X)
     on_parsed, on_raw = TableEncoder(), TableEncoder()
     rows = np.arange(900)
     assert_allclose(
@@ -93,9 +94,9 @@ def test_one_row_of_plain_arrays_is_encoded_as_in_a_batch(fitted):
 
 
 def test_later_trouble_is_named(fitted):
-    with pytest.raises(InputError, match="lacks: 'shop'"):
+    with pytest.raises(InputError, match="needs: 'shop'"):
         fitted.transform(X.drop(columns="shop"))
-    with pytest.warns(SkewSVMWarning, match="'age' holds 'old'"):
+    with pytest.warns(SkewSVMWarning, match="'age' has 1 cell that cannot be read, such as 'old'"):
         encoded = fitted.transform(X[:1].assign(age="old"))
     assert_array_equal(encoded, fitted.transform(X[:1].assign(age=np.nan)))
 
@@ -181,9 +182,9 @@ def test_a_sparse_matrix_stays_sparse_with_the_distances_of_the_dense_one():
 
 
 def test_the_cell_limit_refuses_before_anything_is_encoded(monkeypatch):
-    parsed, _ = parse_training_rows(X, {}, None)
+    parsed, _ = parse_training_rows(X)
     monkeypatch.setattr(limits, "MAX_CELLS", 10 * len(Y))
-    monkeypatch.setattr(fitting, "fit_curve", None)
+    monkeypatch.setattr(number, "fit_curve", None)
     with pytest.raises(TooLarge, match="The encoded table"):
         TableEncoder().fit(parsed, Y)
 
@@ -219,7 +220,7 @@ def test_a_file_whose_encodings_miss_a_column_is_refused(fitted, tmp_path):
 
 @pytest.mark.parametrize("rows", [1, 2, 5])
 def test_a_handful_of_rows_gives_finite_output(rows):
-    parsed, _ = parse_training_rows(X, {}, None)
+    parsed, _ = parse_training_rows(X)
     for extra in ({}, {"groups": np.zeros(rows)}, {"times": np.zeros(rows)}):
         encoder = TableEncoder()
         assert np.isfinite(encoder.fit_transform(parsed[:rows], np.arange(rows) % 2, **extra)).all()
@@ -234,3 +235,17 @@ def test_a_level_is_matched_however_it_is_spelled():
     flag = np.sqrt(2)
     expected = [[flag, 0, 0, 0], [0, flag, 0, 2], [0, 0, flag, 0], [0, 0, 0, 1]]
     assert_allclose(encoder.transform(later), expected)
+
+
+def test_a_well_filled_sparse_matrix_has_the_distances_of_the_dense_one():
+    X = sparse.random(50, 6, 0.5, format="csr", random_state=0) * 100
+    scaled = TableEncoder().fit_transform(X)
+    assert scaled.nnz == X.nnz
+    assert np.allclose(scaled - scaled.mean(axis=0), StandardScaler().fit_transform(X.toarray()))
+
+
+def test_in_text_like_data_rare_columns_do_not_outweigh_common_ones():
+    X = (sparse.random(200, 300, 0.02, format="csr", random_state=0) > 0).astype(float)
+    scaled = TableEncoder().fit_transform(X)
+    assert np.ptp(scaled.data) == 0
+    assert scaled.toarray().var(axis=0).mean() == pytest.approx(1)

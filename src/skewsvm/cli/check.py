@@ -24,26 +24,27 @@ def check(
     Looks for new gaps, unseen levels, values out of range, a changed scale or distribution, and a
     shift in the share of rows flagged. The exit status is 3 if a change is serious.
     """
-    from skewsvm.persistence.as_table_model import load_table_model
+    from skewsvm.persistence.model_file import load
     from skewsvm.table_model.predictions import check_file
+    from skewsvm.table_model.saved import predictor_of
 
-    model = load_table_model(model_path)
-    account, notes = check_file(model, data.source, reading.options)
+    model = load(model_path)
+    checked, notes = check_file(predictor_of(model, model_path), data.source, reading.options)
     for note in notes:
         tell(note)
     if not hasattr(model, "profile_"):
         tell("This model file holds no profile of its training columns, so less can be checked.")
-    serious = sum(change.serious for change in account.changes)
+    serious = sum(change.serious for change in checked.changes)
     if as_json:
-        changes = [change._asdict() for change in account.changes]
-        print(json.dumps({"rows": account.rows, "changes": changes}, indent=2))
+        changes = [change._asdict() for change in checked.changes]
+        print(json.dumps({"rows": checked.rows, "changes": changes}, indent=2))
     else:
-        for change in account.changes:
+        for change in checked.changes:
             say(f"{'Serious' if change.serious else 'Minor  '}  {change.message}")
-        found = f"{counted(len(account.changes), 'change')}, {serious:,} serious"
-        found = found if account.changes else "no change found"
-        say(f"Checked {counted(account.rows, 'row')}: {found}.")
-        if account.flagged is not None and account.flagged not in account.changes:
-            say(account.flagged.message)
+        found = f"{counted(len(checked.changes), 'change')}, {serious:,} serious"
+        found = found if checked.changes else "no change found"
+        say(f"Checked {counted(checked.rows, 'row')}: {found}.")
+        if checked.flagged is not None and checked.flagged not in checked.changes:
+            say(checked.flagged.message)
     if serious:
         raise typer.Exit(_SERIOUS)

@@ -36,11 +36,12 @@ def evaluate(
     Gives figures with 95% intervals, gains, and predicted against observed risk. They are honest
     only for rows that the model was not trained on.
     """
-    from skewsvm.persistence.as_table_model import load_table_model
+    from skewsvm.persistence.model_file import load
     from skewsvm.report.terminal import evaluation_blocks
     from skewsvm.table_model.evaluation import Roles, evaluate_file
+    from skewsvm.table_model.saved import predictor_of
 
-    model, roles = load_table_model(model_path), Roles(target, weight, by)
+    model, roles = predictor_of(load(model_path), model_path), Roles(target, weight, by)
     evaluation = evaluate_file(model, data.source, reading.options, roles, threshold)
     for note in evaluation.notes:
         tell(note)

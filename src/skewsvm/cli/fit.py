@@ -75,10 +75,10 @@ def _say_model(model: "TableModel", rows: int) -> None:
 
     params = settings_text(model.best_params_)
     say(f"Fitted {model.method}{f' ({params})' if params else ''} on {rows:,} rows.")
-    if model.threshold_ is not None:
+    if model.score_threshold_ is not None:
         say(
-            f"It flags rows whose score is above {model.threshold_:.4g}, which is a probability "
-            f"above {model.probability_threshold_:.4g}."
+            f"It flags rows whose score is above {model.score_threshold_:.4g}, which is a "
+            f"probability above {model.probability_threshold_:.4g}."
         )
     for note in model.notes_:
         say(note)

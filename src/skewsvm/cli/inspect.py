@@ -72,21 +72,22 @@ def _show_classes(target: str, counts: dict[Any, int], positive: Any) -> None:
 
 def _show_columns(columns: Sequence["Column"], encoder: "TableEncoder | None") -> None:
     """Of a very wide table, the first columns and all that are not plain numbers."""
-    from skewsvm.tables.description import crossing_names
+    from skewsvm.tables.encodings import Crossing
+    from skewsvm.tables.factors import crossing_name
+    from skewsvm.tables.kinds import NUMBER, find_kind, kind_title
 
     uses = {} if encoder is None else dict(encoder.describe()["column", "use"].rows())
-    kinds = {"text": "category"}
     rows = [
         (
             j,
             c.name,
-            kinds.get(c.kind, c.kind),
+            kind_title(c.kind),
             f"{c.missing:,}",
             c.summary,
             uses.get(c.name, c.action),
         )
         for j, c in enumerate(columns, 1)
-        if j <= _MOST_COLUMNS or c.kind != "number" or c.missing
+        if j <= _MOST_COLUMNS or find_kind(c.kind) is not NUMBER or c.missing
     ]
     say()
     say_table(["#", "Column", "Kind", "Missing", "Values", "Use"], rows)
@@ -94,8 +95,8 @@ def _show_columns(columns: Sequence["Column"], encoder: "TableEncoder | None") -
         say(f"The other {len(columns) - len(rows):,} columns are numbers, with none missing.")
     if encoder is not None:
         say(f"\nEncoded as {counted(encoder.n_columns_, 'column')} of numbers.")
-        if crossings := crossing_names(encoder.encodings_):
-            say(f"Columns that matter together: {'; '.join(crossings)}.")
+        if crossings := [e.factors for e in encoder.encodings_ if isinstance(e, Crossing)]:
+            say(f"Columns that matter together: {'; '.join(map(crossing_name, crossings))}.")
 
 
 def _show_model(path: Path) -> None:
@@ -115,10 +116,10 @@ def _show_model(path: Path) -> None:
         return
     decision = model.decision
     say(f"Method: {model.method}\nEstimator: {model.estimator!r}\nGoal: {decision.goal}")
-    if model.threshold_ is not None:
+    if model.score_threshold_ is not None:
         probability = decision.probability_threshold
         also = "" if probability is None else f", which is a probability above {probability:.4g}"
-        say(f"Threshold: a score above {model.threshold_:.4g}{also}")
+        say(f"Threshold: a score above {model.score_threshold_:.4g}{also}")
     say(f"Probabilities: {'calibrated' if decision.is_calibrated else 'none'}")
     say(f"Trained on: {sum(model.class_counts.values()):,} rows")
     _show_classes(model.target.name, model.class_counts, model.pos_label_)

@@ -13,7 +13,7 @@ from skewsvm.errors import InputError, counted
 from skewsvm.persistence.atomic import atomic_writer
 
 if TYPE_CHECKING:
-    from skewsvm.table_model.model import TableModel
+    from skewsvm.predictor import Predictor
 
 _MOST_REASONS = 1000
 
@@ -58,31 +58,33 @@ def predict(
     Writes CSV with one row for each row of DATA, in order: label, score, and probability where
     the model has one. Columns are matched by name; extra ones are ignored.
     """
-    from skewsvm.persistence.as_table_model import load_table_model
-    from skewsvm.persistence.model_file import save
-    from skewsvm.table_model import operating, predictions
+    from skewsvm.decision.capacity import Shortlist
+    from skewsvm.persistence.model_file import load, save
+    from skewsvm.table_model import predictions
+    from skewsvm.table_model.saved import predictor_of
     from skewsvm.tables.cells.text import quoted
 
     source = data.source
-    model = load_table_model(model_path)
-    operating.check_request(model, threshold, top, prevalence)
+    loaded = load(model_path)
+    model = predictor_of(loaded, model_path)
+    model.check_request(threshold, top, prevalence)
     is_moved = (threshold, top, prevalence) != (None, None, None)
     if reasons is not None and not 1 <= reasons <= _MOST_REASONS:
         raise InputError(f"--reasons {reasons} must be from 1 to {_MOST_REASONS:,}.")
     out = None if str(out) == "-" else out
     if out is not None:
-        check_scores_output(out, source, overwrite, model.origin_, reading.options)
+        check_scores_output(out, source, overwrite, model.schema.origin, reading.options)
     elif sys.__stdout__ is None:
         raise InputError("Standard output is closed, so the scores would be lost; give --out.")
     if saved is not None:
         _check_saving(saved, model, is_moved, out)
         check_model_output(saved, source, overwrite, "--save")
-    model = operating.moved(model, threshold, prevalence)
+    model = model.moved(threshold, prevalence)
     notes: dict[str, None] = {}
     parts = predictions.predict_file(
         model, source, reading.options, carried or (), reasons or 0, notes
     )
-    shortlist = None if top is None else operating.Shortlist(top)
+    shortlist = None if top is None else Shortlist(top)
     if shortlist is not None:
         parts = predictions.flag_top(model, parts, shortlist)
     rows = flagged = 0
@@ -92,11 +94,11 @@ def predict(
             _write_all(file, predictions.to_csv(frame, header=number == 0))
             file.flush()
             rows += frame.height
-            flagged += int((model.classes_ == model.pos_label_)[part.scored.positions].sum())
+            flagged += int((model.classes == model.positive)[part.scored.positions].sum())
     for note in notes:
         tell(note)
     if shortlist is not None and (rows or saved):
-        model = shortlist.applied_to(model)
+        model = model.flagging(shortlist)
         if shortlist.contested:
             tell(
                 f"{shortlist.describe_tie()}, and the earliest of them went first. The threshold "
@@ -105,25 +107,25 @@ def predict(
     if is_moved:
         tell(_describe_threshold(model))
     if saved is not None:
-        save(model, saved)
+        save(model.applied_to(loaded), saved)
         tell(f"Saved the model with this threshold as {saved}")
     summary = f"Scored {counted(rows, 'row')}"
-    if model.pos_label_ is not None:
-        summary += f" and labelled {flagged:,} as {quoted(model.pos_label_)}"
+    if model.positive is not None:
+        summary += f" and labelled {flagged:,} as {quoted(model.positive)}"
     tell(f"{summary}." if out is None else f"{summary}. Wrote {out}")
 
 
-def _describe_threshold(model: "TableModel") -> str:
-    if model.probability_threshold_ is None:
-        return f"The threshold is a score of {model.threshold_:.6g}."
-    base = f", for a base rate of {model.prevalence_:.3g}" if model.prevalence_ else ""
-    return f"The threshold is a probability of {model.probability_threshold_:.6g}{base}."
+def _describe_threshold(model: "Predictor") -> str:
+    if model.decision.probability_threshold is None:
+        return f"The threshold is a score of {model.decision.threshold:.6g}."
+    base = f", for a base rate of {model.prevalence:.3g}" if model.prevalence else ""
+    return f"The threshold is a probability of {model.decision.probability_threshold:.6g}{base}."
 
 
-def _check_saving(saved: Path, model: "TableModel", is_moved: bool, out: Path | None) -> None:
+def _check_saving(saved: Path, model: "Predictor", is_moved: bool, out: Path | None) -> None:
     if not is_moved:
         raise InputError("--save needs a change to save: --threshold, --top or --prevalence.")
-    if getattr(model.encoder_, "is_unchanged", False):
+    if not model.decision.is_calibrated:
         raise InputError(
             "--save needs a model from `skewsvm fit` or `skewsvm compare`, and this is an "
             "estimator that was saved alone."

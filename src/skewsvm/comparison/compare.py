@@ -13,7 +13,8 @@ from skewsvm.comparison.running.progress import show_progress
 from skewsvm.comparison.settings import Methods, Settings
 from skewsvm.comparison.validation import outside_rows
 from skewsvm.table_model.plan import Grid
-from skewsvm.tables.dataset import ColumnNames, dataset_from_arrays
+from skewsvm.tables.dataset import dataset_from_arrays
+from skewsvm.tables.reading import ColumnNames
 
 
 def compare(

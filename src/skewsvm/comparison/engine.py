@@ -32,11 +32,11 @@ from skewsvm.core.memory import return_freed_memory
 from skewsvm.core.threads import OutOfTime, budget, map_threads
 from skewsvm.decision.goals import Goal
 from skewsvm.errors import InputError
+from skewsvm.inspection.dependence import leading_effects
 from skewsvm.inspection.importance import summarise
 from skewsvm.metrics.counts import binary_counts, curve
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.results.comparison import FORMAT, Importance, Model, Results, Run
-from skewsvm.table_model.explaining import leading_effects
 from skewsvm.table_model.model import TableModel, fitted_model
 from skewsvm.table_model.training import overrun_notes, train
 from skewsvm.tables.dataset import Dataset
@@ -189,7 +189,8 @@ class _Run(CrossValidation):
         return_freed_memory()
         table = held_out_table(self.problem, self.ledger, summary.held_out)
         results = self.results(summary, importance, winner)
-        results["effects"] = leading_effects(winner.model, self.problem.dataset, importance)
+        explainer = winner.model._predictor.explainer(self.problem.labels[-1])
+        results["effects"] = leading_effects(explainer, self.problem.dataset, importance)
         if validation is not None:
             results["validation"] = validation.try_model(winner.model)
         return Comparison(results, winner.model, summary.held_out, table)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import polars as pl
 
 from skewsvm.errors import InputError, SkewSVMWarning, counted
 from skewsvm.io.read import scan_table
+from skewsvm.predictor import Predictor
 from skewsvm.results.comparison import Validation
 from skewsvm.table_model.evaluation import (
     Evaluation,
@@ -33,14 +35,15 @@ _NAME = "the validation data"
 @dataclass(frozen=True)
 class OutsideData:
     name: str
-    evaluate: Callable[[TableModel], Evaluation]
+    evaluate: Callable[[Predictor], Evaluation]
     notes: list[str]
 
     def try_model(self, model: TableModel) -> Validation:
         """How these rows differ from the training rows belongs beside their figures."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", SkewSVMWarning)
-            evaluation = self.evaluate(model)
+            # On a copy of the schema, so that the model can still warn its user of these columns.
+            evaluation = self.evaluate(replace(model._predictor, schema=copy(model._schema)))
         changes = [str(w.message) for w in caught if issubclass(w.category, SkewSVMWarning)]
         notes = [*self.notes, *evaluation.notes, *changes]
         return {"source": self.name, "notes": notes, **evaluation.account}
@@ -84,8 +87,8 @@ def outside_rows(given: tuple[Any, ...], dataset: Dataset) -> OutsideData:
     table = Table(_NAME, pl.DataFrame(columns), np.arange(features.shape[0]), unit="row")
     _check_labels(table, roles, dataset)
 
-    def evaluate(model: TableModel) -> Evaluation:
-        evaluation = evaluate_scores(model, table, model._score(X), roles)
+    def evaluate(model: Predictor) -> Evaluation:
+        evaluation = evaluate_scores(model, table, model.score(X), roles)
         if by := evaluation.account["by"]:
             by["column"] = str(shared.by)
         return evaluation
@@ -97,7 +100,7 @@ def _shared_roles(
     names: list[str], dataset: Dataset, source: str, has_weights: bool = False
 ) -> tuple[Roles, list[str]]:
     """The training table's columns of weights and of subgroups, where these rows have them too."""
-    weight = next((c.name for c in dataset.columns if c.kind == "weight"), None)
+    weight = next(iter(dataset.in_role("weight")), None)
     by = None if dataset.by is None else dataset.by.name
     roles = Roles(None, *(name and match_name(name, names) for name in (weight, by)))
     notes = []

@@ -10,11 +10,9 @@ from skewsvm.export import encodings
 from skewsvm.export.dates import read_dates
 from skewsvm.export.graph import Graph, Tensor, stack
 from skewsvm.export.interface import Port
-from skewsvm.export.levels import LevelKeys, level_codes
+from skewsvm.export.levels import level_codes
 from skewsvm.tables.cells.numbers import read_numeral
 from skewsvm.tables.cells.text import listed, positional_name, quoted
-from skewsvm.tables.factors import Levels
-from skewsvm.tables.legacy import MISSING_LEVEL, Preprocessor
 
 MATRIX = "X"
 # With more columns than this and no names, an input for each would help nobody.
@@ -31,6 +29,8 @@ class TableInputs:
 
     def __init__(self, encoder: Any, markers: Sequence[str] = ()) -> None:
         _refuse_free_text([name for name, kind in encoder.kinds_.items() if kind == "free text"])
+        if odd := [name for name, kind in encoder.kinds_.items() if kind not in _BY_KIND]:
+            raise InputError(f"The kind of column {listed(odd)} has no form in ONNX.")
         self._encoder, self._markers = encoder, markers
         self.ports = [Port(name, *_BY_KIND[kind]) for name, kind in encoder.kinds_.items()]
 
@@ -44,7 +44,7 @@ class TableInputs:
             else:
                 categories[name] = cells
         if categories:
-            columns |= level_codes(categories, _levels(encoder), self._markers)
+            columns |= level_codes(categories, encoder._levels, self._markers)
         return encodings.apply(encoder, columns)
 
     def _numbers(self, cells: Tensor) -> Tensor:
@@ -84,16 +84,6 @@ def inputs_of(encoder: Any, markers: Sequence[str] = ()) -> Inputs:
 
 def declare(graph: Graph, ports: Sequence[Port]) -> list[Tensor]:
     return [graph.input(p.name, p.kind, *p.row_shape, doc=p.holds) for p in ports]
-
-
-def _levels(encoder: Any) -> dict[str, LevelKeys]:
-    if isinstance(encoder, Preprocessor):
-        return {
-            name: [None if level == MISSING_LEVEL else level for level in levels]
-            for name, levels in encoder.levels_.items()
-        }
-    factors = (getattr(encoding, "factor", None) for encoding in encoder.encodings_)
-    return {factor.source: factor.levels for factor in factors if isinstance(factor, Levels)}
 
 
 def _refuse_free_text(names: Sequence[str]) -> None:

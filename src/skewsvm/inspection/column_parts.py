@@ -25,13 +25,12 @@ class ColumnParts:
     """A row's parts are its encoded columns, and then the codes that crossings read.
 
     Each part depends on one input column. An output of a crossing depends on several, so it is 0
-    among the parts, and `join` looks it up from the codes. Without an encoder, each of `width`
-    columns is its own part.
+    among the parts, and `join` looks it up from the codes.
     """
 
-    def __init__(self, encoder: Any, width: int | None = None) -> None:
+    def __init__(self, encoder: Any) -> None:
         self._encoder = encoder
-        self._outputs: int = encoder.n_columns_ if width is None else width
+        self._outputs: int = encoder.n_columns_
         self._factors: list[Any] = []
         self._crossings: list[tuple[slice, Any]] = []
         end = 0
@@ -49,7 +48,7 @@ class ColumnParts:
     @cached_property
     def owners(self) -> Indices:
         """For each part, the position of its input column."""
-        if self._encoder is None or self._encoder.is_sparse:
+        if self._encoder.is_sparse:
             return np.arange(self.width)
         positions = {name: j for j, name in enumerate(self._encoder.columns_)}
         sources = [*self._encoder.source_columns_, *(factor.source for factor in self._factors)]
@@ -57,7 +56,7 @@ class ColumnParts:
 
     def split(self, X: Any) -> Rows:
         """From a parsed table or its columns, or from a matrix."""
-        if self._encoder is None:
+        if isinstance(X, np.ndarray) and not self._encoder.is_sparse:
             return X.astype(np.float64)
         if self._encoder.is_sparse or sparse.issparse(X):
             return sparse.csr_matrix(self._encoder.transform(X), dtype=np.float64)

@@ -11,8 +11,10 @@ from skewsvm.errors import SkewSVMWarning
 from skewsvm.io.read import read_file
 from skewsvm.tables.cells.numbers import parse_numbers
 from skewsvm.tables.cells.text import is_nested, listed
-from skewsvm.tables.dataset import ColumnNames, Dataset, make_dataset
+from skewsvm.tables.dataset import Dataset, make_dataset
+from skewsvm.tables.kinds import CATEGORY
 from skewsvm.tables.options import ReadOptions
+from skewsvm.tables.reading import ColumnNames
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,10 +116,8 @@ def _typed(cells: pl.Series, dataset: Dataset, decimal: str | None) -> Any:
         return pd.Categorical(values.to_numpy(), values.dtype.categories.to_list())
     if values.dtype != pl.String:
         return values.to_numpy()
-    is_category = any(c.name == cells.name and c.kind == "text" for c in dataset.columns)
-    passes_for_other = (
-        cells.name in dataset.asked.get("text", ()) or values.str.contains(r"^\W*\d").all()
-    )
+    is_category = dataset.kinds[cells.name] is CATEGORY
+    passes_for_other = cells.name in dataset.asked or values.str.contains(r"^\W*\d").all()
     return (
         pd.Categorical(values.to_numpy()) if is_category and passes_for_other else values.to_numpy()
     )

@@ -28,9 +28,6 @@ from skewsvm.persistence.classes import (
     record_fields,
     stored_name,
 )
-from skewsvm.table_model.model import TableModel
-from skewsvm.tables.encoder import TableEncoder
-from skewsvm.tables.legacy import Preprocessor
 
 
 class UnknownClass(Exception):
@@ -109,17 +106,15 @@ def _restore(estimator: Any, state: dict[str, Any]) -> Any:
     vars(estimator).update(state)
     if "scorer_" in state and isinstance(estimator.scoring, str | None):
         estimator.scorer_ = check_scoring(estimator.estimator, estimator.scoring)
-    if isinstance(estimator, Preprocessor) or (isinstance(estimator, TableEncoder) and state):
-        estimator.check()
-    elif isinstance(estimator, TableModel) and state:
-        estimator._check_state()
-    elif "_machines" in state or (isinstance(estimator, Method) and state):
+    if "_machines" in state or (isinstance(estimator, Method) and state):
         classes = estimator.classes_
         require(isinstance(classes, np.ndarray) and classes.ndim == 1, "classes must be a list")
         pairs = sorted(tuple(sorted((m.minority, m.majority))) for m in estimator._machines)
         count = len(classes)
         one_each = len(pairs) == count * (count - 1) // 2 > 0
         require(one_each and pairs == list(combinations(range(count), 2)), "machines miss a class")
+    if (state or not hasattr(estimator, "fit")) and hasattr(estimator, "_check_state"):
+        estimator._check_state()
     return estimator
 
 

@@ -1,6 +1,8 @@
 """A plot of a model's decision boundary over two columns."""
 
+import warnings
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +13,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from skewsvm.core.forms import Centres
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, SkewSVMWarning
 from skewsvm.report.canvas import BLUE, GREY, INK, ORANGE, axes_or_new
 from skewsvm.report.wrappers import inner_rows, layers
 from skewsvm.tables.cells.text import quoted
@@ -60,7 +62,9 @@ def plot_decision_boundary(model: Any, X: Any, y: Any, *, ax: "Axes | None" = No
     synthetic, support = _marked_rows(model, X, points)
     colours = _class_colours(labels, model.classes_)
     grid = _grid_around(np.vstack([points, synthetic]))
-    regions, edges = _survey(model, _like(X, grid.reshape(2, -1).T), list(colours))
+    with warnings.catch_warnings():  # The grid would use up the model's one warning of drift.
+        warnings.simplefilter("ignore", SkewSVMWarning)
+        regions, edges = _survey(deepcopy(model), _like(X, grid.reshape(2, -1).T), list(colours))
 
     ax = axes_or_new(ax, (6.0, 4.8))
     _draw_regions(ax, grid, regions, edges, list(colours.values()))

@@ -43,7 +43,7 @@ def gridlines(effects: list[Effect]) -> tuple[float, ...]:
 def effect_chart(effect: Effect) -> EffectChart:
     points = effect["points"]
     names = [_name(point) for point in points]
-    is_curve = effect["kind"] in ("number", "date") and len(points) > 2
+    is_curve = effect["shape"] == "curve" and len(points) > 2
     if np.ptp([point["log_odds"] for point in points]) < _SLIGHT:
         caption = "Little effect in the saved model"
     else:
@@ -57,11 +57,11 @@ def effect_chart(effect: Effect) -> EffectChart:
 
 
 def _listing(effect: Effect) -> str:
-    if effect["kind"] == "free text":
+    if effect["shape"] == "words":
         return "Texts that hold the word"
     if effect["more"]:
         return f"The riskiest and safest of {len(effect['points']) + effect['more']} common levels"
-    return "From riskiest to safest" if effect["kind"] == "category" else "For each value"
+    return "From riskiest to safest" if effect["shape"] == "levels" else "For each value"
 
 
 def _course(effect: Effect, names: list[str]) -> str:

@@ -21,6 +21,7 @@ from skewsvm.report.findings import reading_of, risk_sentence
 from skewsvm.report.roc_pr import class_traces, traces
 from skewsvm.report.slider import scoring_command, slider_stops
 from skewsvm.results.comparison import ColumnFacts, Results
+from skewsvm.tables.kinds import kind_title
 
 # A name up to this long fits a phone's width, so it is never broken.
 _LONGEST_WHOLE = 32
@@ -132,6 +133,7 @@ def templates() -> Environment:
         chance_note=ranking.chance_note,
         risk_sentence=risk_sentence,
         name=name,
+        kind_title=kind_title,
         effect_chart=effects.effect_chart,
         gridlines=effects.gridlines,
         odds_text=effects.odds_text,

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from skewsvm.table_model.model import TableModel
-from skewsvm.tables.frames import as_frame, has_names
+from skewsvm.tables.schema import LaterTable
 
 
 def layers(model: Any) -> Iterator[Any]:
@@ -29,12 +29,5 @@ def inner_rows(model: Any, X: Any) -> Any:
             X = step.transform(X) if hasattr(step, "transform") else X
         return inner_rows(model[-1], X)
     if isinstance(model, TableModel):
-        return model.preprocessor.transform(X if model.preprocessor.is_sparse else _named(X, model))
+        return model._predictor.encode(LaterTable(model._schema).take_all(X))
     return inner_rows(model.best_estimator_, X) if hasattr(model, "best_estimator_") else X
-
-
-def _named(X: Any, model: TableModel) -> Any:
-    frame = as_frame(X)
-    if has_names(X) and model.origin.named:
-        return frame
-    return frame.rename(dict(zip(frame.columns, model.preprocessor.columns_, strict=False)))

@@ -12,10 +12,9 @@ from skewsvm.evaluation.account import full_account
 from skewsvm.evaluation.subgroups import Membership
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.intervals import Doubt
+from skewsvm.predictor import Predictor, Scored
 from skewsvm.results.comparison import Account
-from skewsvm.table_model.model import TableModel
 from skewsvm.table_model.predictions import score_file
-from skewsvm.table_model.scores import Scored
 from skewsvm.tables.cells.text import quoted
 from skewsvm.tables.dataset import labelled_rows, read_weights
 from skewsvm.tables.options import ReadOptions
@@ -48,7 +47,7 @@ class Evaluation:
 
 
 def evaluate_file(
-    model: TableModel,
+    model: Predictor,
     source: str | Path,
     options: ReadOptions,
     roles: Roles,
@@ -69,17 +68,15 @@ def evaluate_file(
 
 
 def evaluate_scores(
-    model: TableModel, table: Table, scored: Scored, roles: Roles, threshold: float | None = None
+    model: Predictor, table: Table, scored: Scored, roles: Roles, threshold: float | None = None
 ) -> Evaluation:
     """`table` has a row for each score, and the columns that `roles` names."""
     if not table.frame.height:
         raise InputError(f"{table.name} has column names but no rows.")
     counting, weights, notes = counting_rows(table, roles)
     kept = np.isin(table.lines, counting.lines)
-    actual = np.searchsorted(
-        model.classes_, model.target_.encode(counting.frame[str(roles.target)])
-    )
-    order = np.argsort(model.classes_ == model.pos_label_, kind="stable")
+    actual = np.searchsorted(model.classes, model.target.encode(counting.frame[str(roles.target)]))
+    order = np.argsort(model.classes == model.positive, kind="stable")
     place = np.argsort(order)
     predicted = place[scored.positions[kept]]
     probabilities = None if scored.probabilities is None else scored.probabilities[kept]
@@ -88,13 +85,13 @@ def evaluate_scores(
     answers = Answers(
         len(order), place[actual], predicted, scored.scores[kept], probabilities, weights
     )
-    labels, goal = model.classes_[order].tolist(), parse_goal(model.decision_.goal)
+    labels, goal = model.classes[order].tolist(), parse_goal(model.decision.goal)
     membership = None if roles.by is None else Membership.of(counting.plain(roles.by))
     return Evaluation(
         labels,
         full_account(answers, goal, labels, Doubt(), membership),
         goal,
-        model.probability_threshold_ if threshold is None else threshold,
+        model.decision.probability_threshold if threshold is None else threshold,
         [*table.notes, *notes],
     )
 
@@ -110,20 +107,18 @@ def counting_rows(table: Table, roles: Roles) -> tuple[Table, np.ndarray | None,
     return table.take(weights > 0), weights[weights > 0], notes
 
 
-def _check_threshold(model: TableModel, threshold: float) -> None:
-    if model.probability_threshold_ is None:
-        lacks = (
-            "has more than two classes" if model.pos_label_ is None else "gives no probabilities"
-        )
+def _check_threshold(model: Predictor, threshold: float) -> None:
+    if model.decision.probability_threshold is None:
+        lacks = "has more than two classes" if model.positive is None else "gives no probabilities"
         raise InputError(f"This model {lacks}, so it takes no {option('threshold')}.")
     if not 0 <= threshold <= 1:
         raise InputError(f"{option('threshold', threshold)} must be a probability, from 0 to 1.")
 
 
-def _default_target(table: Table, model: TableModel) -> str:
+def _default_target(table: Table, model: Predictor) -> str:
     if table.default_target is None:
         raise InputError(
-            f"{table.name} lacks the column of labels, {quoted(model.target_.name)}. Give --target "
+            f"{table.name} lacks the column of labels, {quoted(model.target.name)}. Give --target "
             "if it has another name; to score rows without labels, use `skewsvm predict`."
         )
     return table.default_target

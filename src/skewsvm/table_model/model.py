@@ -3,32 +3,34 @@
 import time
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skewsvm.decision.capacity import Shortlist
 from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, SkewSVMWarning
 from skewsvm.estimators import Classifier
 from skewsvm.inspection.background import Background, choose_background
-from skewsvm.inspection.changes import Account, Change, with_flagged
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.tuner import Tuned
-from skewsvm.table_model.explaining import make_explainer
-from skewsvm.table_model.intake import Intake, LaterTable
-from skewsvm.table_model.operating import Shortlist, check_request, moved
+from skewsvm.predictor import Predictor
 from skewsvm.table_model.plan import Grid, MethodPlan
-from skewsvm.table_model.profiling import training_profile, watched_label
-from skewsvm.table_model.scores import Scored, score_features
 from skewsvm.table_model.training import train
 from skewsvm.tables.columns import Column
-from skewsvm.tables.dataset import ColumnNames, Dataset, dataset_from_arrays
+from skewsvm.tables.dataset import Dataset, dataset_from_arrays
+from skewsvm.tables.drift import Change
+from skewsvm.tables.kinds import CATEGORY, FREE_TEXT, NUMBER
 from skewsvm.tables.labels import Target
+from skewsvm.tables.legacy import recall_profile
 from skewsvm.tables.options import Origin
-from skewsvm.tables.profile import Profile, recall_profile
+from skewsvm.tables.profile import Profile
+from skewsvm.tables.reading import ColumnNames
+from skewsvm.tables.schema import LaterTable, Schema, make_profile
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,6 +79,9 @@ class TableModel(Classifier):
     random_state : int, default=0
     n_jobs : int, optional
         Threads. By default, those that an enclosing loop leaves free.
+    warn_drift : bool, default=True
+        Whether scoring warns of rows unlike the training rows, once for each column. Switch it
+        off while a tool such as shap scores rows that it has altered on purpose.
 
     Attributes
     ----------
@@ -84,8 +89,8 @@ class TableModel(Classifier):
         The labels, sorted.
     pos_label_ : label or None
         The class to find; None when there are more than two.
-    threshold_ : float or None
-        Rows whose `score_samples` is above it get `pos_label_`.
+    score_threshold_ : float or None
+        Rows whose `score_samples` is above it get `pos_label_`. `threshold_` is its older name.
     probability_threshold_ : float or None
         The same threshold, as a probability of `pos_label_`: exactly the rows above it get that.
     prevalence_ : float or None
@@ -132,6 +137,7 @@ class TableModel(Classifier):
     )
     labels, target, origin = _alias("labels_"), _alias("target_"), _alias("origin_")
     columns, class_counts = _alias("columns_"), _alias("class_counts_")
+    threshold_ = _alias("score_threshold_")
 
     def __init__(
         self,
@@ -151,6 +157,7 @@ class TableModel(Classifier):
         time_budget: float | None = None,
         random_state: int = 0,
         n_jobs: int | None = None,
+        warn_drift: bool = True,
     ) -> None:
         self.method = method
         self.goal = goal
@@ -167,6 +174,7 @@ class TableModel(Classifier):
         self.time_budget = time_budget
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.warn_drift = warn_drift
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None
@@ -209,13 +217,27 @@ class TableModel(Classifier):
         self.origin_, self.columns_ = dataset.origin, dataset.columns
         self.class_counts_ = dataset.class_counts
         self.best_params_, self.notes_ = tuned.params, list(tuned.notes)
-        self.profile_ = training_profile(dataset, encoder, tuned)
+        self.profile_ = self._training_profile(dataset, tuned)
         X, y, weight = dataset.samples.X, dataset.samples.y, dataset.samples.weight
         self.prevalence_ = None if self.pos_label_ is None else float(np.average(y, weights=weight))
-        self.background_ = choose_background(ColumnParts(encoder), X, weight, self._scores_of)
         vars(self).pop("crossed_calibration_", None)
         self._check_state()
+        score = self._predictor.rising_scores
+        self.background_ = choose_background(ColumnParts(encoder), X, weight, score)
         return self
+
+    def _training_profile(self, dataset: Dataset, tuned: Tuned) -> Profile:
+        y, held, profile = dataset.samples.y, tuned.held, make_profile(dataset.samples.X)
+        if held is None:
+            return profile
+        rare = dataset.classes.index(self._rare_label)
+        flags = tuned.decision.flags(held.scores) if held.scores.ndim == 1 else held.labels == rare
+        # Class by class, since the held-out rows may be a sample with fewer of the common class.
+        shares = np.bincount(y) / len(y)
+        flagged, rows = (np.bincount(held.actual, w, len(shares)) for w in (flags, None))
+        return replace(
+            profile, flagged=float(shares @ (flagged / rows.clip(1))), flagged_of=len(flags)
+        )
 
     def _check_state(self) -> None:
         """Raise unless the fitted parts agree; they may come from a file. Prepare to score."""
@@ -243,8 +265,34 @@ class TableModel(Classifier):
         profile = getattr(self, "profile_", None) or recall_profile(
             self.encoder_, self.columns_, sum(self.class_counts_.values())
         )
-        profile.check(self.encoder_.kinds_)
-        self._intake = Intake(self.encoder_, profile, self.target_.name, self.origin_)
+        self._schema = Schema.of(self, self.encoder_, self.origin_, profile, self.target_.name)
+        self.feature_names_in_ = np.array(self.encoder_.columns_, dtype=object)
+
+    @property
+    def _predictor(self) -> Predictor:
+        if not self.__sklearn_is_fitted__():  # scikit-learn's check takes as long as a row
+            check_is_fitted(self)
+        estimator = self.estimator_
+        return Predictor(
+            self._schema,
+            self.encoder_,
+            lambda matrix: decision_function(estimator, matrix),
+            lambda matrix, _: np.searchsorted(estimator.classes_, estimator.predict(matrix)),
+            self.labels_,
+            self.target_,
+            self._rare_label,
+            self.decision_,
+            self.prevalence_,
+            lambda: (
+                self.background_.rows if hasattr(self, "background_") else self.encoder_.typical_row
+            ),
+            self.warn_drift,
+        )
+
+    @property
+    def _rare_label(self) -> Any:
+        counts = self.class_counts_
+        return min(counts, key=counts.__getitem__) if self.pos_label_ is None else self.pos_label_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
@@ -264,16 +312,12 @@ class TableModel(Classifier):
         return self.target_.positive
 
     @property
-    def threshold_(self) -> float | None:
+    def score_threshold_(self) -> float | None:
         return None if self.pos_label_ is None else self.decision_.threshold
 
     @property
     def probability_threshold_(self) -> float | None:
         return self.decision_.probability_threshold
-
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        return np.array(self.encoder_.columns_, dtype=object)
 
     @property
     def n_features_in_(self) -> int:  # type: ignore[override]
@@ -283,24 +327,26 @@ class TableModel(Classifier):
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row."""
-        positions = self._score(X).positions
+        positions = self._predictor.score(X, stacklevel=2).positions
         return self.classes_[positions]
 
     def score_samples(self, X: Any) -> np.ndarray:
         """The score that rises with the positive class, or one for each of many classes."""
-        return self._score(X).scores
+        return self._predictor.score(X, stacklevel=2).scores
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The score less the threshold, signed so that above 0 means ``classes_[1]``."""
-        scores = self.score_samples(X)
+        predictor = self._predictor
+        scores = predictor.score(X, stacklevel=2).scores
         if self.pos_label_ is None:
             return scores
         margins = scores - self.decision_.threshold
-        return margins if self._positive_position else -margins
+        return margins if predictor.positive_position else -margins
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A probability for each of `classes_`, at the base rate `prevalence_`."""
-        scored = self._score(X)
+        predictor = self._predictor
+        scored = predictor.score(X, stacklevel=2)
         probabilities = scored.probabilities
         if probabilities is None:
             probabilities = self.decision_.probabilities(scored.scores)  # which says why not
@@ -310,7 +356,7 @@ class TableModel(Classifier):
         if self.pos_label_ is None:
             return probabilities
         both = [1 - probabilities, probabilities]
-        return np.column_stack(both if self._positive_position else both[::-1])
+        return np.column_stack(both if predictor.positive_position else both[::-1])
 
     def check(self, X: Any) -> "pd.DataFrame":
         """How these rows differ from the training rows; empty if they do not.
@@ -335,10 +381,11 @@ class TableModel(Classifier):
         """
         import pandas as pd  # the command line never needs it
 
-        later = self._later_table()
-        positions = score_features(self, later.take_all(X)).positions
-        account = self._account(later, np.bincount(positions, minlength=len(self.labels_)))
-        return pd.DataFrame(account.changes, columns=Change._fields).astype({"serious": bool})
+        predictor = self._predictor
+        later = LaterTable(predictor.schema)
+        positions = predictor.score_parsed(later.take_all(X)).positions
+        checked = predictor.checked(later, np.bincount(positions, minlength=len(self.labels_)))
+        return pd.DataFrame(checked.changes, columns=Change._fields).astype({"serious": bool})
 
     def explain(self, X: Any, *, label: Any = None, background: Any = None) -> "pd.DataFrame":
         """How much each column adds to each row's log-odds of the rare class.
@@ -369,13 +416,7 @@ class TableModel(Classifier):
         >>> reasons.shape, reasons.columns[-1]
         ((3, 9), '(baseline)')
         """
-        later, parts = self._later_table(), ColumnParts(self.encoder_)
-        rows = parts.split(later.take_all(X))
-        later.warn()
-        if background is not None:
-            background = parts.split(self._later_table().take_all(background))
-        explainer = make_explainer(self, self._rare_label if label is None else label, background)
-        return explainer.frame(rows, self.encoder_.columns_ or self.encoder_.source_columns_, X)
+        return self._predictor.explain(X, label, background)
 
     def adjusted(
         self,
@@ -409,58 +450,18 @@ class TableModel(Classifier):
         >>> int((model.adjusted(top=10, among=X).predict(X) == model.pos_label_).sum())
         10
         """
-        check_is_fitted(self)
-        check_request(self, threshold, top, prevalence)
+        self._predictor.check_request(threshold, top, prevalence)
         if (top is None) != (among is None):
             raise InputError("top= and among= go together: how many to flag, and of which rows.")
-        model = moved(self, threshold, prevalence)
+        predictor = self._predictor.moved(threshold, prevalence)
         if top is None:
-            return model
+            return predictor.applied_to(self)
         shortlist = Shortlist(top)
         shortlist.add(self.score_samples(among))
         if shortlist.contested:
             message = f"{shortlist.describe_tie()}, and the threshold flags none of them."
             warnings.warn(message, SkewSVMWarning, stacklevel=2)
-        return shortlist.applied_to(model)
-
-    @property
-    def _rare_label(self) -> Any:
-        return watched_label(self.target_, self.class_counts_ or dict.fromkeys(self.labels_, 0))
-
-    def _scores_of(self, matrix: Any) -> np.ndarray:
-        """For encoded rows. Many classes come in the order of `labels_`."""
-        scores = decision_function(self.estimator_, self._as_fitted(matrix))
-        return -scores if self.labels_[0] == self.pos_label_ else scores
-
-    def _as_fitted(self, matrix: Any) -> Any:
-        if not hasattr(self.estimator_, "feature_names_in_"):
-            return matrix
-        import pandas as pd  # only an estimator that was saved alone knows names
-
-        return pd.DataFrame(matrix, columns=self.estimator_.feature_names_in_)
-
-    @property
-    def _positive_position(self) -> int:
-        return int(self.pos_label_ == max(self.labels_))
-
-    def _later_table(self) -> LaterTable:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        return LaterTable(self._intake)
-
-    def _score(self, X: Any) -> Scored:
-        later = self._later_table()
-        scored = score_features(self, later.take_all(X))
-        later.warn()
-        return scored
-
-    def _account(self, later: LaterTable, counts: np.ndarray) -> Account:
-        """`counts` has the number of rows that were given each of `classes_`."""
-        watched = self._rare_label
-        flagged = int(counts[self.classes_.tolist().index(watched)])
-        return with_flagged(
-            later.changes(), self._intake.profile, flagged, int(counts.sum()), watched
-        )
+        return predictor.flagging(shortlist).applied_to(self)
 
 
 def fitted_model(
@@ -473,10 +474,10 @@ def fitted_model(
         params=dict(plan.fixed) or None,
         space=plan.space,
         pos_label=dataset.positive_label,
-        categories=dataset.asked.get("text"),
-        numbers=dataset.asked.get("number"),
-        free_text=dataset.asked.get("free text"),
-        drop=dataset.asked.get("dropped"),
+        categories=dataset.asked_as(CATEGORY),
+        numbers=dataset.asked_as(NUMBER),
+        free_text=dataset.asked_as(FREE_TEXT),
+        drop=dataset.in_role("dropped") or None,
         threshold=settings.threshold,
         inner_folds=settings.inner_folds,
         exhaustive=settings.exhaustive,

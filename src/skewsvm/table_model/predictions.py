@@ -4,7 +4,7 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,17 +12,16 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from skewsvm.decision.capacity import Shortlist
 from skewsvm.errors import InputError
-from skewsvm.inspection.changes import Account
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.io.read import scan_table
-from skewsvm.table_model.explaining import make_explainer
-from skewsvm.table_model.intake import Features, LaterTable
-from skewsvm.table_model.model import TableModel
-from skewsvm.table_model.operating import Shortlist
-from skewsvm.table_model.scores import Scored, score_features
+from skewsvm.predictor import Predictor, Scored
+from skewsvm.tables.batch import batch_of_table
 from skewsvm.tables.cells.text import distinct_names
+from skewsvm.tables.drift import Checked
 from skewsvm.tables.options import ReadOptions
+from skewsvm.tables.schema import Features, LaterTable
 from skewsvm.tables.table import Table
 
 _LONGEST_VALUE = 80
@@ -33,9 +32,9 @@ _NEGLIGIBLE = 1e-9
 class Reasons:
     """Of two classes, the rare one's log-odds are explained; of many, the predicted label's."""
 
-    def __init__(self, model: TableModel, later: LaterTable, count: int) -> None:
+    def __init__(self, model: Predictor, later: LaterTable, count: int) -> None:
         self._model, self._later, self._count = model, later, count
-        self._explainer = cache(partial(make_explainer, model))
+        self._explainer = cache(model.explainer)
 
     def columns(
         self, table: Table, features: Features, rows: slice, positions: np.ndarray
@@ -48,13 +47,13 @@ class Reasons:
         else:
             features = features[rows]
             state = self._index_statement(features)
-        parts = ColumnParts(model.encoder_).split(features) if len(positions) else np.zeros((0, 0))
-        if model.pos_label_ is not None:
-            positions = np.full_like(positions, model._positive_position)
+        parts = ColumnParts(model.encoder).split(features) if len(positions) else np.zeros((0, 0))
+        if model.positive is not None:
+            positions = np.full_like(positions, model.positive_position)
         texts = np.full((self._count, len(positions)), None, object)
         for position in np.unique(positions):
             alike = np.flatnonzero(positions == position)
-            explainer = self._explainer(model.classes_.tolist()[position])
+            explainer = self._explainer(model.classes.tolist()[position])
             found = sparse.csr_matrix(explainer.contributions(parts[alike])[0])
             ends = found.indptr[1:-1]
             each = zip(
@@ -67,7 +66,8 @@ class Reasons:
         return [pl.Series(f"reason_{k + 1}", t.tolist(), pl.String) for k, t in enumerate(texts)]
 
     def _cell_statement(self, table: Table, rows: slice) -> Callable[[int, int], str]:
-        names = self._later.names_in(table)
+        positions = self._model.schema.matcher.layout(batch_of_table(table)).positions
+        names = [table.frame.columns[positions[name]] for name in self._model.encoder.columns_]
 
         @cache
         def cells(column: int) -> list[str | None]:
@@ -85,7 +85,7 @@ class Reasons:
         return state
 
     def _index_statement(self, matrix: sparse.csr_matrix) -> Callable[[int, int], str]:
-        first, kept = self._later.first_index, getattr(self._model.encoder_, "kept_", None)
+        first, kept = self._later.first_index, getattr(self._model.encoder, "kept_", None)
 
         def state(row: int, column: int) -> str:
             column = column if kept is None else int(kept[column])
@@ -115,20 +115,20 @@ class Predictions(NamedTuple):
 
 
 def score_file(
-    model: TableModel, source: str | Path, options: ReadOptions
+    model: Predictor, source: str | Path, options: ReadOptions
 ) -> Iterator[tuple[Table, Scored]]:
     """Each batch of the file with its scores. Its `default_target` is the model's, if it has it.
 
     The warnings come after the last batch, since they are about the file as a whole.
     """
-    later = model._later_table()
+    later = LaterTable(model.schema)
     for table, _, scored in _score_batches(model, later, source, options):
         yield table, scored
     later.warn()
 
 
 def predict_file(
-    model: TableModel,
+    model: Predictor,
     source: str | Path,
     options: ReadOptions,
     carried: Sequence[str],
@@ -136,7 +136,7 @@ def predict_file(
     notes: dict[str, None],
 ) -> Iterator[Predictions]:
     """The output, a part at a time. What the user should know of the file is added to `notes`."""
-    later, slips = model._later_table(), list[str]()
+    later, slips = LaterTable(model.schema), list[str]()
     reasons = Reasons(model, later, reason_count)
     for table, features, scored in _score_batches(model, later, source, options):
         notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
@@ -156,7 +156,7 @@ def predict_file(
 
 
 def flag_top(
-    model: TableModel, parts: Iterable[Predictions], shortlist: Shortlist
+    model: Predictor, parts: Iterable[Predictions], shortlist: Shortlist
 ) -> Iterator[Predictions]:
     """The same rows, with only those on the shortlist flagged. In a tie, earlier rows go first.
 
@@ -166,8 +166,8 @@ def flag_top(
         for part in parts:
             shortlist.add(part.scored.scores)
             pickle.dump(part, file)
-        end, positive = file.tell(), model._positive_position
-        decision, left = model.decision_.at_score(shortlist.threshold), shortlist.contested
+        model = model.flagging(shortlist) if shortlist.has_rows else model
+        end, decision, left = file.tell(), model.decision, shortlist.contested
         file.seek(0)
         while file.tell() < end:
             part = pickle.load(file)
@@ -177,32 +177,30 @@ def flag_top(
                 np.flatnonzero(scores == decision.threshold)[:left],
             )
             flags[tied], left = True, left - len(tied)
-            probabilities = decision.probabilities(scores) if decision.is_calibrated else None
-            positions = np.where(flags, positive, 1 - positive)
-            yield part._replace(scored=Scored(positions, scores, probabilities))
+            yield part._replace(scored=model.decided(scores, flags))
 
 
 def check_file(
-    model: TableModel, source: str | Path, options: ReadOptions
-) -> tuple[Account, list[str]]:
+    model: Predictor, source: str | Path, options: ReadOptions
+) -> tuple[Checked, list[str]]:
     """How the file differs from the training rows, and the notes on how it was read."""
-    later = model._later_table()
-    counts = np.zeros(len(model.labels_), dtype=int)
+    later = LaterTable(model.schema)
+    counts = np.zeros(len(model.labels), dtype=int)
     notes: dict[str, None] = {}
     for table, _, scored in _score_batches(model, later, source, options):
         counts += np.bincount(scored.positions, minlength=len(counts))
         notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
     if not counts.any():
         raise InputError(f"{table.name} has column names but no rows.")
-    return model._account(later, counts), list(notes)
+    return model.checked(later, counts), list(notes)
 
 
 def _score_batches(
-    model: TableModel, later: LaterTable, source: str | Path, options: ReadOptions
+    model: Predictor, later: LaterTable, source: str | Path, options: ReadOptions
 ) -> Iterator[tuple[Table, Features, Scored]]:
-    for table in scan_table(source, options, model.origin_):
+    for table in scan_table(source, options, model.schema.origin):
         features, target = later.take_batch(table)
-        yield replace(table, default_target=target), features, score_features(model, features)
+        yield replace(table, default_target=target), features, model.score_parsed(features)
 
 
 def _misalignment(table: Table) -> list[str]:
@@ -215,18 +213,18 @@ def _misalignment(table: Table) -> list[str]:
     ]
 
 
-def prediction_frame(model: TableModel, predictions: Predictions) -> pl.DataFrame:
+def prediction_frame(model: Predictor, predictions: Predictions) -> pl.DataFrame:
     """The carried columns; then the label, its score and its probability; then the reasons."""
     carried, scored, reasons = predictions
     rows = np.arange(len(scored.positions))
-    columns = {"label": pl.Series(model.classes_.tolist()).gather(scored.positions)}
+    columns = {"label": pl.Series(model.classes.tolist()).gather(scored.positions)}
     for name, values in (("score", scored.scores), ("probability", scored.probabilities)):
         if values is not None:
             columns[name] = pl.Series(
                 values if values.ndim == 1 else values[rows, scored.positions]
             )
-    if scored.probabilities is not None and model.pos_label_ is None:
-        for label, values in zip(model.classes_, scored.probabilities.T, strict=True):
+    if scored.probabilities is not None and model.positive is None:
+        for label, values in zip(model.classes, scored.probabilities.T, strict=True):
             columns[f"probability_{label}"] = pl.Series(values)
     columns |= {column.name: column for column in reasons}
     headings = [f"input_{c.name}" if c.name in columns else c.name for c in carried]

@@ -20,7 +20,7 @@ from skewsvm.model_selection.splits import Split, make_folds
 from skewsvm.model_selection.tuner import Tuned, tune
 from skewsvm.table_model.plan import MethodPlan
 from skewsvm.tables.dataset import Dataset
-from skewsvm.tables.encoder import TableEncoder
+from skewsvm.tables.encoder import TableEncoder, inner_encoder
 
 # The rest of a time budget is for saving.
 _FITTING_SHARE = 0.95
@@ -56,7 +56,7 @@ def inner_splits(samples: Samples, settings: TuningSettings, labels: Any = None)
 
 
 def encoded_folds(samples: Samples, settings: TuningSettings) -> InnerFolds:
-    encoder = TableEncoder(random_state=settings.seed).set_output(transform="default")
+    encoder = inner_encoder(settings.seed)
     return InnerFolds(samples, encoder, inner_splits(samples, settings), settings.seed)
 
 

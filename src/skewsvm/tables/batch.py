@@ -6,7 +6,9 @@ do not survive a fork.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import date, time, timedelta
 from functools import partial
+from math import nan
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +17,7 @@ from scipy import sparse
 
 from skewsvm.errors import InputError
 from skewsvm.tables.axes import column_labels, is_numbering
+from skewsvm.tables.cells.dates import seconds_of
 from skewsvm.tables.cells.text import is_nested, quoted
 from skewsvm.tables.frames import as_array, as_frame, as_matrix, is_records, record_columns
 from skewsvm.tables.options import ReadOptions
@@ -27,7 +30,7 @@ FEW_ROWS = 64
 
 
 @dataclass(slots=True)
-class RawRows:
+class Batch:
     """`labels` are what the container calls its columns; None if it only has positions."""
 
     labels: tuple[Any, ...] | None
@@ -61,40 +64,36 @@ class RawRows:
 _NO_OPTIONS = ReadOptions()
 
 
-def rows_of_table(table: Table) -> RawRows:
+def batch_of_table(table: Table) -> Batch:
     frame = table.frame
     labels = tuple(frame.columns) if table.named else None
-    return RawRows(labels, frame.width, frame.height, frame.to_series, table)
+    return Batch(labels, frame.width, frame.height, frame.to_series, table)
 
 
-def rows_of(X: Any) -> RawRows:
+def batch_of(X: Any) -> Batch:
     """A frame, an array, a list of rows, a dict of columns, or one row as a dict or a Series."""
     if is_records(X):
         named = record_columns(X)
         columns = list(named.values())
-        return RawRows(
-            tuple(named), len(named), len(columns[0]) if named else 1, columns.__getitem__
-        )
+        return Batch(tuple(named), len(named), len(columns[0]) if named else 1, columns.__getitem__)
     if hasattr(X, "iloc"):
-        return _rows_of_pandas(X)
+        return _batch_of_pandas(X)
     if isinstance(X, np.ndarray) and X.dtype.names:
-        return rows_of({name: X[name] for name in X.dtype.names})
+        return batch_of({name: X[name] for name in X.dtype.names})
     if hasattr(X, "__arrow_c_stream__") or column_labels(X) is not None:
         if isinstance(X, pl.Series):
             raise InputError("X is a Polars series; give a frame, or a dict for one row.")
         frame = as_frame(X)
-        return RawRows(tuple(frame.columns), frame.width, frame.height, frame.to_series)
+        return Batch(tuple(frame.columns), frame.width, frame.height, frame.to_series)
     matrix = as_matrix(X.toarray() if sparse.issparse(X) else X)
     fields = getattr(X[0], "_fields", None) if isinstance(X, list | tuple) else None
-    return RawRows(
-        fields, matrix.shape[1], len(matrix), _columns_of(matrix), labels_may_differ=True
-    )
+    return Batch(fields, matrix.shape[1], len(matrix), _columns_of(matrix), labels_may_differ=True)
 
 
-def _rows_of_pandas(X: Any) -> RawRows:
+def _batch_of_pandas(X: Any) -> Batch:
     if X.ndim == 1:
         cells = [[cell] for cell in X.tolist()]
-        return RawRows(tuple(X.index.tolist()), len(cells), 1, cells.__getitem__)
+        return Batch(tuple(X.index.tolist()), len(cells), 1, cells.__getitem__)
     (height, width), labels = X.shape, X.columns.tolist()
     if height == 1 and (row := X.iloc[0]).dtype == object:  # quicker, and it changed no type
         column = _columns_of(row.to_numpy()[None])
@@ -104,7 +103,7 @@ def _rows_of_pandas(X: Any) -> RawRows:
         column = partial(_pandas_column, X)
     levels = [name for name in X.index.names if name is not None]
     index = {str(name): X.index.get_level_values(name) for name in levels}
-    return RawRows(tuple(labels), width, height, column, index=index)
+    return Batch(tuple(labels), width, height, column, index=index)
 
 
 def _pandas_column(X: Any, position: int) -> Cells:
@@ -175,3 +174,17 @@ def factorize(cells: Cells, name: str) -> tuple[list[Any], np.ndarray | None]:
 
 def _nested(name: str) -> InputError:
     return InputError(f"Column {quoted(name)} holds lists, records or bytes.")
+
+
+def typed_number(value: Any) -> float | None:
+    """Times in seconds. None for a cell that must be read as text, as the missing ones are."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return as_floats(np.array([value]))[0]  # type: ignore[index]
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, time):
+        return 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
+    value = getattr(value, "start_time", value)  # of a pandas period
+    if isinstance(value, date):
+        return seconds_of(value) if value == value else nan
+    return float(value) if hasattr(value, "__float__") else None

@@ -1,7 +1,6 @@
 """A table with its roles settled: features, labels, and perhaps groups and times."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,30 +12,29 @@ from scipy import sparse
 from skewsvm.errors import InputError, SkewSVMWarning, counted, option
 from skewsvm.model_selection.samples import Samples, refuse_weightless
 from skewsvm.model_selection.splits import class_codes
-from skewsvm.tables import limits
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.cells.dates import parse_times
 from skewsvm.tables.cells.numbers import parse_numbers
-from skewsvm.tables.cells.text import distinct_names, quoted, value_keys
-from skewsvm.tables.columns import Column, other_spellings, read_column
-from skewsvm.tables.frames import Features, as_features, as_series, has_names, tidy_frame
+from skewsvm.tables.cells.text import distinct_names, other_spellings, quoted, value_keys
+from skewsvm.tables.columns import Column
+from skewsvm.tables.frames import Features, as_series
+from skewsvm.tables.kinds import NUMBER, kind_of
+from skewsvm.tables.kinds.base import Kind
 from skewsvm.tables.labels import Target, find_target
 from skewsvm.tables.options import Origin
-from skewsvm.tables.parsed import parse_features
+from skewsvm.tables.reading import (
+    ColumnNames,
+    asked_kinds,
+    clash,
+    few_notes,
+    find_columns,
+    option_name,
+    parse_features,
+    read_columns,
+    table_of,
+)
 from skewsvm.tables.table import Table
 from skewsvm.tables.totals import without_totals
-
-#: One column or several, each by its name or by its position from 1.
-ColumnNames = Sequence[str | int] | str | int | None
-
-_ROLE_ACTIONS = {
-    "target": "the labels",
-    "group": "keeps its rows together in every split; not a feature",
-    "time": "orders the rows in every split; not a feature",
-    "weight": "how much each row counts; not a feature",
-    "dropped": "left out, as asked",
-    "aside": "left out: the file has it as its index, or not among its inputs",
-}
 
 
 @dataclass(frozen=True)
@@ -58,8 +56,19 @@ class Dataset:
     origin: Origin
     columns: tuple[Column, ...]
     notes: tuple[str, ...]
-    #: The columns that the user gave each kind, or left out.
-    asked: dict[str, list[str]]
+    asked: dict[str, Kind]  # the kinds that the user gave
+
+    def asked_as(self, kind: Kind) -> list[str] | None:
+        return [name for name, asked in self.asked.items() if asked is kind] or None
+
+    def in_role(self, role: str) -> list[str]:
+        return [column.name for column in self.columns if column.kind == role]
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """Of the features; a sparse matrix has none."""
+        names = set(getattr(self.features, "columns", ()))
+        return {c.name: kind_of(c) for c in self.columns if c.name in names}
 
     @property
     def target_name(self) -> str:
@@ -85,7 +94,8 @@ class Dataset:
             y = (self.labels == self.positive_label).astype(int)
         X: Any = self.features
         if isinstance(X, pl.DataFrame):
-            X = parse_features(X, (c for c in self.columns if c.name in self.features.columns))
+            names = set(X.columns)
+            X = parse_features(X, (column for column in self.columns if column.name in names))
         weight = None if self.weights is None else self.weights / self.weights.mean()
         return Samples(X, y, weight, self.groups, self.times)
 
@@ -111,9 +121,9 @@ def make_dataset(
     roles = _roles(table, {"target": target, "group": group, "time": time, "weight": weight}, drop)
     if target is None:
         roles[_default_target(table, roles)] = "target"
-    kinds = _kinds(table, table.options.number, table.options.text, free_text)
+    kinds = asked_kinds(table, table.options.number, table.options.text, free_text)
     roles = dict.fromkeys(table.aside - kinds.keys(), "aside") | roles
-    subgroups = None if by is None else table.plain(table.find_column(by, _flag("by")))
+    subgroups = None if by is None else table.plain(table.find_column(by, option_name("by")))
     return _build(table, roles, kinds, positive, subgroups, typed=False)
 
 
@@ -138,13 +148,9 @@ def dataset_from_arrays(
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     check_indexes(X=X, y=y, groups=groups, times=times, sample_weight=sample_weight, by=by)
-    features = as_features(X)
-    rows = features.shape[0]
-    limits.check_size("X", rows)
-    frame = tidy_frame(features) if isinstance(features, pl.DataFrame) else pl.DataFrame()
-    matrix = features if sparse.issparse(features) else None
-    table = Table("X", frame, np.arange(rows), has_names(X), unit="row", matrix=matrix)
-    kinds = _kinds(table, numbers, categories, free_text)
+    table = table_of(X)
+    frame, rows = table.frame, len(table.lines)
+    kinds = asked_kinds(table, numbers, categories, free_text)
     given = {"group": groups, "time": times, "weight": sample_weight}
     roles = _roles(table, {role: v for role, v in given.items() if isinstance(v, str)}, drop)
     for role, values in {"target": y, **given}.items():
@@ -156,14 +162,10 @@ def dataset_from_arrays(
             roles[name] = role
             table = replace(table, frame=pl.DataFrame([*table.frame, series.alias(name)]))
     if isinstance(by, str):
-        by = table.plain(table.find_column(by, _flag("by")))
+        by = table.plain(table.find_column(by, option_name("by")))
     subgroups = None if by is None else _per_row(by, "subgroup", rows)
-    origin = Origin(tuple(frame.columns), has_names(X))
+    origin = Origin(tuple(frame.columns), table.named)
     return _build(table, roles, kinds, positive, subgroups, typed=True, origin=origin)
-
-
-def _flag(name: str) -> str:
-    return option(name).rstrip("=")
 
 
 def _per_row(values: Any, role: str, rows: int) -> pl.Series:
@@ -177,40 +179,13 @@ def _roles(table: Table, asked: dict[str, Any], drop: ColumnNames) -> dict[str, 
     roles: dict[str, str] = {}
     for role, given in asked.items():
         if given is not None:
-            name = table.find_column(given, _flag(role))
+            name = table.find_column(given, option_name(role))
             if roles.setdefault(name, role) != role:
-                raise _clash(name, roles[name], role)
-    for name in _find_columns(table, drop, "drop"):
+                raise clash(name, roles[name], role)
+    for name in find_columns(table, drop, "drop"):
         if roles.setdefault(name, "dropped") == "target":
-            raise _clash(name, "target", "drop")
+            raise clash(name, "target", "drop")
     return roles
-
-
-def _kinds(
-    table: Table, numbers: ColumnNames, categories: ColumnNames, free_text: ColumnNames
-) -> dict[str, str]:
-    flags: dict[str, str] = {}
-    for flag, given in (("number", numbers), ("category", categories), ("free-text", free_text)):
-        for name in _find_columns(table, given, flag):
-            if flags.setdefault(name, flag) != flag:
-                raise _clash(name, flags[name], flag)
-    kinds = {"number": "number", "category": "text", "free-text": "free text"}
-    return {name: kinds[flag] for name, flag in flags.items()}
-
-
-def _clash(column: str, first: str, second: str) -> InputError:
-    return InputError(f"Column {quoted(column)} is both {_flag(first)} and {_flag(second)}.")
-
-
-def _find_columns(table: Table, given: ColumnNames, flag: str) -> list[str]:
-    """Resolve a flag's columns; one value may list several, with commas between them."""
-    given = [] if given is None else [given] if isinstance(given, str | int) else given
-    parts = [
-        part
-        for item in given
-        for part in ([item] if item in table.frame.columns else str(item).split(","))
-    ]
-    return [table.find_column(part, _flag(flag)) for part in parts]
 
 
 def _default_target(table: Table, roles: dict[str, str]) -> str:
@@ -237,7 +212,7 @@ def labelled_rows(table: Table, name: str) -> tuple[Table, list[str]]:
 def _build(
     table: Table,
     roles: dict[str, str],
-    kinds: dict[str, str],
+    kinds: dict[str, Kind],
     positive: Any,
     by: pl.Series | None,
     typed: bool,
@@ -270,18 +245,13 @@ def _build(
     target, target_notes = find_target(values, positive, typed=typed)
     if spellings := other_spellings(values.cast(pl.String), value_keys(values)):
         notes.append(f"In the target, {spellings}")
-    columns, features = [], []
-    for name in table.frame.columns:
-        if role := roles.get(name):
-            missing = unlabelled if role == "target" else table.frame[name].null_count()
-            columns.append(Column(name, role, missing, _ROLE_ACTIONS[role]))
-            continue
-        is_matrix = typed and not table.named and table.frame[name].dtype.is_numeric()
-        reading = read_column(table, name, kinds.get(name, "number" if is_matrix else None))
-        columns.append(reading.column)
-        notes += reading.notes
-        features += [] if reading.values is None else [reading.values]
-    chosen = {**kinds, **{name: "dropped" for name in roles if roles[name] == "dropped"}}
+    readings = read_columns(table, kinds, roles)
+    notes += (note for reading in readings for note in reading.notes)
+    features = [reading.values for reading in readings if reading.values is not None]
+    columns = [
+        replace(r.column, missing=unlabelled) if r.column.name == values.name else r.column
+        for r in readings
+    ]
     dataset = Dataset(
         name=table.name,
         features=pl.DataFrame(features),
@@ -294,27 +264,21 @@ def _build(
         target=target,
         origin=origin or table.origin(),
         columns=tuple(columns),
-        notes=(*table.notes, *target_notes, *_shorten(notes)),
-        asked={kind: [name for name in chosen if chosen[name] == kind] for kind in chosen.values()},
+        notes=(*table.notes, *target_notes, *few_notes(notes)),
+        asked=kinds,
     )
     if table.matrix is not None:
         return _with_matrix(dataset, table.matrix[:, 0 if origin else dataset.origin.first_index :])
     if not features:
-        reasons = " ".join(_shorten(notes)) or f"If it has several, give {option('separator')}."
+        reasons = " ".join(few_notes(notes)) or f"If it has several, give {option('separator')}."
         raise InputError(f"{table.name} has no column to learn from. {reasons}")
     return dataset
-
-
-def _shorten(notes: list[str], most: int = 20) -> list[str]:
-    if len(notes) <= most:
-        return notes
-    return [*notes[:most], f"The table of columns covers {len(notes) - most:,} more such notes."]
 
 
 def _with_matrix(dataset: Dataset, matrix: sparse.csr_matrix) -> Dataset:
     if not matrix.nnz:
         raise InputError(f"{dataset.name} has no column to learn from: every value is zero.")
-    block = Column(counted(matrix.shape[1], "sparse column"), "number", 0, "scaled, not centred")
+    block = Column(counted(matrix.shape[1], "sparse column"), NUMBER.name, 0, "scaled, not centred")
     return replace(dataset, features=matrix, columns=(*dataset.columns, block))
 
 

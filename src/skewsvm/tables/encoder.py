@@ -1,8 +1,9 @@
 """`TableEncoder`: from a raw table to the matrix of floats that an SVM needs."""
 
 import re
-from collections.abc import Sequence
-from typing import Any, Self
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -16,19 +17,20 @@ from skewsvm.errors import InputError
 from skewsvm.estimators import Transformer
 from skewsvm.tables import limits
 from skewsvm.tables.axes import check_indexes
-from skewsvm.tables.cells.text import distinct_names, positional_name
+from skewsvm.tables.cells.text import distinct_names, positional_name, quoted
 from skewsvm.tables.columns import Column
 from skewsvm.tables.cross_fitting import make_cross_fit
-from skewsvm.tables.description import describe_columns
 from skewsvm.tables.effects import Outcome, make_outcome
 from skewsvm.tables.encodings import Encoding, Lookup, MissingFlags, Numbers
 from skewsvm.tables.factors import Levels
 from skewsvm.tables.fitting import Block, Fitting
 from skewsvm.tables.frames import as_series, has_names
-from skewsvm.tables.later_rows import RowParser
+from skewsvm.tables.kinds import KINDS, NUMBER, kind_of
+from skewsvm.tables.kinds.base import Kind
 from skewsvm.tables.options import Origin
 from skewsvm.tables.parsed import Columns, ParsedTable
-from skewsvm.tables.raw import parse_later_rows, parse_row_times, parse_training_rows
+from skewsvm.tables.reading import ColumnNames, parse_row_times, parse_training_rows
+from skewsvm.tables.schema import Schema, make_profile, origin_of
 from skewsvm.tables.sparse_scaling import (
     keep_columns,
     scale_sparse,
@@ -36,8 +38,7 @@ from skewsvm.tables.sparse_scaling import (
     used_columns,
 )
 
-ColumnNames = Sequence[str | int] | str | None
-_KINDS = {"number": "number", "text": "category", "date": "date", "free text": "free text"}
+_UNUSED = "no weight: no link to the labels"
 
 
 class TableEncoder(Transformer):
@@ -65,6 +66,8 @@ class TableEncoder(Transformer):
         How dates are written, in strftime's codes, such as ``"%d/%m/%Y"``.
     random_state : int, RandomState or None, default=0
         Decides the folds of cross-fitting.
+    warn_drift : bool, default=True
+        As in `TableModel`.
 
     Attributes
     ----------
@@ -97,6 +100,7 @@ class TableEncoder(Transformer):
     kept_: np.ndarray | None = None  # which those are, if it is very wide and most are all zero
     reads_y_: bool
     notes_: tuple[str, ...]
+    _schema: Schema | None = None  # Inside a model, rows come through the model's.
 
     def __init__(
         self,
@@ -108,6 +112,7 @@ class TableEncoder(Transformer):
         crossings: bool = True,
         date_format: str | None = None,
         random_state: Any = 0,
+        warn_drift: bool = True,
     ) -> None:
         self.categories = categories
         self.numbers = numbers
@@ -116,6 +121,7 @@ class TableEncoder(Transformer):
         self.crossings = crossings
         self.date_format = date_format
         self.random_state = random_state
+        self.warn_drift = warn_drift
 
     def fit(
         self,
@@ -149,14 +155,10 @@ class TableEncoder(Transformer):
         check_is_fitted(self)
         if self.is_sparse:
             return scale_sparse(keep_columns(X, self.kept_, self.n_features_in_), self.scales_)
-        return self.encode(self._parse_later(X))
-
-    def _parse_later(self, X: Any) -> Columns:
         if isinstance(X, ParsedTable):
-            return X.columns
-        named = hasattr(self, "feature_names_in_")
-        names = [column.name for column in self.choices_]
-        return parse_later_rows(X, names, self._row_parser(), named)
+            return self.encode(X.columns)
+        schema = self._schema or Schema.of(self, self, origin_of(self))
+        return self.encode(schema.parse(X, self.warn_drift, stacklevel=3))
 
     def encode(self, columns: Columns) -> np.ndarray:
         """`transform` for columns that are parsed already, as NumPy arrays under their names.
@@ -181,8 +183,20 @@ class TableEncoder(Transformer):
     def describe(self) -> pl.DataFrame:
         """A row for each input column: its `kind`, its `use`, and the `outputs` that read it."""
         check_is_fitted(self)
-        outputs = zip(self.get_feature_names_out(), self.output_sources_, strict=True)
-        return describe_columns(self.choices_, self.kinds_, self.encodings_, outputs)
+        uses, readers = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+        for encoding in self.encodings_:
+            for source in encoding.sources:
+                uses[source].append(encoding.use)
+        for name, sources in zip(self.get_feature_names_out(), self.output_sources_, strict=True):
+            for source in sources:
+                readers[source].append(name)
+        rows = []
+        for c in self.choices_:
+            use = ", ".join(dict.fromkeys(filter(None, uses[c.name]))) or _UNUSED
+            use = use if c.name in self.kinds_ else c.action
+            rows.append((c.name, self.kinds_.get(c.name, c.kind), use, readers[c.name]))
+        types: Any = {"column": str, "kind": str, "use": str, "outputs": list[str]}
+        return pl.DataFrame(rows, types, orient="row")
 
     @property
     def is_sparse(self) -> bool:
@@ -220,12 +234,36 @@ class TableEncoder(Transformer):
         require(all(isinstance(e, Encoding) for e in self.encodings_), "an encoding is unknown")
         read = {name for encoding in self.encodings_ for name in encoding.sources}
         require(read == set(self.columns_) == set(self.kinds_), "the encodings miss their columns")
-        kinds = {c.name: _KINDS.get(c.kind) for c in self.choices_ if c.name in read}
+        kinds = {column.name: kind_of(column).name for column in self._features}
         require(kinds == self.kinds_, "a column has two kinds")
         width = self.n_features_in_ * self.is_sparse if self.kept_ is None else len(self.kept_)
         require_floats(self.scales_, (width,), "sparse scales")
         require(self.kept_ is None or (np.diff(self.kept_) > 0).all(), "kept columns must rise")
         require((self.scales_ > 0).all(), "sparse scales must be positive")
+
+    def _check_state(self) -> None:
+        """Check what came from a file, and prepare to transform."""
+        self.check()
+        if hasattr(self, "profile_"):
+            self._schema = Schema.of(self, self, origin_of(self), self.profile_)
+
+    @property
+    def _features(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.choices_ if column.name in self.kinds_)
+
+    @property
+    def _levels(self) -> dict[str, tuple[str | None, ...]]:
+        factors = (e.factor for e in self.encodings_ if isinstance(e, Lookup))
+        return {factor.source: factor.levels for factor in factors if isinstance(factor, Levels)}
+
+    @property
+    def _landmarks(self) -> dict[str, np.ndarray]:
+        scaled = (e for e in self.encodings_ if isinstance(e, Numbers))
+        return {n: curve[0] for e in scaled for n, curve in zip(e.sources, e.curves, strict=True)}
+
+    @property
+    def _sparse_width(self) -> int | None:
+        return self.n_features_in_ if self.is_sparse else None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "encodings_")
@@ -236,20 +274,20 @@ class TableEncoder(Transformer):
         inputs.allow_nan = inputs.sparse = inputs.string = True
         return tags
 
-    def _row_parser(self) -> RowParser:
-        factors = (e.factor for e in self.encodings_ if isinstance(e, Lookup))
-        levels = {f.source: f.levels for f in factors if isinstance(f, Levels)}
-        curves = (
-            zip(e.sources, e.curves, strict=True) for e in self.encodings_ if isinstance(e, Numbers)
-        )
-        knots = {name: curve[0] for pairs in curves for name, curve in pairs}
-        return RowParser(self.kinds_, self.date_formats_, levels, knots, Origin())
-
     def _fit(self, X: Any, y: Any, weight: Any, groups: Any, times: Any, transform: bool) -> Any:
+        for name in ("feature_names_in_", "kept_", "profile_", "_schema"):
+            vars(self).pop(name, None)
         if sparse.issparse(X):
             self._fit_sparse(X, weight)
             return self.transform(X) if transform else None
-        table = self._parse(X)
+        table, self.notes_ = X, ()
+        if not isinstance(X, ParsedTable):
+            table, self.notes_ = parse_training_rows(
+                X, self.numbers, self.categories, self.free_text, self.drop, self.date_format
+            )
+        self.n_features_in_ = len(table.choices)
+        if table is X or has_names(X):
+            self.feature_names_in_ = np.array([c.name for c in table.choices], dtype=object)
         rows = len(table)
         check_indexes(X=X, y=y, sample_weight=weight, groups=groups, times=times, refuse=False)
         weight = _read_weights(weight, rows)
@@ -260,33 +298,18 @@ class TableEncoder(Transformer):
             None if values is None else _per_row(values, rows, name)[counts]
             for name, values in (("y", y), ("groups", groups), ("times", times))
         )
-        kinds = {c.name: _KINDS[c.kind] for c in table.choices if c.name in table.columns}
+        kinds = {column.name: kind_of(column) for column in table.features}
         fitting = Fitting(table[counts].columns, weight, self._outcomes(y, weight, groups, times))
-        blocks = fitting.blocks(kinds, self.crossings)
-        self.columns_, self.kinds_, self.choices_ = tuple(kinds), kinds, table.choices
-        vars(self).pop("kept_", None)
+        blocks = _fit_blocks(fitting, kinds)
+        blocks += fitting.crossings() if self.crossings else []
+        self.columns_, self.choices_ = tuple(kinds), table.choices
+        self.kinds_ = {name: kind.name for name, kind in kinds.items()}
         self.encodings_, self.scales_ = tuple(block.encoding for block in blocks), np.zeros(0)
         self.reads_y_ = any(block.own is not None for block in blocks)
+        if table is not X:
+            self.profile_ = make_profile(table[counts])
+            self._schema = Schema.of(self, self, origin_of(self), self.profile_)
         return _join([_training_output(b, table, counts) for b in blocks]) if transform else None
-
-    def _parse(self, X: Any) -> ParsedTable:
-        self.notes_ = ()
-        if isinstance(X, ParsedTable):
-            table, named = X, True
-        else:
-            asked = {
-                "category": self.categories,
-                "number": self.numbers,
-                "free-text": self.free_text,
-                "drop": self.drop,
-            }
-            table, self.notes_ = parse_training_rows(X, asked, self.date_format)
-            named = has_names(X)
-        self.n_features_in_ = len(table.choices)
-        vars(self).pop("feature_names_in_", None)
-        if named:
-            self.feature_names_in_ = np.array([c.name for c in table.choices], dtype=object)
-        return table
 
     def _fit_sparse(self, X: Any, weight: Any) -> None:
         if any(given for given in (self.categories, self.free_text, self.drop)):
@@ -297,7 +320,6 @@ class TableEncoder(Transformer):
         self.scales_ = sparse_scales(kept, _read_weights(weight, matrix.shape[0]))
         self.columns_, self.kinds_, self.choices_, self.encodings_ = (), {}, (), ()
         self.n_features_in_, self.reads_y_, self.notes_ = matrix.shape[1], False, ()
-        vars(self).pop("feature_names_in_", None)
 
     def _outcomes(self, y: Any, weight: Any, groups: Any, times: Any) -> dict[str, Outcome]:
         if y is None:
@@ -325,6 +347,71 @@ class TableEncoder(Transformer):
             return names
         new = dict(zip(own, given, strict=True))
         return [re.sub(r"column_\d+", lambda m: str(new.get(m[0], m[0])), name) for name in names]
+
+
+def inner_encoder(seed: int = 0) -> TableEncoder:
+    """For use inside a model, which needs arrays whatever scikit-learn's `transform_output`."""
+    return TableEncoder(random_state=seed).set_output(transform="default")
+
+
+@dataclass(frozen=True, eq=False)
+class Unencoded:
+    """Stands for the encoder of an estimator that takes numbers as they are.
+
+    A missing cell gets its column's entry in `fills`, and without those it is refused.
+    """
+
+    origin: Origin
+    fills: np.ndarray | None = None
+
+    is_sparse = False
+    _levels: ClassVar[dict[str, Any]] = {}
+    _landmarks: ClassVar[dict[str, Any]] = {}
+
+    @property
+    def columns_(self) -> tuple[str, ...]:
+        return self.origin.names
+
+    source_columns_ = columns_
+
+    @property
+    def n_columns_(self) -> int:
+        return len(self.columns_)
+
+    @property
+    def _features(self) -> tuple[Column, ...]:
+        return tuple(Column(name, NUMBER.name, 0, "") for name in self.columns_)
+
+    @property
+    def _sparse_width(self) -> int | None:
+        return None if self.origin.named else self.n_columns_
+
+    def transform(self, X: Any) -> Any:
+        return X
+
+    def encode(self, columns: Columns) -> np.ndarray:
+        matrix = np.array([columns[name] for name in self.columns_]).T.copy()
+        missing = np.isnan(matrix)
+        if self.fills is not None:
+            np.copyto(matrix, self.fills, where=missing)
+        elif missing.any():
+            raise InputError(
+                f"Column {quoted(self.columns_[missing.any(axis=0).argmax()])} has a missing cell, "
+                "and this model was saved without preprocessing that could fill it."
+            )
+        return matrix
+
+
+def _fit_blocks(fitting: Fitting, kinds: dict[str, Kind]) -> list[Block]:
+    """A table whose output would pass the limit is refused before any of it is made."""
+    cells = sum(kind.encoded_cells(fitting, name) for name, kind in kinds.items())
+    advice = "Leave out some columns, or train on fewer rows."
+    limits.check_limit("The encoded table", cells, limits.MAX_CELLS, "cells", advice)
+    blocks = []
+    for kind in reversed(KINDS):
+        if names := [name for name, own in kinds.items() if own is kind]:
+            blocks += kind.encode_together(fitting, names)
+    return blocks + [block for name, kind in kinds.items() for block in kind.encode(fitting, name)]
 
 
 def _training_output(block: Block, table: ParsedTable, counts: Any) -> np.ndarray:

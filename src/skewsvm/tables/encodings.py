@@ -1,19 +1,22 @@
 """What a fitted encoder holds: records of arrays, each of which gives a block of output columns.
 
 Every record has `sources`, the input columns that it reads, `names`, one for each output column,
-and `apply`. A row's output depends on that row alone.
+`use`, which says what it makes of them (nothing, if its output is always 0), and `apply`.
+A row's output depends on that row alone.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from skewsvm.core.forms import Record, require, require_floats
 from skewsvm.core.interpolation import interpolate_columns, stacked
+from skewsvm.errors import counted
 from skewsvm.tables.factors import Factor
 from skewsvm.tables.parsed import Coded, Columns
 from skewsvm.tables.words import terms_of
@@ -38,6 +41,15 @@ class Numbers(Record):
     knots: np.ndarray
     heights: np.ndarray
     fills: np.ndarray
+
+    use = "scaled"
+
+    @classmethod
+    def of(cls, names: Sequence[str], curves: Sequence[tuple[Any, ...]]) -> "Numbers":
+        """From each column's `fit_curve`."""
+        knots, heights, fills = zip(*curves, strict=True)
+        starts = np.cumsum([0, *map(len, knots)])
+        return cls(tuple(names), starts, np.hstack(knots), np.hstack(heights), np.array(fills))
 
     def __post_init__(self) -> None:
         starts = self.starts
@@ -75,6 +87,8 @@ class MissingFlags:
 
     sources: tuple[str, ...]
 
+    use = "a flag for missing"
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(f"{name} missing" for name in self.sources)
@@ -99,6 +113,16 @@ class Lookup:
     def sources(self) -> tuple[str, ...]:
         return (self.factor.source,)
 
+    @property
+    def use(self) -> str:
+        if not self.table.any():
+            return ""
+        return (
+            f"flags for {counted(self.factor.size - 1, 'level')}"
+            if self.holds_flags
+            else self.factor.use
+        )
+
     def apply(self, columns: Columns) -> np.ndarray:
         return self.table.take(self.factor.codes(columns), axis=0)
 
@@ -114,6 +138,8 @@ class Crossing(Record):
     names: tuple[str, ...]
     keys: np.ndarray
     table: np.ndarray
+
+    use = "crossed with others"
 
     def __post_init__(self) -> None:
         keys = self.keys
@@ -162,6 +188,10 @@ class Words(Record):
     @property
     def sources(self) -> tuple[str, ...]:
         return (self.source,)
+
+    @property
+    def use(self) -> str:
+        return f"its words ({counted(len(self.terms), 'term')})" * bool(self.terms)
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from skewsvm.core.forms import Record, require, require_floats
+from skewsvm.errors import counted
 from skewsvm.tables.parsed import Coded, Columns
 
 #: For each part of a date: how many values it takes, and the days after which it repeats.
@@ -33,6 +34,10 @@ class Levels(Record):
     def size(self) -> int:
         return len(self.levels) + 1
 
+    @property
+    def use(self) -> str:
+        return f"class rates of {counted(len(self.levels), 'level')}"
+
     @cached_property
     def _positions(self) -> dict[str | None, int]:
         return {level: position for position, level in enumerate(self.levels)}
@@ -54,6 +59,8 @@ class Bins(Record):
 
     source: str
     edges: np.ndarray
+
+    use = "each value's class rate"
 
     def __post_init__(self) -> None:
         require_floats(self.edges, (self.edges.size,), "the edges of bins")
@@ -93,6 +100,10 @@ class DatePart:
     @property
     def size(self) -> int:
         return DATE_PARTS[self.part][0] + 1
+
+    @property
+    def use(self) -> str:
+        return f"its {self.part}"
 
     def codes(self, columns: Columns) -> np.ndarray:
         values = columns[self.source]

@@ -91,7 +91,9 @@ def as_matrix(X: Any) -> np.ndarray:
     """Rows without column names as an array, in which a list's cells keep their types."""
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.ndim != 2:
-        raise InputError(f"X has shape {array.shape}; it must be a table of rows and columns.")
+        raise InputError(
+            f"X has shape {array.shape}. Reshape your data into a table of rows and columns."
+        )
     if array.dtype.kind == "c":
         raise InputError(
             "Complex data not supported; give the real and imaginary parts as columns."

@@ -25,6 +25,11 @@ class Target:
     positive: Any = None
     rest: str | None = None
 
+    @classmethod
+    def unnamed(cls, classes: tuple[Any, ...], rare: Any) -> "Target":
+        """Of an estimator that was given its labels as an array."""
+        return cls("the target", classes, rare if len(classes) == 2 else None)
+
     def encode(self, values: pl.Series) -> np.ndarray:
         """The label of each row, as the model spells it. No value may be missing."""
         keys = value_keys(values)

@@ -1,16 +1,18 @@
-"""A table parsed once into arrays, so that any subset of its rows can be encoded quickly."""
+"""Columns parsed into arrays: a training table, whose subsets encode quickly, or later rows."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from math import isfinite
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from skewsvm.tables.cells.numbers import parse_numbers
-from skewsvm.tables.cells.text import value_keys
+from skewsvm.tables.batch import Cells, factorize
+from skewsvm.tables.cells.numbers import read_numeral
+from skewsvm.tables.cells.spelling import cell_text, spelling_key
 from skewsvm.tables.columns import Column
 from skewsvm.tables.words import term_matrix
 
@@ -32,6 +34,13 @@ class Coded:
 
     codes: np.ndarray
     distinct: Distinct
+
+    @classmethod
+    def of(cls, keys: pl.Series) -> "Coded":
+        """In order of appearance, so that spelling decides nothing."""
+        distinct = keys.drop_nulls().unique(maintain_order=True)
+        codes = keys.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(len(distinct))
+        return cls(codes.to_numpy(), Distinct(np.array([*distinct.to_list(), None], dtype=object)))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -56,8 +65,12 @@ class ParsedTable:
     `choices` says how each column was read, those left out too.
     """
 
-    columns: dict[str, Values]
+    columns: dict[str, Any]
     choices: tuple[Column, ...]
+
+    @property
+    def features(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.choices if column.name in self.columns)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -72,22 +85,80 @@ class ParsedTable:
         return replace(self, columns={name: c[index] for name, c in self.columns.items()})
 
 
-def parse_features(features: Iterable[pl.Series], choices: Iterable[Column]) -> ParsedTable:
-    """From the values and the columns of `read_column`'s readings."""
-    choices = tuple(choices)
-    kinds = {column.name: column.kind for column in choices}
-    return ParsedTable({c.name: parse_values(c, kinds[c.name]) for c in features}, choices)
+class Oddity(NamedTuple):
+    """Some cells of a column, and the first of them."""
+
+    rows: np.ndarray
+    example: Any
 
 
-def parse_values(values: pl.Series, kind: str) -> Values:
-    """`kind` is a `Column`'s. Numbers and dates must have been read already."""
-    if kind in ("number", "date"):
-        return parse_numbers(values)[0].to_numpy()
-    keys = value_keys(values) if kind == "text" else values.cast(pl.String)
-    # In order of appearance, so that spelling decides nothing.
-    distinct = keys.drop_nulls().unique(maintain_order=True)
-    codes = keys.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(len(distinct))
-    return Coded(codes.to_numpy(), Distinct(np.array([*distinct.to_list(), None], dtype=object)))
+class Guess(NamedTuple):
+    """The decimal mark taken for a cell such as 1,234, whose row left it open."""
+
+    mark: str
+    unsure: bool
+
+    def doubt(self, proved: set[str]) -> str:
+        """The end of a sentence, if the marks that other cells prove leave a doubt."""
+        if proved - {self.mark}:
+            return f"its decimal mark was taken to be {self.mark!r}, but other rows have another"
+        if self.unsure and not proved:
+            return f"its decimal mark was taken to be {self.mark!r}, but either would fit"
+        return ""
+
+
+class Markers:
+    """The user's own markers for a missing value. -999 is also -999.0."""
+
+    def __init__(self, markers: Sequence[str]) -> None:
+        readings = {marker: read_numeral(marker)[0] for marker in markers}
+        self.numbers = [number for number in readings.values() if isfinite(number)]
+        self._keys = {spelling_key(text) for text, number in readings.items() if isfinite(number)}
+        self._texts = set(markers)
+
+    def __contains__(self, text: str) -> bool:
+        return text in self._texts or (bool(self._keys) and spelling_key(text) in self._keys)
+
+    def texts(self, cells: Cells, name: str) -> tuple[list[str], np.ndarray | None]:
+        """As `factorize`, but as trimmed text, which is empty for a marker."""
+        values, codes = factorize(cells, name)
+        return ["" if text in self else text for text in map(cell_text, values)], codes
+
+
+@dataclass(slots=True)
+class Parsed:
+    """Later rows. `columns` is what an encoder takes; `numbers` stacks its number columns."""
+
+    markers: Markers
+    numbers: np.ndarray
+    columns: dict[str, Any] = field(default_factory=dict)
+    strays: dict[str, Oddity] = field(default_factory=dict)  # that cannot be read as their kind
+    guesses: dict[Guess, tuple[str, Oddity]] = field(default_factory=dict)  # with their columns
+    marks: set[str] = field(default_factory=set)  # the decimal marks that other cells prove
+    spellings: dict[str, tuple[list[str | None], list[str]]] = field(default_factory=dict)
+
+    def spelling(self, name: str, key: str) -> str:
+        """A category's level as these rows write it."""
+        keys, texts = self.spellings[name]
+        return texts[keys.index(key)] if key in keys else key
+
+    def note_strays(
+        self, name: str, values: list[Any], codes: np.ndarray | None, readings: list[Any]
+    ) -> None:
+        """`values` and `codes` are from `factorize`. A value whose reading is None is a stray."""
+        if None in readings:
+            strays = np.array([reading is None for reading in readings])
+            rows = np.flatnonzero(strays if codes is None else strays[codes])
+            self.strays[name] = Oddity(rows, values[strays.argmax()])
+
+
+def as_values(keys: list[str | None], codes: np.ndarray | None) -> Values:
+    if codes is None:
+        return np.array(keys, dtype=object)
+    distinct = [*dict.fromkeys(key for key in keys if key is not None), None]
+    positions = {key: position for position, key in enumerate(distinct)}
+    merged = np.array([positions[key] for key in keys], dtype=np.int32)
+    return Coded(merged[codes], Distinct(np.array(distinct, dtype=object)))
 
 
 def gap_mask(values: Values) -> np.ndarray:

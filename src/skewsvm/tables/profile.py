@@ -1,24 +1,24 @@
 """What the training columns looked like, so that later rows can be compared with them."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from skewsvm.core.forms import Record, require
-from skewsvm.errors import InputError
-from skewsvm.tables.columns import Column
-from skewsvm.tables.legacy import MAX_LEVELS, MISSING_LEVEL, OTHER_LEVEL, Preprocessor
-from skewsvm.tables.parsed import Coded, Values
 
 _STEPS = np.arange(1, 20) / 20
 _MOST_LEVELS = 5_000
 _TAIL_VALUES = 50
 _NORMAL_STRETCH = 2.5  # a normal sample's greatest value over its ninth decile
 _HEAVY_SHAPE = 0.7
-_ROUNDING = 1e-6  # A value may have been through single precision.
+ROUNDING = 1e-6  # A value may have been through single precision.
+
+
+#: One column's row of each array in `NumberProfiles`.
+NumberProfile: TypeAlias = tuple[np.ndarray, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,55 +78,32 @@ class Profile:
     flagged: float | None = None
     flagged_of: int = 0
 
-    def check(self, kinds: Mapping[str, str]) -> None:
-        """Raise unless it describes these columns; it may come from a file."""
-        described = [(name, "number") for name in self.numbers.names]
-        described += [(category.name, "category") for category in self.categories]
-        require(
-            all(kinds.get(name) == kind for name, kind in described), "a profile has odd columns"
-        )
-        require(
-            all(0 <= gaps <= self.rows for gaps in self.gaps.values()), "a profile has odd gaps"
-        )
+    def __post_init__(self) -> None:
+        require(all(0 <= n <= self.rows for n in self.gaps.values()), "a profile has odd gaps")
+
+    @classmethod
+    def of(cls, rows: int, gaps: dict[str, int], columns: Mapping[str, Any]) -> "Profile":
+        """From what each column's kind gives as its `profile`."""
+        numbers = {name: own for name, own in columns.items() if isinstance(own, tuple)}
+        none = np.zeros((0, 5)), *np.zeros((3, 0, 2)), np.zeros((0, 2, 2))
+        arrays = map(np.array, zip(*numbers.values(), strict=True)) if numbers else none
+        categories = tuple(own for own in columns.values() if isinstance(own, LevelProfile))
+        return cls(rows, gaps, NumberProfiles(tuple(numbers), *arrays), categories)
 
 
-def make_profile(columns: Mapping[str, Values], kinds: Mapping[str, str], rows: int) -> Profile:
-    """From parsed training columns and the encoder's `kinds_`."""
-    gaps, numbers, categories = {}, {}, []
-    for name, kind in kinds.items():
-        values = columns[name]
-        if isinstance(values, Coded):
-            counts = np.bincount(values.codes, minlength=len(values.distinct.values))
-            gaps[name] = int(counts[-1])
-            if kind == "category":
-                categories.append(_profile_levels(name, values.distinct.values[:-1], counts[:-1]))
-        else:
-            gaps[name] = int(np.isnan(values).sum())
-            if kind == "number" and gaps[name] < rows:
-                numbers[name] = _profile_numbers(np.sort(values[~np.isnan(values)]))
-    return Profile(rows, gaps, _stack(numbers), tuple(categories))
-
-
-def _stack(numbers: Mapping[str, tuple[np.ndarray, ...]]) -> NumberProfiles:
-    if not numbers:
-        none = np.zeros((0, 2))
-        return NumberProfiles((), np.zeros((0, 5)), none, none, none, np.zeros((0, 2, 2)))
-    return NumberProfiles(tuple(numbers), *map(np.array, zip(*numbers.values(), strict=True)))
-
-
-def _profile_levels(name: str, levels: np.ndarray, counts: np.ndarray) -> LevelProfile:
+def profile_levels(name: str, levels: np.ndarray, counts: np.ndarray) -> LevelProfile:
     least = 1 if len(counts) <= _MOST_LEVELS else np.sort(counts)[-_MOST_LEVELS - 1] + 1
     kept, novel = counts >= least, int(counts[counts <= least].sum())
     return LevelProfile(name, tuple(levels[kept]), counts[kept], novel, bool(least == 1))
 
 
-def _profile_numbers(values: np.ndarray) -> tuple[np.ndarray, ...]:
+def profile_numbers(values: np.ndarray) -> NumberProfile:
     """`values` are sorted. A cut lies halfway to the next value, so that rounding crosses none."""
     last = len(values) - 1
     summary = values[np.arange(5) * last // 4]
     steps = values[(_STEPS * last).astype(int)]
     following = values[np.minimum(values.searchsorted(steps, "right"), last)]
-    low, high = _enclosing(values[0], values[-1], _ROUNDING)
+    low, high = enclosing(values[0], values[-1], ROUNDING)
     cuts = np.array([low, *np.where(following > steps, steps / 2 + following / 2, high), high])
     counts = values.searchsorted(cuts, "right").astype(np.int32)
     with np.errstate(all="ignore"):
@@ -134,7 +111,7 @@ def _profile_numbers(values: np.ndarray) -> tuple[np.ndarray, ...]:
     return summary, cuts, counts, counts, np.array(tails)
 
 
-def _enclosing(low: float, high: float, rounding: float) -> tuple[float, float]:
+def enclosing(low: float, high: float, rounding: float) -> tuple[float, float]:
     with np.errstate(over="ignore"):
         return np.nextafter(low - rounding * abs(low), -np.inf), high + rounding * abs(high)
 
@@ -159,40 +136,3 @@ def _fit_tail(distances: np.ndarray) -> tuple[float, float]:
     mean, square = logs.mean(), (logs**2).mean()
     shape = max(least, min(np.nan_to_num(mean + 1 - 0.5 / (1 - mean**2 / square)), mean))
     return max(top[0] * mean + shape * (top[-1] - top[0]), step), shape
-
-
-def recall_profile(encoder: object, columns: Sequence[Column], rows: int) -> Profile:
-    """What a model file from release 0.1.0 tells: ranges, medians, levels and gaps."""
-    if not isinstance(encoder, Preprocessor):
-        raise InputError("A model with a TableEncoder needs a profile of its columns.")
-    known = {column.name: column for column in columns if column.name in encoder.columns_}
-    numbers = {}
-    for name, median in zip(encoder.numbers_, encoder.medians_, strict=True):
-        if name in known and (ends := re.fullmatch(r"(\S+) to (\S+)", known[name].summary)):
-            present = rows - known[name].missing
-            numbers[name] = _recall_numbers(float(ends[1]), median, float(ends[2]), present)
-    categories = []
-    for name, levels in encoder.levels_.items():
-        pooled = OTHER_LEVEL in levels
-        total = re.search(r"of ([\d,]+) levels", known[name].action) if name in known else None
-        # The commonest levels hold at least their even share of the rows.
-        share = MAX_LEVELS / int(total[1].replace(",", "")) if total else 0.0
-        kept = tuple(level for level in levels if level not in (MISSING_LEVEL, OTHER_LEVEL))
-        novel = round(rows * (1 - share)) * pooled
-        categories.append(LevelProfile(name, kept, np.zeros(0), novel, not pooled))
-    gaps = {name: min(column.missing, rows) for name, column in known.items()}
-    for name, levels in encoder.levels_.items():
-        gaps[name] = max(gaps.get(name, 0), min(rows, 1)) * (MISSING_LEVEL in levels)
-    return Profile(rows, gaps, _stack(numbers), tuple(categories))
-
-
-def _recall_numbers(low: float, median: float, high: float, count: int) -> tuple[np.ndarray, ...]:
-    first, last = _enclosing(low, high, 10 * _ROUNDING)  # The range was kept to six digits.
-    cuts = np.array([first, *_enclosing(median, median, _ROUNDING), last])
-    half = count // 2
-    fewest, most = np.array([0, 0, half, count]), np.array([0, half, count, count])
-    # The farther an end lies from the median, against the other end, the heavier its tail.
-    reach = np.array([median - low, high - median])
-    shapes = np.where(reach > 4 * reach[::-1], 0.5, 0.1)
-    tails = np.column_stack([np.maximum(reach, 0.5 * (high - low)) * (shapes + 0.05), shapes])
-    return np.array([low, np.nan, median, np.nan, high]), cuts, fewest, most, tails

@@ -41,7 +41,7 @@ def flattening_cells(values: np.ndarray) -> np.ndarray:
     return rows if flattened else rows[:0]
 
 
-def tally(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def value_shares(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """A column's sorted distinct values, and each one's share of the rows that have a value."""
     present = ~np.isnan(values)
     if not present.any():
@@ -56,7 +56,7 @@ def tally(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, np
 
 
 def quantile_positions(shares: np.ndarray, intervals: int) -> np.ndarray:
-    """The positions of the values that cut a tally into about equal parts."""
+    """The positions of the values that cut a column into about equal parts."""
     # The margin keeps rounding from deciding a tie.
     return np.cumsum(shares).searchsorted(np.arange(1, intervals) / intervals - 1e-9)
 

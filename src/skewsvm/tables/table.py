@@ -29,10 +29,10 @@ class Table:
     unit: str = "line"
     options: ReadOptions = field(default_factory=ReadOptions)
     notes: tuple[str, ...] = ()
-    nominal: frozenset[str] = frozenset()  # columns that the file declares to be categories
     aside: frozenset[str] = frozenset()  # columns that the file says are not features
     default_target: str | None = None
     matrix: sparse.csr_matrix | None = None
+    is_array: bool = False  # whether it came from Python, without names
     # In a batch: the cells before markers for missing were blanked. An identifier may be "NA".
     written: pl.DataFrame | None = None
 

@@ -140,14 +140,15 @@ def leaks_in(dataset: Dataset) -> list[Caution]:
     units = np.unique(units, return_inverse=True)[1]
     whole = _columns(samples, rows, hit, dataset.origin.first_index)
     columns = {name: values[rows] for name, values in whole.items()}
-    kinds = {column.name: column.kind for column in dataset.columns}
+    kinds = dataset.kinds
     has_groups = samples.groups is not None
 
     suspects = []
     for name, values in columns.items():
-        if caution := _suspect(name, values, kinds.get(name), hit, units, has_groups):
+        kind = kinds.get(name)
+        if caution := _suspect(name, values, bool(kind and kind.has_terms), hit, units, has_groups):
             suspects.append(caution)
-        elif kinds.get(name) == "number" and _counts_rows(np.asarray(whole[name][:_MOST_ROWS])):
+        elif kind and kind.is_amount and _counts_rows(np.asarray(whole[name][:_MOST_ROWS])):
             message = (
                 f"Column {quoted(name)} counts up from row to row, like an identifier, so a model "
                 f"may learn the order of the file from it. To prevent that, {_leave_out(name)}."
@@ -159,8 +160,8 @@ def leaks_in(dataset: Dataset) -> list[Caution]:
     found = _copies(list(columns.values()), hit, units, has_groups)
     # Among exact copies every column passes for an identifier.
     copied = any(caution["kind"] == "duplicates" for caution in found)
-    for kind in ("leak",) if copied else ("leak", "identifier"):
-        found += [c for c in suspects if c["kind"] == kind][:_MOST_WARNINGS_OF_A_KIND]
+    for shown in ("leak",) if copied else ("leak", "identifier"):
+        found += [c for c in suspects if c["kind"] == shown][:_MOST_WARNINGS_OF_A_KIND]
     return found
 
 
@@ -195,7 +196,7 @@ def _leave_out(name: str) -> str:
 def _suspect(
     name: str,
     values: Values,
-    kind: str | None,
+    has_terms: bool,
     hit: np.ndarray,
     units: np.ndarray,
     has_groups: bool,
@@ -203,7 +204,7 @@ def _suspect(
     missing = gap_mask(values)
     if isinstance(values, Coded):
         level = values.compact()[1]
-        ordered = _best_word_auc(values, hit) if kind == "free text" else 0.5
+        ordered = _best_word_auc(values, hit) if has_terms else 0.5
     else:
         level = np.unique(values, return_inverse=True)[1]
         ordered = _ordered_auc(level, hit, bool(missing.any()))

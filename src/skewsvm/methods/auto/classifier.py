@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,7 +20,6 @@ from skewsvm.decision.rule import Decision
 from skewsvm.errors import TooFewRows
 from skewsvm.inspection.background import Background, choose_background
 from skewsvm.inspection.column_parts import ColumnParts
-from skewsvm.inspection.explainer import Explainer
 from skewsvm.methods.auto.blending import Blender, FittedBlend
 from skewsvm.methods.auto.families import families_for
 from skewsvm.methods.auto.pair_folds import PairFolds, split_classes
@@ -44,7 +43,15 @@ from skewsvm.model_selection.objective import OutOfFoldScores
 from skewsvm.model_selection.protocol import CalibratedFit, Candidate, SelfTuning
 from skewsvm.model_selection.samples import Samples, restored_weights
 from skewsvm.model_selection.settings import TuningSettings
+from skewsvm.predictor import Predictor
 from skewsvm.tables.axes import check_indexes
+from skewsvm.tables.encoder import Unencoded, inner_encoder
+from skewsvm.tables.frames import has_names
+from skewsvm.tables.kinds import NUMBER, find_kind
+from skewsvm.tables.labels import Target
+from skewsvm.tables.parsed import ParsedTable
+from skewsvm.tables.reading import parse_training_rows
+from skewsvm.tables.schema import Schema, make_profile, origin_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,6 +77,8 @@ class AutoSVC(Method, SelfTuning):
         depends on the machine's speed.
     n_folds : int, default=5
         Inner folds; fewer if the rarer class cannot reach them all.
+    warn_drift : bool, default=True
+        As in `TableModel`.
     {shared}
 
     Attributes
@@ -77,10 +86,10 @@ class AutoSVC(Method, SelfTuning):
     classes_ : ndarray of shape (n_classes,)
     pos_label_ : label
     probability_threshold_ : float or None
-        A row gets ``pos_label_`` when its probability of that class is above this. On the scale
-        of `decision_function` the same threshold is 0. None with more than two classes.
-    threshold_ : float or None
-        The same as ``probability_threshold_``.
+        A row gets ``pos_label_`` when its probability of that class is above this. None with more
+        than two classes. ``threshold_`` is its older name.
+    score_threshold_ : float or None
+        The same threshold on the score's scale, which is centred on it: 0.
     oof_scores_ : ndarray of shape (n_samples,) or (n_samples, n_classes)
         `decision_function` of each training row, from members that were fitted without it; NaN
         for rows that no fold tested. They chose the shares, so they flatter the model a little.
@@ -90,7 +99,7 @@ class AutoSVC(Method, SelfTuning):
     prevalence_ : float or None
         The weighted share of ``pos_label_`` in training, which the probabilities assume.
     encoder_ : TableEncoder or None
-        What turns rows into numbers, if those given to `fit` held anything else, or gaps.
+        What turns rows into numbers, unless those given to `fit` were complete numbers.
     notes_ : list of str
         Columns that were left out, and where size, time or too few rows changed the procedure.
     decision_ : Decision
@@ -110,6 +119,9 @@ class AutoSVC(Method, SelfTuning):
     time_budget: float | None = setting(None, NONE | POSITIVE)
     n_folds: int = setting(5, integer(2))
     random_state: Any = seed_setting()
+    warn_drift: bool = setting(True, instance_of(bool, "True or False"))
+
+    _schema = cast("Schema | None", None)
 
     if TYPE_CHECKING:
         notes_: list[str] = field(init=False)
@@ -137,74 +149,58 @@ class AutoSVC(Method, SelfTuning):
         self
         """
         self._start_fit()
-        given, encoder, notes = self._read(X, y, sample_weight, groups, times)
+        self._schema = None
+        given, table, notes = self._read(X, y, sample_weight, groups, times)
         data, seed = given.without_idle_rows(self.pos_label, precomputed=False), self._seed()
         present, codes = np.unique(data.codes, return_inverse=True)
         samples = Samples(data.X, codes, data.weight, data.groups, data.times)
         splits = split_classes(
             data.classes[data.codes], self.n_folds, data.groups, data.times, seed
         )
-        folds = InnerFolds(samples, encoder, splits, seed)
+        folds = InnerFolds(samples, inner_encoder() if given.X is table else None, splits, seed)
         fitted, fit_states = self._fit_pairs(folds, data.classes[present])
         self.encoder_, self.notes_ = folds.encoder, [*notes, *self.notes_]
         self.oof_scores_ = _spread_out(self.oof_scores_, given.weight > 0)
         with budget(threads=self.n_jobs), serial_blas():
             self._warn(fitted, fit_states)
-            self._remember(samples)
+            self._remember(samples, None if table is None else table[given.weight > 0])
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """A probability for each of ``classes_``, at the training data's weighted prevalence."""
-        check_is_fitted(self, "decision_")
-        probabilities = self.decision_.probabilities(self._rising(self.decision_function(X)))
+        scores = self._rising(self.decision_function(X))
+        probabilities = self.decision_.probabilities(scores + self.decision_.threshold)
         if len(self.classes_) > 2:
             return probabilities
         both = np.column_stack([1 - probabilities, probabilities])
         return both if self.pos_label_ == self.classes_[1] else both[:, ::-1]
 
-    def explain(self, X: Any) -> "pd.DataFrame":
-        """How much each column adds to each row's log-odds of ``pos_label_``.
+    def explain(self, X: Any, *, label: Any = None, background: Any = None) -> "pd.DataFrame":
+        """How much each column adds to each row's log-odds, as in `TableModel.explain`."""
+        return self._predictor.explain(X, label, background)
 
-        The frame is as from `TableModel.explain`.
-        """
-        check_is_fitted(self, "decision_")
-        encoder = getattr(self, "encoder_", None)
-        if encoder is None:
-            numbered = (f"column_{j + 1}" for j in range(self.n_features_in_))
-            names = list(getattr(self, "feature_names_in_", numbered))
-            parts, rows = ColumnParts(None, len(names)), check_rows(self, X, reset=False)
-        else:
-            names, parts, rows = encoder.columns_, ColumnParts(encoder), encoder._parse_later(X)
-        position = self.classes_.tolist().index(self.pos_label_)
-
-        def log_odds(matrix: Rows) -> Floats:
-            evidence = self.decision_.evidence(self._rising_scores(matrix))
-            return evidence if evidence.ndim == 1 else evidence[:, position]
-
-        background = self.background_.rows if hasattr(self, "background_") else typical_row(self)
-        with budget(threads=self.n_jobs), serial_blas():
-            return Explainer(log_odds, parts, background).frame(parts.split(rows), names, X)
+    @property
+    def score_threshold_(self) -> float | None:
+        return self.decision_.threshold if len(self.classes_) == 2 else None
 
     @property
     def probability_threshold_(self) -> float | None:
         return self.decision_.probability_threshold
 
     def _read(self, X: Any, *labels: Any) -> tuple[TrainingData, Any, Sequence[str]]:
-        """The checked input and, for a raw table, an unfitted encoder and the columns' notes."""
-        if _holds_only_numbers(X):
+        """The checked input, its parsed table unless it is sparse, and the columns' notes."""
+        if sp.issparse(X):
             return check_training_data(self, X, *labels), None, ()
-        # Imported here, as arrays have no need of the table engine.
-        from skewsvm.tables.encoder import TableEncoder
-        from skewsvm.tables.frames import has_names
-        from skewsvm.tables.raw import parse_training_rows
-
         check_indexes(refuse=False, X=X, y=labels[0])
-        table, notes = parse_training_rows(X, {}, None)
+        table, notes = parse_training_rows(X)
         data = check_training_data(self, np.zeros((len(table), 1)), *labels)
         self.n_features_in_ = len(table.choices)
         if has_names(X):
             self.feature_names_in_ = np.array([c.name for c in table.choices], dtype=object)
-        return replace(data, X=table), TableEncoder(), notes
+        # Complete numbers need no encoder, since the members scale them.
+        is_plain = all(find_kind(c.kind) is NUMBER and not c.missing for c in table.choices)
+        rows = np.column_stack(list(table.columns.values())) if is_plain else table
+        return replace(data, X=rows), table, notes
 
     def _fit_folds(
         self,
@@ -293,32 +289,70 @@ class AutoSVC(Method, SelfTuning):
         self.decision_ = Decision.fit(self.goal, actual, rising, weight, threshold=0.0)
         self.threshold_ = self.decision_.probability_threshold
 
-    def _remember(self, samples: Samples) -> None:
-        """Keep what `explain` and `skewsvm predict` need to know of the training rows."""
-        X, encoder = samples.X, self.encoder_
-        parts = ColumnParts(encoder, X.shape[1] if encoder is None else None)
-        self.background_ = choose_background(parts, X, samples.weight, self._rising_scores)
+    def _remember(self, samples: Samples, table: ParsedTable | None) -> None:
+        """Keep what checks and explanations need to know of the training rows."""
         share = np.average(self.classes_[samples.y] == self.pos_label_, weights=samples.weight)
         self.prevalence_ = float(share) if len(self.classes_) == 2 else None
-        if encoder is not None:
-            from skewsvm.tables.profile import make_profile
+        if table is not None:
+            self.profile_ = make_profile(table)
+        self._check_state()
+        view = self._predictor
+        parts = ColumnParts(view.encoder)
+        self.background_ = choose_background(parts, samples.X, samples.weight, view.rising_scores)
 
-            self.profile_ = make_profile(X.columns, encoder.kinds_, len(X))
+    def _check_state(self) -> None:
+        """Prepare to score. A model with no profile takes its rows as any other method does."""
+        self.threshold_ = self.probability_threshold_
+        if hasattr(self, "profile_"):
+            self._schema = Schema.of(self, self._encoder, origin_of(self), self.profile_)
 
-    def _rising_scores(self, matrix: Rows) -> Floats:
-        return self._rising(self._decide(self._pair_scores(matrix)))
+    @property
+    def _encoder(self) -> Any:
+        if getattr(self, "encoder_", None) is not None:  # older model files lack the attribute
+            return self.encoder_
+        medians = self.profile_.numbers.summaries[:, 2] if hasattr(self, "profile_") else None
+        return Unencoded(self._schema.origin if self._schema else origin_of(self), medians)
+
+    @property
+    def _predictor(self) -> Predictor:
+        check_is_fitted(self, "decision_")
+        labels, rare = tuple(self.classes_.tolist()), np.asarray(self.pos_label_).item()
+        return Predictor(
+            self._schema or Schema.of(self, self._encoder, origin_of(self)),
+            self._encoder,
+            self._encoded_scores,
+            lambda _, scores: scores.argmax(axis=1),
+            labels,
+            Target.unnamed(labels, rare),
+            rare,
+            self.decision_,
+            getattr(self, "prevalence_", None),
+            lambda: self.background_.rows if hasattr(self, "background_") else typical_row(self),
+            self.warn_drift,
+        )
+
+    def _encoded_scores(self, matrix: Rows) -> Floats:
+        with budget(threads=self.n_jobs), serial_blas():
+            return self._decide(self._pair_scores(matrix))
 
     def _rising(self, scores: Floats) -> Floats:
         """Binary scores turned so that they rise with the positive class."""
         return -scores if scores.ndim == 1 and self.pos_label_ == self.classes_[0] else scores
 
     def _checked_pair_scores(self, X: Any) -> Floats:
-        encoder = getattr(self, "encoder_", None)  # older model files lack the attribute
-        if encoder is None:
-            return super()._checked_pair_scores(X)
-        check_is_fitted(self)
-        with budget(threads=self.n_jobs), serial_blas():
-            return self._pair_scores(encoder.transform(X))
+        if self._schema is None:
+            scores = super()._checked_pair_scores(X)
+        else:
+            rows = self._schema.parse(X, self.warn_drift, stacklevel=3)
+            rows = (
+                self._encoder.encode(rows)
+                if isinstance(rows, dict)
+                else check_rows(self, rows, reset=False)
+            )
+            with budget(threads=self.n_jobs), serial_blas():
+                scores = self._pair_scores(rows)
+        # `skewsvm predict --save` may have moved the threshold.
+        return scores - self._rising(np.array([self.decision_.threshold]))
 
     def _shared_fits(self, candidates: Sequence[Candidate]) -> None:
         return None
@@ -327,26 +361,6 @@ class AutoSVC(Method, SelfTuning):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _holds_only_numbers(X: Any) -> bool:
-    """Whether the rows can go to a kernel as they are. What is no table at all is refused there."""
-    if sp.issparse(X):
-        return True
-    if hasattr(X, "dtypes") and hasattr(X, "columns"):
-        kinds = (
-            kind.is_numeric() if hasattr(kind, "is_numeric") else kind.kind in "biuf"
-            for kind in X.dtypes
-        )
-        if not all(kinds):
-            return False
-    values = np.asarray(X)
-    if values.ndim != 2 or values.dtype.kind == "c":
-        return True
-    try:
-        return values.dtype.kind in "biufO" and not np.isnan(values.astype(float, copy=False)).any()
-    except (TypeError, ValueError):
-        return False
 
 
 def _scored_rows(scores: Floats) -> Indices:

@@ -115,3 +115,13 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     values = list(values)
     more = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(quoted, values[:most])) + more
+
+
+def other_spellings(text: pl.Series, keys: pl.Series) -> str:
+    """The end of a sentence on the spellings that were taken as one, or "" if none were."""
+    pairs = pl.DataFrame({"text": text, "key": keys}).drop_nulls().unique(maintain_order=True)
+    repeated = pairs.filter(pl.col("key").is_duplicated())
+    if repeated.is_empty():
+        return ""
+    example = repeated.filter(pl.col("key") == repeated["key"][0])["text"]
+    return f"values that differ only in spelling count as one, such as {listed(example, 3)}."

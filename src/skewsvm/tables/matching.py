@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from scipy import sparse
 
 from skewsvm.errors import InputError, counted
-from skewsvm.inspection.changes import WHOLE_TABLE, Change
-from skewsvm.tables.batch import Cells, RawRows, are_names
+from skewsvm.tables.batch import Batch, Cells, are_names
 from skewsvm.tables.cells.text import distinct_names, listed, match_names, positional_name
+from skewsvm.tables.drift import WHOLE_TABLE, Change
 from skewsvm.tables.options import Origin
 from skewsvm.tables.table import Table
 
@@ -26,64 +26,69 @@ class Layout(NamedTuple):
 class ColumnMatcher:
     """Matches by name, or by position where either table has no names."""
 
-    def __init__(self, needed: Sequence[str], target: str, origin: Origin) -> None:
+    def __init__(
+        self, needed: Sequence[str], target: str | None, origin: Origin, owner: str
+    ) -> None:
         self._needed, self._target, self._origin = tuple(needed), target, origin
+        self._owner = owner
         self._layouts: dict[Any, Layout] = {}
 
-    def layout(self, rows: RawRows) -> Layout:
-        key = (rows.labels, rows.width, rows.labels_may_differ, *rows.index)
+    def layout(self, batch: Batch) -> Layout:
+        key = (batch.labels, batch.width, batch.labels_may_differ, *batch.index)
         if (layout := self._layouts.get(key)) is None:
-            layout = self._by_name(rows) or self._by_position(rows)
+            layout = self._by_name(batch) or self._by_position(batch)
             if len(self._layouts) < _LAYOUTS_KEPT:
                 self._layouts[key] = layout
         return layout
 
-    def cells(self, rows: RawRows, layout: Layout) -> dict[str, Cells]:
-        index = list(rows.index.values())
+    def cells(self, batch: Batch) -> dict[str, Cells]:
+        index = list(batch.index.values())
         return {
-            name: rows.column(j) if j < rows.width else index[j - rows.width]
-            for name, j in layout.positions.items()
+            name: batch.column(j) if j < batch.width else index[j - batch.width]
+            for name, j in self.layout(batch).positions.items()
         }
 
-    def doubts(self, rows: RawRows, layout: Layout) -> list[Change]:
+    def doubts(self, batch: Batch) -> list[Change]:
         """An array is expected to be in order; a file or a frame might not be."""
-        lacks_header = self._origin.named and rows.table is not None
-        has_header = are_names(rows.labels) and not rows.labels_may_differ
-        if not (layout.by_position and (lacks_header or has_header)):
+        if not self.layout(batch).by_position:
+            return []
+        lacks_header = self._origin.named and batch.table is not None
+        has_header = are_names(batch.labels) and not batch.labels_may_differ
+        if not (lacks_header or has_header):
             return []
         message = (
-            f"The columns of {rows.name} were taken in the training table's order, since only one "
+            f"The columns of {batch.name} were taken in the training table's order, since only one "
             "of the two has a header."
         )
         return [Change(WHOLE_TABLE, "order", False, message)]
 
-    def _by_name(self, rows: RawRows) -> Layout | None:
-        if rows.labels is None:
+    def _by_name(self, batch: Batch) -> Layout | None:
+        if batch.labels is None:
             return None
-        names = distinct_names([*self._spell(rows.labels), *rows.index])
-        pairs = match_names([*self._needed, self._target], names)
+        names = distinct_names([*self._spell(batch.labels), *batch.index])
+        pairs = match_names([*self._needed, self._target or ""], names)
         absent = [name for name in self._needed if name not in pairs]
         if not absent:
-            self._refuse_repeats(rows, names, {pairs[name] for name in self._needed})
+            self._refuse_repeats(batch, names, {pairs[name] for name in self._needed})
             position = {name: j for j, name in enumerate(names)}
-            target = position.get(pairs.get(self._target, ""))
+            target = position.get(pairs.get(self._target or "", ""))
             return Layout({name: position[pairs[name]] for name in self._needed}, target, False)
-        is_numbered = bool(rows.labels) and not are_names(rows.labels)
-        if not self._origin.named or is_numbered or rows.labels_may_differ:
+        is_numbered = bool(batch.labels) and not are_names(batch.labels)
+        if not self._origin.named or is_numbered or batch.labels_may_differ:
             return None
         used = set(pairs.values())
         spare = [name for name in names if name not in used]
         raise InputError(
-            f"{rows.name} lacks {counted(len(absent), 'column')} that the model needs: "
+            f"{batch.name} lacks {counted(len(absent), 'column')} that the model needs: "
             f"{listed(absent, 20)}." + f" Its other columns are {listed(spare)}." * bool(spare)
         )
 
-    def _refuse_repeats(self, rows: RawRows, names: list[str], used: set[str]) -> None:
+    def _refuse_repeats(self, batch: Batch, names: list[str], used: set[str]) -> None:
         """A repeat of a name gets a number; only the training table's own repeats are expected."""
-        for label, name in zip(map(str, rows.labels or ()), names, strict=False):
+        for label, name in zip(map(str, batch.labels or ()), names, strict=False):
             if label != name and label in used and name not in self._origin.names:
                 raise InputError(
-                    f"{rows.name} has two columns named {listed([label])}; keep one of them."
+                    f"{batch.name} has two columns named {listed([label])}; keep one of them."
                 )
 
     def _spell(self, labels: Sequence[Any]) -> list[str]:
@@ -101,18 +106,23 @@ class ColumnMatcher:
             return [positional_name(int(number)) for number in numbers]
         return [f"({name})" for name in names] if is_from_zero else names
 
-    def _by_position(self, rows: RawRows) -> Layout:
+    def _by_position(self, batch: Batch) -> Layout:
         """The training table's columns: all, all but the target, or those that the model uses."""
         names = self._origin.names
         unlabelled = [name for name in names if name != self._target]
         for order in (names, unlabelled, self._needed):
-            if len(order) == rows.width:
+            if len(order) == batch.width:
                 position = {name: j for j, name in enumerate(order)}
                 found = {name: position[name] for name in self._needed}
-                return Layout(found, position.get(self._target), True)
-        lacking = "the model was trained without" if are_names(rows.labels) else "it has no"
+                return Layout(found, position.get(self._target or ""), True)
+        if batch.table is None:  # in scikit-learn's words
+            raise InputError(
+                f"X has {batch.width} features, but {self._owner} is expecting {len(unlabelled)} "
+                "features as input: the training table's columns, in the same order."
+            )
+        lacking = "the model was trained without" if are_names(batch.labels) else "it has no"
         raise InputError(
-            f"{rows.name} has {counted(rows.width, 'column')}. As {lacking} column names, it "
+            f"{batch.name} has {counted(batch.width, 'column')}. As {lacking} column names, it "
             f"needs the training table's {len(unlabelled):,}, in the same order, with or without "
             "the target."
         )

@@ -1,15 +1,13 @@
 """Counts of later rows, gathered batch by batch in bounded memory."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from skewsvm.tables.batch import RawRows
-from skewsvm.tables.later_rows import Guess, Oddity, Parsed
-from skewsvm.tables.parsed import Coded, gap_mask
+from skewsvm.tables.batch import Batch
+from skewsvm.tables.parsed import Coded, Guess, Oddity, Parsed, gap_mask
 from skewsvm.tables.profile import LevelProfile, Profile
 
 _MOST_KEPT = 1_000
@@ -65,10 +63,10 @@ class LevelTally:
 
 
 class Tally:
-    """What `find_changes` needs to know. `numbers` names the rows of `Parsed.numbers`."""
+    """What `find_changes` needs to know."""
 
-    def __init__(self, profile: Profile, numbers: Sequence[str]) -> None:
-        self.profile, self._number_names = profile, numbers
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
         self.rows = 0
         self.gaps: Counter[str] = Counter()  # with the strays
         self.empty_rows: Sighting | None = None
@@ -80,24 +78,25 @@ class Tally:
             lambda: NumberTally(np.zeros(width, int))
         )
         self.levels = {c.name: LevelTally(np.zeros(len(c.levels), int)) for c in profile.categories}
-        self.sums = np.zeros(len(numbers))
-        self.last: tuple[RawRows, Parsed] | None = None
+        self.sums: Any = 0.0  # of each row of `Parsed.numbers`
+        self.present: Any = 0  # how many numbers each of those adds up
+        self.last: tuple[Batch, Parsed] | None = None
 
-    def add(self, rows: RawRows, parsed: Parsed) -> None:
+    def add(self, rows: Batch, parsed: Parsed) -> None:
         if not rows.height:
             return
         self.rows += rows.height
         self.last, lines, profile = (rows, parsed), rows.lines, self.profile
         missing = np.isnan(parsed.numbers)
-        self.gaps.update(dict(zip(self._number_names, missing.sum(axis=1).tolist(), strict=True)))
+        self.present += rows.height - missing.sum(axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
             self.sums += parsed.numbers.sum(axis=1, where=~missing)
             for name, cuts in zip(profile.numbers.names, profile.numbers.cuts, strict=True):
                 self.numbers[name].add(np.asarray(parsed.columns[name]), cuts, lines)
-        is_empty = missing.all(axis=0)
-        for name in parsed.columns.keys() - set(self._number_names):
-            is_gap = gap_mask(parsed.columns[name])
-            self.gaps[name] += int(is_gap.sum())
+        is_empty = np.ones(rows.height, bool)
+        for name, values in parsed.columns.items():
+            is_gap = gap_mask(values)
+            self.gaps[name] += int(np.count_nonzero(is_gap))
             is_empty &= is_gap
         if is_empty.any():
             self.empty_rows = self.empty_rows or Sighting(0, None, int(lines[is_empty.argmax()]))
@@ -109,11 +108,6 @@ class Tally:
         for guess, (name, oddity) in parsed.guesses.items():
             self.guesses.setdefault(guess, (name, _first(oddity, lines)))
         self.marks |= parsed.marks
-
-    @property
-    def present(self) -> np.ndarray:
-        """How many numbers each of `sums` adds up."""
-        return np.array([self.rows - self.gaps[name] for name in self._number_names])
 
     def _add_levels(self, category: LevelProfile, parsed: Parsed) -> None:
         values = parsed.columns[category.name]

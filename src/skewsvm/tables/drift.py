@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import exprel, xlogy
 
 from skewsvm.errors import counted
-from skewsvm.inspection.tally import NumberTally, Tally
 from skewsvm.tables.cells.numbers import ask_for_decimal
 from skewsvm.tables.cells.text import listed, quoted
 from skewsvm.tables.profile import LevelProfile, Profile
+from skewsvm.tables.tally import NumberTally, Tally
 from skewsvm.tables.totals import has_caption, sums_up
 
 # Evidence is half the G statistic; chance gives more than e at most once in exp(e) times.
@@ -40,13 +40,15 @@ class Change(NamedTuple):
     message: str
 
 
-class Account(NamedTuple):
+class Checked(NamedTuple):
     rows: int
     changes: list[Change]
     flagged: Change | None
 
 
 WHOLE_TABLE = "(table)"
+#: The kinds of change in what was read. The other kinds are doubts about the reading itself.
+DRIFT = ("distribution", "scale", "gaps", "empty", "unseen", "range")
 
 
 def evidence(count: Any, rows: Any, trained: Any, trained_rows: Any) -> Any:
@@ -76,12 +78,12 @@ def find_changes(tally: Tally) -> list[Change]:
 
 def with_flagged(
     changes: list[Change], profile: Profile, flagged: int, rows: int, label: Any
-) -> Account:
+) -> Checked:
     """The share flagged counts as a change if it has moved, or if something else has."""
     if not rows:
-        return Account(0, changes, None)
+        return Checked(0, changes, None)
     share, moved = _flagged_change(profile, flagged, rows, label)
-    return Account(rows, [*changes, share] if moved or changes else changes, share)
+    return Checked(rows, [*changes, share] if moved or changes else changes, share)
 
 
 def _flagged_change(profile: Profile, flagged: int, rows: int, label: Any) -> tuple[Change, bool]:

@@ -1,0 +1,215 @@
+"""Any fitted model as one path from later rows to labels, probabilities and explanations."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+from scipy.special import logit
+
+from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.decision.capacity import Shortlist
+from skewsvm.decision.rule import Decision
+from skewsvm.errors import InputError, option
+from skewsvm.inspection.column_parts import ColumnParts
+from skewsvm.inspection.explainer import Explainer
+from skewsvm.tables.drift import Checked, with_flagged
+from skewsvm.tables.labels import Target
+from skewsvm.tables.schema import Features, LaterTable, Schema
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Model = TypeVar("Model", bound=Any)
+
+_CELLS_AT_ONCE = 2**22
+
+
+class Scored(NamedTuple):
+    """For two classes, one figure a row, rising with the positive class; else one per class."""
+
+    positions: np.ndarray  # of the predicted label in classes_
+    scores: np.ndarray
+    probabilities: np.ndarray | None
+
+    @classmethod
+    def join(cls, parts: Sequence["Scored"]) -> "Scored":
+        positions, scores, probabilities = zip(*parts, strict=True)
+        calibrated = probabilities[0] is not None
+        joined = np.concatenate(probabilities) if calibrated else None
+        return cls(np.concatenate(positions), np.concatenate(scores), joined)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A view of a model's fitted parts, which `TableModel`, `AutoSVC` and the commands share.
+
+    `decide` takes encoded rows, and is a `decision_function` whose classes stand for `labels`.
+    With many classes, `choose` takes those rows and scores, and gives positions in `labels`.
+    """
+
+    schema: Schema
+    encoder: Any
+    decide: Callable[[Rows], Floats]
+    choose: Callable[[Rows, Floats], Indices]
+    labels: tuple[Any, ...]
+    target: Target
+    rare_label: Any  # the positive class, or the rarest of many
+    decision: Decision
+    prevalence: float | None
+    background: Callable[[], Rows]
+    warn_drift: bool = True
+
+    @property
+    def positive(self) -> Any:
+        """None when there are more than two classes."""
+        return self.target.positive
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return np.sort(np.array(self.labels))
+
+    @property
+    def positive_position(self) -> int:
+        return int(self.positive == max(self.labels))
+
+    def score(self, X: Any, stacklevel: int = 1) -> Scored:
+        """A whole table from Python."""
+        return self.score_parsed(self.schema.parse(X, self.warn_drift, stacklevel + 1))
+
+    def score_parsed(self, features: Features) -> Scored:
+        rows = len(next(iter(features.values()))) if isinstance(features, dict) else 1
+        # Encoding can make the rows many times wider.
+        step = _CELLS_AT_ONCE // self.encoder.n_columns_ + 1 if rows > 1 else 1
+        if rows <= step:
+            return self._score_encoded(self.encode(features))
+        parts = ({n: c[i : i + step] for n, c in features.items()} for i in range(0, rows, step))
+        return Scored.join([self._score_encoded(self.encode(part)) for part in parts])
+
+    def encode(self, features: Features) -> Rows:
+        encoder = self.encoder
+        return (
+            encoder.encode(features) if isinstance(features, dict) else encoder.transform(features)
+        )
+
+    def rising_scores(self, matrix: Rows) -> Floats:
+        """For encoded rows. Many classes come in the order of `labels`."""
+        scores = self.decide(matrix)
+        return -scores if self.labels[0] == self.positive else scores
+
+    def _score_encoded(self, matrix: Rows) -> Scored:
+        count, decision = len(self.labels), self.decision
+        if not matrix.shape[0]:
+            scores = np.zeros((0,) if count == 2 else (0, count))
+            return Scored(np.zeros(0, int), scores, scores if decision.is_calibrated else None)
+        scores = self.rising_scores(matrix)
+        if count == 2:
+            return self.decided(scores, decision.flags(scores))
+        order = np.argsort(np.array(self.labels))
+        probabilities = decision.probabilities(scores)[:, order] if decision.is_calibrated else None
+        return Scored(
+            np.argsort(order)[self.choose(matrix, scores)], scores[:, order], probabilities
+        )
+
+    def decided(self, scores: Floats, flags: np.ndarray) -> Scored:
+        """Rows of two classes, with those in `flags` given the positive one."""
+        decision, positive = self.decision, self.positive_position
+        probabilities = decision.probabilities(scores) if decision.is_calibrated else None
+        return Scored(np.where(flags, positive, 1 - positive), scores, probabilities)
+
+    def checked(self, later: LaterTable, counts: np.ndarray) -> Checked:
+        """`counts` has the number of rows that were given each of `classes`."""
+        flagged = int(counts[self.classes.tolist().index(self.rare_label)])
+        rows, profile = int(counts.sum()), self.schema.profile
+        return with_flagged(later.changes(), profile, flagged, rows, self.rare_label)
+
+    def explainer(self, label: Any, background: Rows | None = None) -> Explainer:
+        """Of the log-odds of `label`. `background` is as `ColumnParts.split` gives it."""
+        if label not in self.labels:
+            labels = self.classes.tolist()
+            raise InputError(f"{option('label', repr(label))} is not one of the labels {labels}.")
+
+        def log_odds(matrix: Rows) -> Floats:
+            evidence = self.decision.evidence(self.rising_scores(matrix))
+            if self.positive is None:
+                return evidence[:, self.labels.index(label)]
+            return evidence if label == self.positive else -evidence
+
+        background = self.background() if background is None else background
+        return Explainer(log_odds, ColumnParts(self.encoder), background)
+
+    def explain(self, X: Any, label: Any, background: Any) -> "pd.DataFrame":
+        parts = ColumnParts(self.encoder)
+        rows = parts.split(self.schema.parse(X, self.warn_drift, stacklevel=3))
+        if background is not None:
+            background = parts.split(LaterTable(self.schema).take_all(background))
+        explainer = self.explainer(self.rare_label if label is None else label, background)
+        return explainer.frame(rows, self.encoder.columns_ or self.encoder.source_columns_, X)
+
+    def check_request(self, threshold: Any, top: Any, prevalence: Any) -> None:
+        """Raise unless the model can act on those of the three that are not None."""
+        asked = {"threshold": threshold, "top": top, "prevalence": prevalence}
+        for name in (name for name, value in asked.items() if value is not None):
+            if self.positive is None:
+                raise InputError(
+                    f"{option(name)} needs a model of two classes, and this one has "
+                    f"{len(self.labels)}. Fit one that finds a single class, with "
+                    f"{option('positive', 'LABEL')}."
+                )
+            if name != "top" and not self.decision.is_calibrated:
+                raise InputError(
+                    f"{option(name)} needs probabilities, and this model gives none: it is an "
+                    f"estimator that was saved alone. Use {option('top', 'N')}, or fit a "
+                    "TableModel, as `skewsvm fit` does."
+                )
+        if threshold is not None and top is not None:
+            raise InputError(f"Give {option('threshold')} or {option('top')}, not both.")
+        if threshold is not None and not (_is_a(threshold, Real) and 0 <= threshold <= 1):
+            raise InputError(
+                f"{option('threshold', repr(threshold))} must be a probability from 0 to 1, "
+                "such as 0.2 for 20%."
+            )
+        if prevalence is not None and not (_is_a(prevalence, Real) and 0 < prevalence < 1):
+            raise InputError(
+                f"{option('prevalence', repr(prevalence))} must be a share above 0 and below 1, "
+                "such as 0.02 for 2%."
+            )
+        if top is not None and not (_is_a(top, Integral) and top >= 0):
+            raise InputError(
+                f"{option('top', repr(top))} must be a whole number of rows, 0 or more."
+            )
+
+    def moved(self, threshold: float | None, prevalence: float | None) -> Self:
+        """For this base rate, and then with this probability as its threshold."""
+        decision = self.decision
+        if prevalence is not None:
+            if self.prevalence is None:
+                raise InputError(
+                    f"{option('prevalence')} needs the base rate of the training rows, which this "
+                    "model file does not hold. Fit the model again."
+                )
+            decision = decision.shifted(logit(float(prevalence)) - logit(self.prevalence))
+        if threshold is not None:
+            decision = decision.at_probability(float(threshold))
+        base_rate = self.prevalence if prevalence is None else float(prevalence)
+        return replace(self, decision=decision, prevalence=base_rate)
+
+    def flagging(self, shortlist: Shortlist) -> Self:
+        return replace(self, decision=self.decision.at_score(shortlist.threshold))
+
+    def applied_to(self, model: Model) -> Model:
+        """A copy of the model that this is a view of, at this operating point."""
+        is_moved, model = self.decision is not model.decision_, copy(model)
+        model.decision_, model.prevalence_ = self.decision, self.prevalence
+        if is_moved and hasattr(model, "profile_"):
+            # The share that was flagged in training no longer tells `check` what to expect.
+            model.profile_ = replace(model.profile_, flagged=None, flagged_of=0)
+        model._check_state()
+        return model
+
+
+def _is_a(value: Any, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)

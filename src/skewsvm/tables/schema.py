@@ -1,0 +1,245 @@
+"""The one way in for later rows: matching their columns, parsing them, and watching for drift."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from skewsvm.core.forms import Record, require
+from skewsvm.errors import InputError, SkewSVMWarning, option
+from skewsvm.tables.batch import Batch, batch_of, batch_of_table
+from skewsvm.tables.cells.spelling import KnownLevels
+from skewsvm.tables.cells.text import listed, positional_name, quoted
+from skewsvm.tables.columns import Column
+from skewsvm.tables.drift import DRIFT, Change, find_changes
+from skewsvm.tables.kinds import kind_of
+from skewsvm.tables.kinds.base import Kind, Known
+from skewsvm.tables.matching import ColumnMatcher, guess_first_index, match_sparse
+from skewsvm.tables.options import Origin
+from skewsvm.tables.parsed import Markers, Parsed, ParsedTable, Values, gap_mask
+from skewsvm.tables.profile import Profile
+from skewsvm.tables.table import Table
+from skewsvm.tables.tally import Tally
+
+Features: TypeAlias = dict[str, Values] | sparse.csr_matrix
+
+_FEW_CELLS = 3
+_MOST_WARNINGS = 10
+
+
+def make_profile(table: Any) -> Profile:
+    """Of parsed training rows. Of a matrix, only their number is kept."""
+    gaps, profiles = {}, {}
+    for column in table.features if isinstance(table, ParsedTable) else ():
+        values = table.columns[column.name]
+        gaps[column.name] = int(gap_mask(values).sum())
+        profiles[column.name] = kind_of(column).profile(column.name, values)
+    return Profile.of(table.shape[0], gaps, profiles)
+
+
+def origin_of(estimator: Any) -> Origin:
+    """From the attributes in which scikit-learn's estimators remember their columns."""
+    width = estimator.n_features_in_
+    given = tuple(getattr(estimator, "feature_names_in_", getattr(estimator, "column_labels_", ())))
+    named = given not in ((), tuple(map(str, range(width))))
+    return Origin(given if named else tuple(map(positional_name, range(width))), named)
+
+
+@dataclass(frozen=True, eq=False)
+class Schema(Record):
+    """What a fitted model knows of its table. Every table that it scores passes through this.
+
+    It guarantees that, whatever holds the rows:
+
+    - columns are matched by name, or by position where either side has no names;
+    - each cell is parsed by its column's kind, as in training, and apart from all other rows;
+    - a column that is absent, or that mostly cannot be read, is refused;
+    - cells that cannot be read, and drift from the `profile`, are warned of.
+
+    It is made from a model's fitted state and is no part of it. Copies start with empty caches.
+    """
+
+    columns: tuple[Column, ...]  # that the model reads; none for a sparse matrix
+    levels: Mapping[str, Sequence[str | None]]
+    landmarks: Mapping[str, np.ndarray]
+    origin: Origin
+    profile: Profile
+    target: str | None
+    sparse_width: int | None  # if the model takes a sparse matrix as it is
+    owner: str  # the estimator's class, for messages
+
+    @classmethod
+    def of(
+        cls,
+        owner: Any,
+        encoder: Any,
+        origin: Origin,
+        profile: Profile | None = None,
+        target: str | None = None,
+    ) -> Self:
+        profile = profile or Profile.of(0, {}, {})
+        described = {*profile.gaps, *profile.numbers.names, *(c.name for c in profile.categories)}
+        require(described <= set(encoder.columns_), "a profile has odd columns")
+        summaries = dict(zip(profile.numbers.names, profile.numbers.summaries, strict=True))
+        landmarks, width = summaries or encoder._landmarks, encoder._sparse_width
+        name = type(owner).__name__
+        return cls(
+            encoder._features, encoder._levels, landmarks, origin, profile, target, width, name
+        )
+
+    def parse(self, X: Any, warn_drift: bool = True, stacklevel: int = 1) -> Features:
+        """A whole table from Python."""
+        later = LaterTable(self)
+        features = later.take_all(X)
+        later.warn(warn_drift, stacklevel + 1)
+        return features
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {column.name: kind_of(column) for column in self.columns}
+
+    @cached_property
+    def matcher(self) -> ColumnMatcher:
+        return ColumnMatcher(list(self.kinds), self.target, self.origin, self.owner)
+
+    @cached_property
+    def warned(self) -> dict[tuple[str, str], bool]:
+        """Each column and kind of change that was warned of, and whether it was serious."""
+        return {}
+
+    def parse_batch(self, batch: Batch) -> Parsed:
+        cells = self.matcher.cells(batch)
+        markers = self._markers if batch.table is None else Markers(batch.options.missing)
+        parsed = Parsed(markers, np.empty((0, batch.height)))
+        for kind, names in self._by_kind.items():
+            kind.parse_later(batch, {name: cells[name] for name in names}, self._known, parsed)
+        for name, strays in parsed.strays.items():
+            if len(strays.rows) > max((~gap_mask(parsed.columns[name])).sum(), _FEW_CELLS):
+                kind, advice = self.kinds[name], "Convert the column, with None for a missing value"
+                if batch.table is not None:
+                    advice = f"{kind.remedy[0]} {option(kind.remedy[1])}"
+                raise InputError(
+                    f"Column {quoted(name)} has {len(strays.rows):,} cells such as "
+                    f"{quoted(strays.example)} on {batch.unit} {batch.lines[strays.rows[0]]}, but "
+                    f"the model needs {kind.name}s there. {advice}."
+                )
+        return parsed
+
+    def is_ordinary_row(self, parsed: Parsed) -> bool:
+        """A quick proof that a table of one row has no change to report."""
+        if parsed.strays or parsed.guesses:
+            return False
+        for name, (had_gaps, bounds, levels) in self._usual.items():
+            values = parsed.columns[name]
+            cell = values.item() if isinstance(values, np.ndarray) else values.distinct.values[0]
+            if cell is None or cell != cell:
+                if not had_gaps:
+                    return False
+            elif (bounds and not bounds[0] < cell <= bounds[1]) or (levels and cell not in levels):
+                return False
+        return True
+
+    @cached_property
+    def _usual(self) -> dict[str, tuple[bool, Any, Any]]:
+        """For each column: whether it had gaps, its range, and its levels if no new one is due."""
+        numbers, gaps = self.profile.numbers, self.profile.gaps
+        ranges = dict(zip(numbers.names, numbers.cuts[:, [0, -1]].tolist(), strict=True))
+        closed = {c.name: c.positions for c in self.profile.categories if not c.novel}
+        return {n: (gaps.get(n) != 0, ranges.get(n), closed.get(n)) for n in self.kinds}
+
+    @cached_property
+    def _by_kind(self) -> dict[Kind, list[str]]:
+        kinds = dict.fromkeys(self.kinds.values())
+        return {kind: [name for name, own in self.kinds.items() if own is kind] for kind in kinds}
+
+    @cached_property
+    def _known(self) -> Known:
+        levels = {name: KnownLevels(levels) for name, levels in self.levels.items()}
+        return Known({c.name: c for c in self.columns}, levels, self.landmarks, self.origin)
+
+    @cached_property
+    def _markers(self) -> Markers:
+        return Markers(self.origin.missing)
+
+
+class LaterTable:
+    """One table on its way through a schema, whole or in batches."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._tally: Tally | None = None
+        self._doubts: dict[Change, None] = {}
+        self._first_index: int | None = None
+
+    def take_all(self, X: Any) -> Features:
+        """The whole table, from Python."""
+        schema = self._schema
+        if not schema.columns or (sparse.issparse(X) and schema.sparse_width is not None):
+            return X
+        return self._take(batch_of(X))
+
+    def take_batch(self, table: Table) -> tuple[Features, str | None]:
+        """The next batch of a file, and its column of labels if it has one."""
+        if table.matrix is not None:
+            return self._take_sparse(table, table.matrix), table.frame.columns[0]
+        if not self._schema.columns:
+            raise InputError(
+                f"The model was trained on sparse data, so {table.name} must be in LIBSVM format."
+            )
+        batch = batch_of_table(table)
+        target = self._schema.matcher.layout(batch).target
+        return self._take(batch), None if target is None else table.frame.columns[target]
+
+    @property
+    def first_index(self) -> int:
+        """The number of a LIBSVM file's first column."""
+        return self._schema.origin.first_index if self._first_index is None else self._first_index
+
+    def changes(self) -> list[Change]:
+        """Of all that was taken so far."""
+        return [*([] if self._tally is None else find_changes(self._tally)), *self._doubts]
+
+    def warn(self, drift: bool = True, stacklevel: int = 1) -> None:
+        """One warning a column. Drift that a schema has told before is told only if it is worse."""
+        warned, told = self._schema.warned, dict[str, list[str]]()
+        changes = [
+            c
+            for c in self.changes()
+            if c.kind not in DRIFT or (drift and warned.get((c.column, c.kind), -1) < c.serious)
+        ]
+        for change in changes:
+            told.setdefault(change.column, []).append(change.message)
+        messages = list(map(" ".join, told.values()))
+        if rest := list(told)[_MOST_WARNINGS:]:
+            messages[_MOST_WARNINGS:] = [f"There are changes in {listed(rest)} too."]
+        for message in messages:
+            warnings.warn(message, SkewSVMWarning, stacklevel=stacklevel + 1)
+        # Only now: where warnings are errors, the next call must fail too.
+        warned.update({(change.column, change.kind): change.serious for change in changes})
+
+    def _take(self, batch: Batch) -> dict[str, Values]:
+        schema = self._schema
+        self._doubts.update(dict.fromkeys(schema.matcher.doubts(batch)))
+        parsed = schema.parse_batch(batch)
+        if batch.table is not None or batch.height != 1 or not schema.is_ordinary_row(parsed):
+            self._tally = self._tally or Tally(schema.profile)
+            self._tally.add(batch, parsed)
+        return parsed.columns
+
+    def _take_sparse(self, table: Table, matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+        schema, width = self._schema, self._schema.sparse_width
+        if width is None:
+            raise InputError(
+                f"{table.name} is in LIBSVM format, but the model needs a table with the columns "
+                f"{listed(schema.kinds)}."
+            )
+        if self._first_index is None and schema.columns:
+            self._first_index, doubts = guess_first_index(table, width)
+            self._doubts.update(dict.fromkeys(doubts))
+        features, doubts = match_sparse(matrix, table.name, self.first_index, width)
+        self._doubts.update(dict.fromkeys(doubts))
+        return features
