@@ -16,6 +16,17 @@ Grid = dict[str, list[Any]] | list[dict[str, list[Any]]]
 
 _ALL_C = tuple(2.0**power for power in range(-3, 10, 2))
 _ALL_WIDTHS = (1 / 16, 1 / 4, 1.0, 4.0)
+_FAMILIES = {
+    "svc": "Baseline",
+    "costs": "Costs and margins",
+    "sampling": "Sampling",
+    "ensembles": "Ensembles",
+    "one_class": "One class",
+    "kernel_shaping": "Kernel shaping",
+    "hybrids": "Hybrids",
+    "other_kernel_models": "Other kernel models",
+    "auto": "Automatic",
+}
 
 
 @dataclass(frozen=True)
@@ -65,231 +76,188 @@ def _fuzzy_cil_space(columns: int) -> Grid:
     return [{**grid, "distance": [distance], "beta": [beta]} for distance, beta in betas.items()]
 
 
-_COSTS, _SAMPLING, _ENSEMBLES = "Costs and margins", "Sampling", "Ensembles"
-_ONE_CLASS, _SHAPING, _HYBRIDS = "One class", "Kernel shaping", "Hybrids"
-_OTHER = "Other kernel models"
+def _method(name: str, location: str, summary: str, space: Callable[[int], Grid]) -> MethodSpec:
+    return MethodSpec(name, _FAMILIES[location.partition(".")[0]], location, summary, space)
+
 
 # Simplest first: where methods tie, the earlier one is chosen.
 _ENTRIES = (
-    MethodSpec("plain", "Baseline", "svc.exact:SVC", "The ordinary SVM, with no remedy", _grid()),
-    MethodSpec(
-        "dec", _COSTS, "costs.dec:CostSensitiveSVC", "A miss costs more than a false alarm", _grid()
-    ),
-    MethodSpec(
-        "z",
-        _COSTS,
-        "costs.z:ZSVC",
-        "Scales up the minority's support vectors after the fit",
-        _grid(),
-    ),
-    MethodSpec(
+    _method("plain", "svc.exact:SVC", "The ordinary SVM, with no remedy", _grid()),
+    _method("dec", "costs.dec:CostSensitiveSVC", "A miss costs more than a false alarm", _grid()),
+    _method("z", "costs.z:ZSVC", "Scales up the minority's support vectors after the fit", _grid()),
+    _method(
         "margin",
-        _COSTS,
         "costs.margin:MarginCalibratedSVC",
         "Different costs, and a wider margin for the minority",
         _grid((0.5, 4.0, 32.0), (1 / 16, 1 / 4, 1.0), power=[0.0, 0.25, 0.5, 1.0]),
     ),
-    MethodSpec(
+    _method(
         "fuzzy",
-        _COSTS,
         "costs.fuzzy:FuzzySVC",
         "Rows that look like noise count less",
         _grid(
             (0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), membership=["kernel-target", "neighbors"]
         ),
     ),
-    MethodSpec(
+    _method(
         "fuzzy-cil",
-        _COSTS,
         "costs.fuzzy_cil:FuzzyCILSVC",
         "Different costs, and rows far from the boundary count less",
         _fuzzy_cil_space,
     ),
-    MethodSpec(
+    _method(
         "undersample",
-        _SAMPLING,
         "sampling.undersample:UndersampledSVC",
         "Drops majority rows at random",
         _grid(),
     ),
-    MethodSpec(
+    _method(
         "oversample",
-        _SAMPLING,
         "sampling.oversample:OversampledSVC",
         "Repeats minority rows at random",
         _grid(),
     ),
-    MethodSpec(
-        "smote",
-        _SAMPLING,
-        "sampling.smote:SMOTESVC",
-        "Adds rows between minority neighbours",
-        _grid(),
-    ),
-    MethodSpec(
+    _method("smote", "sampling.smote:SMOTESVC", "Adds rows between minority neighbours", _grid()),
+    _method(
         "rwo",
-        _SAMPLING,
         "sampling.rwo:RWOSVC",
         "Adds rows one random step from minority rows",
         _grid(C=(0.125, 0.5, 2.0, 8.0), widths=(1 / 16, 1 / 4, 1.0), ratio=[0.5, 1.0]),
     ),
-    MethodSpec(
+    _method(
         "focused",
-        _SAMPLING,
         "sampling.focused:FocusedSVC",
         "Balances only the rows near the boundary",
         _grid(C=(0.125, 0.5, 2.0, 8.0, 32.0), widths=(1 / 16, 1 / 4, 1.0), keep=[0.25, 0.5]),
     ),
-    MethodSpec(
+    _method(
         "support-cluster",
-        _SAMPLING,
         "sampling.support_cluster:SupportClusterSVC",
         "Clusters the majority and drops what is far from the boundary",
         _grid(C=(1.0, 16.0), widths=(1 / 4, 1.0), exact=[False], slack=[0.0, 0.3]),
     ),
-    MethodSpec(
+    _method(
         "active",
-        _SAMPLING,
         "sampling.active:ActiveSVC",
         "Takes in only the rows nearest its boundary",
         _grid(C=(0.5, 4.0, 32.0), widths=(1 / 4, 1.0), growth=[0.5], sweep=[True, False]),
     ),
-    MethodSpec(
+    _method(
         "genetic",
-        _SAMPLING,
         "sampling.genetic.classifier:GeneticSVC",
         "Evolves artificial rows beside the support vectors",
         _grid(C=(1.0, 16.0), widths=(1 / 16, 1 / 4, 1.0), population_size=[8], patience=[2]),
     ),
-    MethodSpec(
+    _method(
         "ensemble",
-        _ENSEMBLES,
         "ensembles.ensemble:EnsembleSVC",
         "Several undersampled SVMs vote",
         _grid((0.5, 4.0, 32.0), (1 / 16, 1 / 4, 1.0), voting=["majority", "value"]),
     ),
-    MethodSpec(
+    _method(
         "smote-ensemble",
-        _ENSEMBLES,
         "ensembles.smote_ensemble:SMOTEEnsembleSVC",
         "SMOTE, then an SVM for each part of the majority",
         _grid((1.0, 8.0, 64.0), (1 / 4, 1.0), amount=[1.0, 3.0]),
     ),
-    MethodSpec(
+    _method(
         "under-boost",
-        _ENSEMBLES,
         "ensembles.under_boost:UnderBoostSVC",
         "Boosting that draws the hard majority rows",
         _grid((0.5, 4.0, 32.0), (1 / 4, 1.0), weight_cap=[3.0, 10.0]),
     ),
-    MethodSpec(
+    _method(
         "cost-boost",
-        _ENSEMBLES,
         "ensembles.cost_boost:CostBoostSVC",
         "Boosts cost-sensitive SVMs while G-mean gains",
         _grid((1.0, 8.0), (1 / 4, 1.0), error=["plain", "cost"], n_estimators=[6]),
     ),
-    MethodSpec(
+    _method(
         "adacost",
-        _ENSEMBLES,
         "ensembles.adacost:AdaCostSVC",
         "Boosting in which costly rows gain weight faster",
         _grid((1.0, 8.0), (1 / 4, 1.0), cost_scale=[1.0, 0.5], n_estimators=[6]),
     ),
-    MethodSpec(
+    _method(
         "rareboost",
-        _ENSEMBLES,
         "ensembles.rareboost:RareBoostSVC",
         "Boosting with a vote weight for each predicted class",
         _grid((1.0, 8.0), (1 / 4, 1.0), start=["balanced", "uniform"], n_estimators=[6]),
     ),
-    MethodSpec(
+    _method(
         "smoteboost",
-        _ENSEMBLES,
         "ensembles.smoteboost:SMOTEBoostSVC",
         "Boosting with fresh SMOTE rows in each round",
         _grid((1.0, 8.0), (1 / 4, 1.0), amount=[1.0, 3.0], voting=["soft"], n_estimators=[5]),
     ),
-    MethodSpec(
+    _method(
         "one-class",
-        _ONE_CLASS,
         "one_class.minority_only:OneClassSVC",
         "Encloses the minority and ignores the majority",
         _grid((), nu=[0.1, 0.5, 0.9], max_outside=[0.1, 0.2, 0.35]),
     ),
-    MethodSpec(
+    _method(
         "extreme",
-        _ONE_CLASS,
         "one_class.extreme:ExtremeSVC",
         "Majority errors cost nothing; a threshold is tuned afterwards",
         _grid((0.5, 2.0, 8.0)),
     ),
-    MethodSpec(
+    _method(
         "cba",
-        _SHAPING,
         "kernel_shaping.cba:ClassBoundarySVC",
         "Magnifies the kernel round the minority's support vectors",
         _grid((1.0, 8.0), (1 / 4, 1.0), eta=["cba", "act"]),
     ),
-    MethodSpec(
+    _method(
         "kba",
-        _SHAPING,
         "kernel_shaping.kba:KernelBoundarySVC",
         "Magnifies the kernel where the boundary ought to be",
         _grid((1.0, 8.0), (1 / 4, 1.0), beta=[0.5, 1.0]),
     ),
-    MethodSpec(
+    _method(
         "alignment",
-        _SHAPING,
         "kernel_shaping.alignment:AlignmentSVC",
         "Reweights the kernel's eigenvectors to agree with the labels",
         _grid((1.0, 16.0), (1 / 2,), eigenvalue_cutoff=[0.003, 0.03]),
     ),
-    MethodSpec(
+    _method(
         "sdc",
-        _HYBRIDS,
         "hybrids.sdc:SDCSVC",
         "SMOTE and different costs together",
         _grid((0.5, 4.0, 32.0, 256.0), (1 / 16, 1 / 4, 1.0), amount=[1.0, 4.0]),
     ),
-    MethodSpec(
+    _method(
         "hkme",
-        _HYBRIDS,
         "hybrids.hkme:HKMESVC",
         "Fuses a balanced SVM with one that encloses the majority",
         _grid((1.0, 8.0, 64.0), (1 / 4, 1.0), fusion=["average", "template"]),
     ),
-    MethodSpec(
+    _method(
         "ofs",
-        _OTHER,
         "other_kernel_models.ofs:OFSClassifier",
         "A few kernel terms, chosen by leave-one-out accuracy",
         _grid((), (1 / 8, 1 / 2, 2.0), alpha=[1e-3, 1.0], max_centers=[300]),
     ),
-    MethodSpec(
+    _method(
         "neural-gas",
-        _OTHER,
         "other_kernel_models.neural_gas:NeuralGasClassifier",
         "The nearest of a few prototypes for each class",
         _grid((), (1 / 4, 1.0), n_prototypes=[1, 3, 8], n_epochs=[10]),
     ),
-    MethodSpec(
+    _method(
         "density-knn",
-        _OTHER,
         "other_kernel_models.density_knn:DensityKNNClassifier",
         "Neighbours count less where their class is dense",
         _grid((), (), n_neighbors=[5, 15, 45]),
     ),
-    MethodSpec(
+    _method(
         "boosted-rvm",
-        _OTHER,
         "other_kernel_models.boosted_rvm:BoostedRVMClassifier",
         "Boosts sparse Bayesian models of several widths",
         _grid((), (1 / 2,), max_centers=[15, 50], n_estimators=[5], max_iter=[15]),
     ),
-    MethodSpec(
+    _method(
         "auto",
-        "Automatic",
         "auto.classifier:AutoSVC",
         "Blends kernel machines that learn their own metric",
         _grid((), ()),

@@ -24,17 +24,9 @@ from skewsvm.methods.auto.blending import Blender, FittedBlend
 from skewsvm.methods.auto.families import families_for
 from skewsvm.methods.auto.pair_folds import PairFolds, split_classes
 from skewsvm.methods.base.fit_state import FitState
-from skewsvm.methods.base.method import Method
+from skewsvm.methods.base.method import Method, Seeded
 from skewsvm.methods.base.pairs import Machine
-from skewsvm.methods.base.settings import (
-    NONE,
-    POSITIVE,
-    estimator,
-    instance_of,
-    integer,
-    seed_setting,
-    setting,
-)
+from skewsvm.methods.base.settings import NONE, POSITIVE, estimator, instance_of, integer, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.base.typical_row import typical_row
 from skewsvm.methods.base.validation import TrainingData, check_rows, check_training_data
@@ -58,7 +50,7 @@ if TYPE_CHECKING:
 
 
 @estimator
-class AutoSVC(Method, SelfTuning):
+class AutoSVC(Seeded, Method, SelfTuning):
     """Blends kernel machines that learn their own metric, places the threshold and calibrates.
 
     Each member learns how much every column counts, and where along it the class changes. Their
@@ -118,7 +110,6 @@ class AutoSVC(Method, SelfTuning):
     goal: str = setting("gmean", instance_of(str, "text such as 'f1'"))
     time_budget: float | None = setting(None, NONE | POSITIVE)
     n_folds: int = setting(5, integer(2))
-    random_state: Any = seed_setting()
     warn_drift: bool = setting(True, instance_of(bool, "True or False"))
 
     _schema = cast("Schema | None", None)

@@ -20,15 +20,8 @@ from skewsvm.methods.auto.blend import Blend, BlendPart, ChainedColumns, ColumnV
 from skewsvm.methods.auto.evidence import BIAS_PENALTY, JITTER, inverse_root, similarities
 from skewsvm.methods.auto.metric import Metric, draw_landmarks, errors, learn_metric, near
 from skewsvm.methods.auto.views import cost_unit, typical_distance
-from skewsvm.methods.base.method import Method
-from skewsvm.methods.base.settings import (
-    ANYTHING,
-    POSITIVE,
-    estimator,
-    integer,
-    seed_setting,
-    setting,
-)
+from skewsvm.methods.base.method import Method, Seeded
+from skewsvm.methods.base.settings import ANYTHING, POSITIVE, estimator, integer, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.svc.approximate import inclusion_chances, solve_on_landmarks
 from skewsvm.model_selection.samples import sample_indices
@@ -127,13 +120,12 @@ _SCORE_ERROR = 5e-4
 
 
 @estimator
-class Member(Method):
+class Member(Seeded, Method):
     """`view` fits a `ColumnView` to a task, and `width` is a factor on all distances."""
 
     view: Any = setting(None, ANYTHING)
     width: float = setting(1.0, POSITIVE)
     C: float = setting(1.0, POSITIVE)
-    random_state: Any = seed_setting()
 
 
 @estimator

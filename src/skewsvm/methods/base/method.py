@@ -26,6 +26,7 @@ from skewsvm.methods.base.settings import (
     FUNCTION,
     NONE,
     POSITIVE,
+    SEED,
     Rule,
     check_settings,
     estimator,
@@ -46,6 +47,17 @@ from skewsvm.methods.base.validation import (
 from skewsvm.model_selection.protocol import Candidate, Tunable
 
 JOBS = NONE | Rule(lambda n: integer(-(2**31)).allows(n) and n != 0, "an integer other than 0")
+
+
+@estimator
+class Seeded:
+    """A method or sampler that draws at random."""
+
+    random_state: Any = setting(
+        None,
+        SEED,
+        "int, RandomState or None\nThe same integer gives the same model, at any thread count.",
+    )
 
 
 @estimator

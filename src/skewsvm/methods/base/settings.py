@@ -81,12 +81,6 @@ def setting(default: Any, rule: Rule, doc: str = "") -> Any:
     return dataclasses.field(default=default, metadata={"rule": rule, "doc": doc})
 
 
-def seed_setting() -> Any:
-    """The `random_state` of a method that draws at random."""
-    doc = "int, RandomState or None\nThe same integer gives the same model, at any thread count."
-    return setting(None, SEED, doc)
-
-
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def estimator(cls: Class) -> Class:
     """Give a class the `__init__` of its settings, and the shared ones' documentation."""

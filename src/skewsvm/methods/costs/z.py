@@ -1,22 +1,12 @@
 """z-SVM: the minority's coefficients are scaled after the fit."""
 
-from typing import Any
-
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
 from skewsvm.methods.base.held_out import held_out_values
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import (
-    NONE,
-    POSITIVE,
-    estimator,
-    integer,
-    one_of,
-    seed_setting,
-    setting,
-)
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import NONE, POSITIVE, estimator, integer, one_of, setting
 from skewsvm.methods.base.task import Fit, Task
 
 _GOLDEN = (5**0.5 - 1) / 2
@@ -25,7 +15,7 @@ _TIE = 1e-12
 
 
 @estimator
-class ZSVC(SVMMethod):
+class ZSVC(Seeded, SVMMethod):
     """z-SVM: a plain SVM whose minority coefficients are then multiplied by z.
 
     The score is ``z P(x) + N(x)``: P sums over the minority's support vectors, and N is the rest,
@@ -61,7 +51,6 @@ class ZSVC(SVMMethod):
 
     z: float | str = setting("exact", one_of("exact", "golden") | POSITIVE)
     n_folds: int | None = setting(None, NONE | integer(2))
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         fit = task.solve()

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
 from skewsvm.errors import TooFewRows
-from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import (
     FLAG,
     FRACTION,
@@ -18,7 +17,6 @@ from skewsvm.methods.base.settings import (
     integer,
     number,
     one_of,
-    seed_setting,
     setting,
 )
 from skewsvm.methods.base.task import Task
@@ -38,7 +36,7 @@ _FEWEST_VALIDATION_ROWS = 5
 
 
 @estimator
-class CostBoostSVC(SVMMethod):
+class CostBoostSVC(Seeded, SVMMethod):
     """Damped AdaBoost of SVMs with different error costs; keeps the best number of rounds.
 
     The damping and the choice of length by G-mean are recalled from the paper. Reweighting rather
@@ -94,7 +92,6 @@ class CostBoostSVC(SVMMethod):
     error: str = setting("plain", one_of("plain", "cost"))
     validation_fraction: float | None = setting(0.2, NONE | number(0, 0.5, above=True))
     refit: bool = setting(True, FLAG)
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         train, validation = self._split(task)

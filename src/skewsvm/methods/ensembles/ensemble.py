@@ -1,7 +1,5 @@
 """An ensemble of undersampled SVMs."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 from sklearn.cluster import KMeans, kmeans_plusplus
@@ -9,14 +7,14 @@ from threadpoolctl import threadpool_limits
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import estimator, integer, one_of, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import estimator, integer, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.ensembles.bagging import VOTING, bag, draw_majority
 
 
 @estimator
-class EnsembleSVC(SVMMethod):
+class EnsembleSVC(Seeded, SVMMethod):
     """SVMs that each see the whole minority and as many majority rows, and then vote.
 
     The draws and the voting rules are recalled from the papers. Our choices: a weighted vote counts
@@ -66,7 +64,6 @@ class EnsembleSVC(SVMMethod):
     sampling: str = setting("subsample", one_of("subsample", "bootstrap", "partition", "cluster"))
     voting: str = setting("majority", VOTING)
     n_clusters: int = setting(10, integer(1))
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         return bag(task, task.once("draws", lambda rng: self._draw(task, rng)), self.voting)

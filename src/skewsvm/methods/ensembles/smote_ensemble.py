@@ -1,17 +1,15 @@
 """SMOTE, then an ensemble of undersampled SVMs."""
 
-from typing import Any
-
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import estimator, integer, number, one_of, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.ensembles.bagging import VOTING, bag, draw_majority
 from skewsvm.methods.sampling.synthesis import grow_minority
 
 
 @estimator
-class SMOTEEnsembleSVC(SVMMethod):
+class SMOTEEnsembleSVC(Seeded, SVMMethod):
     """SVMs that share one minority, enlarged by SMOTE, and each see as many majority rows.
 
     The steps are recalled from the paper, which may have used either kind of draw. The defaults
@@ -60,7 +58,6 @@ class SMOTEEnsembleSVC(SVMMethod):
     sampling: str = setting("partition", one_of("partition", "bootstrap"))
     n_estimators: int = setting(11, integer(1))
     voting: str = setting("majority", VOTING)
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         grown = grow_minority(task, self.amount, self.k_neighbors)

@@ -1,21 +1,20 @@
 """SMOTEBoost."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form, stack_rows
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import estimator, integer, number, one_of, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.ensembles.boosting import START, adaboost, boost, conclude, starting_costs
 from skewsvm.methods.sampling.synthesis import Smote
 
 
 @estimator
-class SMOTEBoostSVC(SVMMethod):
+class SMOTEBoostSVC(Seeded, SVMMethod):
     """AdaBoost.M2 in which each SVM also sees fresh SMOTE rows, used for that round alone.
 
     Synthetic rows come from real ones only, and never count in a member's error. Our choices: they
@@ -61,7 +60,6 @@ class SMOTEBoostSVC(SVMMethod):
     k_neighbors: int = setting(5, integer(1))
     voting: str = setting("hard", one_of("hard", "soft"))
     start: str = setting("balanced", START)
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         real, size = len(task), round(self.amount * len(task.positives))

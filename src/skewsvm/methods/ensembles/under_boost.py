@@ -1,13 +1,11 @@
 """Boosting with undersampling."""
 
-from typing import Any
-
 import numpy as np
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import NONE, estimator, integer, number, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import NONE, estimator, integer, number, setting
 from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.ensembles.boosting import Step, adaboost, boost, conclude, starting_costs
 
@@ -15,7 +13,7 @@ _REDRAWS = 5
 
 
 @estimator
-class UnderBoostSVC(SVMMethod):
+class UnderBoostSVC(Seeded, SVMMethod):
     """AdaBoost in which each SVM sees the minority and as many majority rows, drawn by weight.
 
     The classes start with equal total weight, and errors are measured on all rows. A member that
@@ -53,7 +51,6 @@ class UnderBoostSVC(SVMMethod):
 
     n_estimators: int = setting(11, integer(1))
     weight_cap: float | None = setting(10.0, NONE | number(1))
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         rounds = boost(

@@ -5,7 +5,6 @@ the fused score is `z @ Q @ z` for z = (1, p1, p2).
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -14,7 +13,7 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Expansion, Form, require, require_floats
 from skewsvm.core.kernels import Kernel
 from skewsvm.methods.base.held_out import held_out_values
-from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import (
     FRACTION,
     NONE,
@@ -23,7 +22,6 @@ from skewsvm.methods.base.settings import (
     integer,
     number,
     one_of,
-    seed_setting,
     setting,
 )
 from skewsvm.methods.base.task import Fit, Task
@@ -118,7 +116,7 @@ _DOT_PRODUCT_KERNELS = ("linear", "poly", "sigmoid")
 
 
 @estimator
-class HKMESVC(SVMMethod):
+class HKMESVC(Seeded, SVMMethod):
     """Fuses an SVM on balanced rows with a one-class SVM that encloses the majority.
 
     It is meant for a compact majority and a scattered minority. Each machine's score becomes a
@@ -166,7 +164,6 @@ class HKMESVC(SVMMethod):
     nu: float = setting(0.1, FRACTION)
     one_class_gamma: float | None = setting(None, NONE | POSITIVE)
     n_folds: int = setting(5, integer(2))
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         enclosed = task.adopt(task.once("kernel", lambda rng: self._with_one_class_kernel(task)))

@@ -1,17 +1,15 @@
 """SMOTE with different costs."""
 
-from typing import Any
-
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import estimator, integer, number, one_of, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import class_costs
 from skewsvm.methods.sampling.synthesis import grow_minority
 
 
 @estimator
-class SDCSVC(SVMMethod):
+class SDCSVC(Seeded, SVMMethod):
     """SMOTE closes part of the gap between the classes, and different error costs the rest.
 
     We could not establish whether the paper counts the cost ratio before or after SMOTE; the
@@ -51,7 +49,6 @@ class SDCSVC(SVMMethod):
     amount: float = setting(1.0, number(0))
     k_neighbors: int = setting(5, integer(1))
     costs: str = setting("after", one_of("after", "before"))
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         grown = grow_minority(task, self.amount, self.k_neighbors)

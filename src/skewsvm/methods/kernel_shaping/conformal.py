@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,15 +14,8 @@ from skewsvm.core.forms import Form
 from skewsvm.core.kernels import batches
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError, TooFewRows
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import (
-    NONE,
-    estimator,
-    integer,
-    number,
-    seed_setting,
-    setting,
-)
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import NONE, estimator, integer, number, setting
 from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.costs.dec import COST_RATIO, class_costs
 from skewsvm.methods.kernel_shaping.stretch import Stretch, StretchedExpansion, StretchedStore
@@ -68,7 +61,7 @@ def local_widths(distances: Floats, weight: Floats) -> Floats:
 
 
 @estimator
-class ConformalMethod(SVMMethod):
+class ConformalMethod(Seeded, SVMMethod):
     """An SVM under D(x) D(z) k(x, z). A subclass says where the bumps that make up D are."""
 
     cost_ratio: float | str = setting(
@@ -88,7 +81,6 @@ class ConformalMethod(SVMMethod):
     min_gain: float = setting(
         1e-3, number(0), "float\nA round must raise the held-out G-mean by this much."
     )
-    random_state: Any = seed_setting()
 
     @abstractmethod
     def _place_bumps(self, support: Task) -> Bumps:

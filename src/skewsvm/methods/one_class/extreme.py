@@ -8,7 +8,6 @@ value `-sum(a)`, which frees the other variables, and its square supplies the "+
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -20,8 +19,8 @@ from skewsvm.core.threads import check_stop
 from skewsvm.decision.goals import parse_goal
 from skewsvm.decision.thresholds import best_threshold
 from skewsvm.methods.base.held_out import held_out_values
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import estimator, integer, number, one_of, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Task
 
 
@@ -72,7 +71,7 @@ class _LiftedStore(KernelStore):
 
 
 @estimator
-class ExtremeSVC(SVMMethod):
+class ExtremeSVC(Seeded, SVMMethod):
     """SVM with re-balanced costs, by default at the extreme: C / n+ for the minority, 0 otherwise.
 
     An ordinary SVM has no solution but a constant there, so this one penalises its bias like a
@@ -116,7 +115,6 @@ class ExtremeSVC(SVMMethod):
     loss: str = setting("hinge", one_of("hinge", "squared_hinge"))
     threshold: float | str = setting("auto", one_of("auto", "gmean") | number())
     n_folds: int = setting(5, integer(2))
-    random_state: Any = seed_setting()
 
     _c_is_total = True
 

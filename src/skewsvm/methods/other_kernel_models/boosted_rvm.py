@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -14,16 +14,8 @@ from skewsvm.core.forms import Expansion, Form
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError
-from skewsvm.methods.base.method import KernelMethod
-from skewsvm.methods.base.settings import (
-    FRACTION,
-    POSITIVE,
-    estimator,
-    integer,
-    number,
-    seed_setting,
-    setting,
-)
+from skewsvm.methods.base.method import KernelMethod, Seeded
+from skewsvm.methods.base.settings import FRACTION, POSITIVE, estimator, integer, number, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.ensembles.boosting import START, adaboost, boost, conclude, starting_costs
 from skewsvm.methods.other_kernel_models.candidates import draw_candidates
@@ -127,7 +119,7 @@ class _Learner(NamedTuple):
 
 
 @estimator
-class BoostedRVMClassifier(KernelMethod):
+class BoostedRVMClassifier(Seeded, KernelMethod):
     """AdaBoost over relevance vector machines (RVMs) that differ in their kernel's width.
 
     An RVM is a logistic regression on kernel columns in which each coefficient has its own learnt
@@ -189,7 +181,6 @@ class BoostedRVMClassifier(KernelMethod):
     max_centers: int = setting(20, integer(2))
     tol: float = setting(1e-3, POSITIVE)
     max_iter: int = setting(100, integer(1))
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         kernels = cycle(self._kernels(task))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Centres, Form, require, require_floats
 from skewsvm.core.kernels import batches
 from skewsvm.core.threads import check_stop
-from skewsvm.methods.base.method import KernelMethod
-from skewsvm.methods.base.settings import estimator, integer, one_of, seed_setting, setting
+from skewsvm.methods.base.method import KernelMethod, Seeded
+from skewsvm.methods.base.settings import estimator, integer, one_of, setting
 from skewsvm.methods.base.task import Task
 
 _LAST_REACH = 0.01
@@ -48,7 +47,7 @@ class Prototypes(Form):
 
 
 @estimator
-class NeuralGasClassifier(KernelMethod):
+class NeuralGasClassifier(Seeded, KernelMethod):
     """Nearest prototype in feature space, with prototypes placed by kernel neural gas.
 
     Each row pulls every prototype by ``exp(-rank / lambda)``, where the nearest has rank 0 and
@@ -93,7 +92,6 @@ class NeuralGasClassifier(KernelMethod):
     n_prototypes: int = setting(5, integer(1))
     update: str = setting("batch", one_of("batch", "online", "distortion"))
     n_epochs: int = setting(30, integer(1))
-    random_state: Any = seed_setting()
 
     _max_rows = 20_000
 

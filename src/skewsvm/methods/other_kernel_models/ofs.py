@@ -1,7 +1,5 @@
 """Orthogonal forward selection of kernel columns, judged by leave-one-out balanced accuracy."""
 
-from typing import Any
-
 import numpy as np
 from scipy.linalg import solve_triangular
 
@@ -9,8 +7,8 @@ from skewsvm.core.arrays import Floats
 from skewsvm.core.compiler import compiled
 from skewsvm.core.forms import Expansion, Form
 from skewsvm.core.threads import check_stop
-from skewsvm.methods.base.method import KernelMethod
-from skewsvm.methods.base.settings import estimator, integer, number, seed_setting, setting
+from skewsvm.methods.base.method import KernelMethod, Seeded
+from skewsvm.methods.base.settings import estimator, integer, number, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import COST_RATIO, resolve_cost_ratio
 from skewsvm.methods.other_kernel_models.candidates import draw_candidates
@@ -22,7 +20,7 @@ _TIE = 1e-12
 
 
 @estimator
-class OFSClassifier(KernelMethod):
+class OFSClassifier(Seeded, KernelMethod):
     """A few kernel terms, chosen one at a time by orthogonal forward selection (OFS).
 
     The model ``theta_0 + sum_j theta_j k(x, x_j)`` is fitted to the labels +1 and -1 by regularised
@@ -76,7 +74,6 @@ class OFSClassifier(KernelMethod):
     max_terms: int = setting(50, integer(1))
     patience: int = setting(3, integer(1))
     max_centers: int = setting(1000, integer(2))
-    random_state: Any = seed_setting()
 
     _max_rows = 50_000
 

@@ -1,23 +1,12 @@
 """Active learning on the border."""
 
-from typing import Any
-
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
 from skewsvm.core.threads import check_stop
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import (
-    FLAG,
-    NONE,
-    estimator,
-    integer,
-    number,
-    one_of,
-    seed_setting,
-    setting,
-)
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import FLAG, NONE, estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import COST_RATIO, class_costs
 
@@ -25,7 +14,7 @@ _PATIENCE = {"margin": 10, "sv_count": 20}
 
 
 @estimator
-class ActiveSVC(SVMMethod):
+class ActiveSVC(Seeded, SVMMethod):
     """SVM that takes in, a few at a time, the unseen rows nearest its boundary, and stops early.
 
     The classes are better balanced near the boundary than in the whole data. Each row is the one
@@ -88,7 +77,6 @@ class ActiveSVC(SVMMethod):
     sweep: bool = setting(True, FLAG)
     exact: bool = setting(False, FLAG)
     cost_ratio: float | str = setting("balanced", COST_RATIO)
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         learner = _Learner(task, self.cost_ratio, self.max_samples or len(task))

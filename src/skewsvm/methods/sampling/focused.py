@@ -8,8 +8,8 @@ from sklearn.utils import Tags
 
 from skewsvm.core.arrays import Indices, Rows
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import FRACTION, estimator, one_of, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import FRACTION, estimator, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.oversample import oversample
 from skewsvm.methods.sampling.samplers import GuidedBySVM, Sampler
@@ -53,7 +53,7 @@ class Focus:
 
 
 @estimator
-class FocusedSVC(Focus, SVMMethod):
+class FocusedSVC(Seeded, Focus, SVMMethod):
     """SVM on the majority rows near the boundary, with the minority repeated to match them.
 
     A plain SVM on all rows ranks the majority. The ranking rule, keeping every minority row, and
@@ -83,8 +83,6 @@ class FocusedSVC(Focus, SVMMethod):
     >>> FocusedSVC(kernel="linear", random_state=0).fit(X, y).sample_indices_
     array([2, 3, 4])
     """
-
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         border = self._border(task, self._size(len(task.positives), len(task.negatives)))

@@ -1,13 +1,11 @@
 """Random oversampling."""
 
-from typing import Any
-
 import numpy as np
 
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import POSITIVE, estimator, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import shortfall
 
@@ -24,7 +22,7 @@ def oversample(task: Task, rng: np.random.Generator, ratio: float = 1.0) -> Floa
 
 
 @estimator
-class OversampledSVC(SVMMethod):
+class OversampledSVC(Seeded, SVMMethod):
     """SVM with minority rows repeated at random.
 
     A row drawn m more times gets m more weight, which is the same SVM at no extra cost. Rows are
@@ -54,7 +52,6 @@ class OversampledSVC(SVMMethod):
     """
 
     ratio: float = setting(1.0, POSITIVE)
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         cost = oversample(task, task.rng, self.ratio)

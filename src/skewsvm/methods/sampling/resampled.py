@@ -12,9 +12,9 @@ from sklearn.base import clone
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Form
 from skewsvm.errors import InputError
-from skewsvm.methods.base.method import SVMMethod
+from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.neighbours import nearest_among
-from skewsvm.methods.base.settings import NONE, Rule, estimator, seed_setting, setting
+from skewsvm.methods.base.settings import NONE, Rule, estimator, setting
 from skewsvm.methods.base.task import Task
 
 _SAMPLER = Rule(
@@ -24,7 +24,7 @@ _SAMPLER = Rule(
 
 
 @estimator
-class ResampledSVC(SVMMethod):
+class ResampledSVC(Seeded, SVMMethod):
     """SVM on the output of any imbalanced-learn sampler, or pipeline of samplers.
 
     Unlike in a pipeline, row weights work, copies of a row become its weight and so cost nothing,
@@ -62,7 +62,6 @@ class ResampledSVC(SVMMethod):
     """
 
     sampler: Any = setting(None, NONE | _SAMPLER)
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         resampled = task.once("resample", lambda rng: self._resample(task, rng))

@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Form
 from skewsvm.core.kernels import dense_if_cheap
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import POSITIVE, estimator, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import cycle, shortfall
 from skewsvm.methods.sampling.samplers import OverSampler
@@ -43,7 +43,7 @@ def _deviations(rows: Rows, share: Floats) -> Floats:
 
 
 @estimator
-class RWOSVC(SVMMethod):
+class RWOSVC(Seeded, SVMMethod):
     """SVM with synthetic minority rows, each one random step from a real one (RWO-Sampling).
 
     In column j the step is normal with deviation ``sigma_j / sqrt(n+)``, where sigma is the
@@ -80,7 +80,6 @@ class RWOSVC(SVMMethod):
     """
 
     ratio: float = setting(1.0, POSITIVE)
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         def enlarge(rng: np.random.Generator) -> Task:

@@ -21,6 +21,7 @@ from skewsvm.core.store import open_store
 from skewsvm.core.threads import serial_blas
 from skewsvm.errors import SkewSVMWarning
 from skewsvm.methods.base.fit_state import FitState
+from skewsvm.methods.base.method import Seeded
 from skewsvm.methods.base.settings import (
     FRACTION,
     FUNCTION,
@@ -31,7 +32,6 @@ from skewsvm.methods.base.settings import (
     integer,
     number,
     one_of,
-    seed_setting,
     setting,
 )
 from skewsvm.methods.base.task import Task
@@ -40,10 +40,8 @@ from skewsvm.methods.svc.exact import SVC
 
 
 @estimator
-class Sampler(BaseSampler):
+class Sampler(Seeded, BaseSampler):
     """A sampler whose `_resample` sees float64 rows, dense or CSR."""
-
-    random_state: Any = seed_setting()
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {}
 

@@ -1,19 +1,17 @@
 """SMOTE ahead of an SVM."""
 
-from typing import Any
-
 import numpy as np
 
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import POSITIVE, estimator, integer, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, integer, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import shortfall
 from skewsvm.methods.sampling.synthesis import Smote
 
 
 @estimator
-class SMOTESVC(SVMMethod):
+class SMOTESVC(Seeded, SVMMethod):
     """SVM with synthetic minority rows drawn between neighbouring real ones.
 
     Our choices: a column with only two values (a flag or a one-hot level) is copied from the
@@ -48,7 +46,6 @@ class SMOTESVC(SVMMethod):
 
     ratio: float = setting(1.0, POSITIVE)
     k_neighbors: int = setting(5, integer(1))
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         def enlarge(rng: np.random.Generator) -> Task:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,17 +12,8 @@ from skewsvm.core.forms import Form
 from skewsvm.core.kernels import batches
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError, TooLarge
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import (
-    FLAG,
-    NONE,
-    estimator,
-    integer,
-    number,
-    one_of,
-    seed_setting,
-    setting,
-)
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import FLAG, NONE, estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Fit, Task
 
 # Clustering takes the square of this in kernel values.
@@ -129,7 +119,7 @@ _LEAST_REMOVED = 0.01
 
 
 @estimator
-class SupportClusterSVC(SVMMethod):
+class SupportClusterSVC(Seeded, SVMMethod):
     """SVM on the minority and on those majority rows that clustering could not rule out.
 
     Each round clusters the remaining majority by kernel k-means, fits an SVM on the minority and
@@ -179,7 +169,6 @@ class SupportClusterSVC(SVMMethod):
     slack: float = setting(0.3, number(0))
     max_rounds: int = setting(10, integer(1))
     exact: bool = setting(True, FLAG)
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         if self.kernel == "sigmoid":

@@ -1,16 +1,14 @@
 """Random undersampling."""
 
-from typing import Any
-
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.method import SVMMethod
-from skewsvm.methods.base.settings import POSITIVE, estimator, seed_setting, setting
+from skewsvm.methods.base.method import Seeded, SVMMethod
+from skewsvm.methods.base.settings import POSITIVE, estimator, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import undersample
 
 
 @estimator
-class UndersampledSVC(SVMMethod):
+class UndersampledSVC(Seeded, SVMMethod):
     """SVM on the whole minority and a random part of the majority.
 
     With row weights, the drawn rows' weights are scaled so that the classes' totals have the
@@ -41,7 +39,6 @@ class UndersampledSVC(SVMMethod):
     """
 
     ratio: float = setting(1.0, POSITIVE)
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         cost = undersample(task, task.rng, self.ratio)

@@ -6,7 +6,8 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.settings import estimator, integer, seed_setting, setting
+from skewsvm.methods.base.method import Seeded
+from skewsvm.methods.base.settings import estimator, integer, setting
 from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.svc.class_weights import ClassWeighted
 
@@ -16,7 +17,7 @@ _ROUNDS = (0.25, 0.5, 1.0)
 
 
 @estimator
-class ApproximateSVC(ClassWeighted):
+class ApproximateSVC(Seeded, ClassWeighted):
     """SVM on a bounded set of landmark rows; time and memory are linear in the rows.
 
     Only rows on or inside the margin shape an SVM. Each of three rounds scores every row with the
@@ -49,7 +50,6 @@ class ApproximateSVC(ClassWeighted):
     """
 
     n_landmarks: int = setting(LANDMARKS, integer(100))
-    random_state: Any = seed_setting()
 
     def _fit_binary(self, task: Task) -> Form:
         fit, landmarks = solve_on_landmarks(task, self._class_costs(task), self.n_landmarks)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.kernels import dense_if_cheap
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError
+from skewsvm.methods.base.method import Seeded
 from skewsvm.methods.base.settings import (
     FLAG,
     NONE,
@@ -18,7 +19,6 @@ from skewsvm.methods.base.settings import (
     integer,
     number,
     one_of,
-    seed_setting,
     setting,
 )
 from skewsvm.methods.base.task import Task
@@ -146,7 +146,7 @@ class Evolved:
 
 
 @estimator
-class GeneticSearch:
+class GeneticSearch(Seeded):
     """The settings of the search, and the search."""
 
     population_size: int = setting(20, integer(2), "int\nIndividuals in each generation.")
@@ -219,7 +219,6 @@ class GeneticSearch:
         "float or int\nThe share of the rows set aside to measure fitness, or a number of folds, "
         "so that every row measures it once. The paper's 70:15 is 15 / 85.",
     )
-    random_state: Any = seed_setting()
 
     _fitness_type: ClassVar[type[Fitness]] = Fitness
 
