@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.common import print_table
 from skewsvm import TableModel, read_table, save
 from skewsvm.cli import main
-from skewsvm.inspection import explainer as shapley
+from skewsvm.inspection import explainer
 
 ROWS, CHECKED_ROWS = 1000, 20
 #: The yardstick walks from every background row, in at least this many orders and their reverses.
@@ -38,7 +38,7 @@ def agreement(model: TableModel, rows: pd.DataFrame) -> tuple[float, float]:
     """The relative error against a much longer estimate, and the top three reasons in common."""
     found = model.explain(rows).to_numpy()[:, :-1]
     steps = CLOSE_ORDERS * found.shape[1] * len(model.background_.rows)
-    with patch.object(shapley, "_STEPS", steps):
+    with patch.object(explainer, "_STEPS", steps):
         close = model.explain(rows).to_numpy()[:, :-1]
     leading = (np.argsort(-abs(values))[:, :3].tolist() for values in (found, close))
     shared = np.mean([len({*ours} & {*theirs}) / 3 for ours, theirs in zip(*leading, strict=True)])

@@ -12,7 +12,7 @@ from skewsvm.errors import InputError, TooFewRows
 from skewsvm.methods import registry
 from skewsvm.model_selection import racing
 from skewsvm.model_selection.splits import make_folds
-from skewsvm.results import comparison as schema
+from skewsvm.results.comparison import MethodResult, Results, Selected, to_json
 from tests.data import blobs
 
 X, Y = blobs(180, 24, shift=1.5)
@@ -32,10 +32,10 @@ def usual(run):
 
 def test_results_are_strict_json_with_the_keys_of_the_schema(usual):
     results = usual.results
-    assert json.loads(schema.to_json(results)) == results
-    assert results.keys() == schema.Results.__annotations__.keys()
-    assert results["selected"].keys() == schema.Selected.__annotations__.keys()
-    assert results["methods"]["dec"].keys() == schema.MethodResult.__annotations__.keys()
+    assert json.loads(to_json(results)) == results
+    assert results.keys() == Results.__annotations__.keys()
+    assert results["selected"].keys() == Selected.__annotations__.keys()
+    assert results["methods"]["dec"].keys() == MethodResult.__annotations__.keys()
     assert (results["data"]["positive_label"], results["data"]["positives"]) == ("fraud", 24)
 
 

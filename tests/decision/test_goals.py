@@ -27,7 +27,7 @@ def test_goals_on_a_worked_example(text, written, value, met):
     assert parse_goal(written) == goal
     assert goal.value(COUNTS) == pytest.approx(value)
     assert goal.met(COUNTS) is met
-    assert (goal.merit(COUNTS) < 0) == (met is False)
+    assert (goal.shortfall(COUNTS) > 0) == (met is False)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def test_limits_tend_to_hold_on_new_rows_at_a_small_price(text):
     goal = parse_goal(text)
     cuts = np.array([best_threshold(goal, *sample(950, 50, s)).threshold for s in range(100)])
     assert np.mean(goal.shortfall(population(cuts)) <= 0) >= 0.8
-    ideal = goal.merit(population(np.linspace(0, 4, 999))).max()
+    counts = population(np.linspace(0, 4, 999))
+    ideal = goal.value(counts)[goal.shortfall(counts) <= 0].max()
     assert goal.value(population(cuts)).mean() > ideal - 0.1
 
 

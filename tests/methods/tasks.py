@@ -4,8 +4,7 @@ import numpy as np
 
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import open_store
-from skewsvm.methods.base.fit_state import FitState
-from skewsvm.methods.base.task import Task
+from skewsvm.methods.base.task import FitState, Task
 
 
 def task_on(X, y, kernel="linear"):

@@ -3,7 +3,7 @@ import pytest
 from imblearn.metrics import geometric_mean_score
 from sklearn import metrics as reference
 
-from skewsvm.metrics import counts as metrics
+from skewsvm.metrics import counts
 
 
 @pytest.fixture(params=[False, True], ids=["counted", "weighted"])
@@ -17,18 +17,18 @@ def test_binary_metrics_agree_with_scikit_learn(weights, decimals):
     y = rng.random(300) < 0.1
     scores = np.round(rng.normal(y), decimals)
     flagged, by = scores > 0.5, {"sample_weight": weights}
-    counts = metrics.confusion(y, flagged, weights)
+    cells = counts.confusion(y, flagged, weights)
     pairs = [
-        (metrics.roc_auc(y, scores, weights), reference.roc_auc_score(y, scores, **by)),
+        (counts.roc_auc(y, scores, weights), reference.roc_auc_score(y, scores, **by)),
         (
-            metrics.average_precision(y, scores, weights),
+            counts.average_precision(y, scores, weights),
             reference.average_precision_score(y, scores, **by),
         ),
-        (counts.sensitivity, reference.recall_score(y, flagged, **by)),
-        (counts.precision, reference.precision_score(y, flagged, **by)),
-        (counts.fbeta(2), reference.fbeta_score(y, flagged, beta=2, **by)),
-        (counts.mcc, reference.matthews_corrcoef(y, flagged, **by)),
-        (counts.gmean, geometric_mean_score(y, flagged, **by)),
+        (cells.sensitivity, reference.recall_score(y, flagged, **by)),
+        (cells.precision, reference.precision_score(y, flagged, **by)),
+        (cells.fbeta(2), reference.fbeta_score(y, flagged, beta=2, **by)),
+        (cells.mcc, reference.matthews_corrcoef(y, flagged, **by)),
+        (cells.gmean, geometric_mean_score(y, flagged, **by)),
     ]
     np.testing.assert_allclose(*zip(*pairs, strict=True))
 
@@ -39,13 +39,13 @@ def test_multiclass_metrics_agree_with_scikit_learn(weights):
     one_hot, by = np.eye(3)[y], {"sample_weight": weights}
     scores = rng.normal(one_hot)
     predicted = scores.argmax(axis=1)
-    matrix = metrics.confusion_matrix(y, predicted, 3, weights)
+    matrix = counts.confusion_matrix(y, predicted, 3, weights)
     pairs = [
-        (metrics.matrix_gmean(matrix), geometric_mean_score(y, predicted, **by)),
-        (metrics.matrix_mcc(matrix), reference.matthews_corrcoef(y, predicted, **by)),
-        (metrics.roc_auc(y, scores, weights), reference.roc_auc_score(one_hot, scores, **by)),
+        (counts.matrix_gmean(matrix), geometric_mean_score(y, predicted, **by)),
+        (counts.matrix_mcc(matrix), reference.matthews_corrcoef(y, predicted, **by)),
+        (counts.roc_auc(y, scores, weights), reference.roc_auc_score(one_hot, scores, **by)),
         (
-            metrics.average_precision(y, scores, weights),
+            counts.average_precision(y, scores, weights),
             reference.average_precision_score(one_hot, scores, **by),
         ),
     ]
@@ -53,5 +53,5 @@ def test_multiclass_metrics_agree_with_scikit_learn(weights):
 
 
 def test_flagging_nothing_scores_zero_and_not_nan():
-    counts = metrics.confusion(np.array([True, False]), np.array([False, False]))
-    assert (counts.precision, counts.mcc, counts.fbeta(), counts.gmean) == (0, 0, 0, 0)
+    cells = counts.confusion(np.array([True, False]), np.array([False, False]))
+    assert (cells.precision, cells.mcc, cells.fbeta(), cells.gmean) == (0, 0, 0, 0)

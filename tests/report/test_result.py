@@ -7,7 +7,6 @@ import pytest
 
 import skewsvm
 from skewsvm import InputError, load
-from skewsvm.comparison import compare as running
 from skewsvm.report.terminal import answer_text, ranked_table, table_notes
 from tests.data import blobs
 
@@ -64,7 +63,7 @@ def test_ctrl_c_leaves_a_report_that_says_it_is_partial(
     def show_progress():
         yield interrupt
 
-    monkeypatch.setattr(running, "show_progress", show_progress)
+    monkeypatch.setattr("skewsvm.comparison.compare.show_progress", show_progress)
     options = {"out": tmp_path, "n_jobs": 1, "folds": 2}
     with pytest.raises(KeyboardInterrupt) as caught:
         quick_compare(*blobs(100, 20, shift=2), progress=True, **options)

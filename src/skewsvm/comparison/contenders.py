@@ -30,6 +30,14 @@ from skewsvm.table_model.plan import MethodPlan
 # Trees in each inner fold's forest. They only place its threshold, and Python pays for each.
 _INNER_TREES = 25
 _RARE_ROWS_TO_STOP_EARLY = 100
+#: The SVM references, with their titles. The last is the pilot, and is run whatever the budget.
+SVM_REFERENCES = {"plain": "plain SVM", "dec": "cost-balanced SVM"}
+PILOT = MethodPlan("dec")
+#: In a comparison, no exact kernel fit is given more rows than this.
+EXACT_ROWS = 20_000
+# In a pruned comparison's folds: the rows of a race, and `Search.work` for each training row.
+_RACE_ROWS, _WORK_PER_ROW = 1_500, 300
+_LEAST_WORK, _MOST_WORK = 0.25 * 3_000**2, 0.25 * 8_000**2
 
 
 class _Forest(Tunable, BalancedRandomForestClassifier):
@@ -83,42 +91,6 @@ REFERENCES = {
         most_rows=20_000,
     ),
 }
-
-
-def call_factory(text: str) -> tuple[Any, Any]:
-    """The classifier, and its search space if the factory returns the pair.
-
-    Modules are looked for in the working folder too, as `python -m` would.
-    """
-    source, _, name = text.rpartition(":")
-    is_file = source.endswith(".py")
-    folder = str(Path(source).resolve().parent if is_file else Path.cwd())
-    if folder not in sys.path:  # It stays, so that worker processes can import the module too.
-        sys.path.append(folder)
-    try:
-        module = import_module(Path(source).stem if is_file else source)
-        if is_file and Path(module.__file__ or "").resolve() != Path(source).resolve():
-            raise ImportError(f"another module is already named {module.__name__!r}")
-        factory = attrgetter(name)(module)
-        is_instance = hasattr(factory, "fit") and not isinstance(factory, type)
-        made = factory if is_instance else factory()
-    except Exception as error:
-        raise InputError(
-            f"Cannot make the method {text!r}: {type(error).__name__}: {error}. Write it as "
-            "module:function, where the function takes no arguments and returns a classifier."
-        ) from None
-    return made if isinstance(made, tuple) and len(made) == 2 else (made, None)
-
-
-#: The SVM references, with their titles. The last is the pilot, and is run whatever the budget.
-SVM_REFERENCES = {"plain": "plain SVM", "dec": "cost-balanced SVM"}
-PILOT = MethodPlan("dec")
-
-#: In a comparison, no exact kernel fit is given more rows than this.
-EXACT_ROWS = 20_000
-# In a pruned comparison's folds: the rows of a race, and `Search.work` for each training row.
-_RACE_ROWS, _WORK_PER_ROW = 1_500, 300
-_LEAST_WORK, _MOST_WORK = 0.25 * 3_000**2, 0.25 * 8_000**2
 
 
 @dataclass(frozen=True)
@@ -244,3 +216,28 @@ def _contender(label: str, method: Any, space: Any) -> Contender:
     return Contender(
         label, plan, plan.spec.family, title, plan.spec.summary, method in SVM_REFERENCES
     )
+
+
+def call_factory(text: str) -> tuple[Any, Any]:
+    """From `module:function`, the classifier, and its search space if the factory returns the pair.
+
+    Modules are looked for in the working folder too, as `python -m` would.
+    """
+    source, _, name = text.rpartition(":")
+    is_file = source.endswith(".py")
+    folder = str(Path(source).resolve().parent if is_file else Path.cwd())
+    if folder not in sys.path:  # It stays, so that worker processes can import the module too.
+        sys.path.append(folder)
+    try:
+        module = import_module(Path(source).stem if is_file else source)
+        if is_file and Path(module.__file__ or "").resolve() != Path(source).resolve():
+            raise ImportError(f"another module is already named {module.__name__!r}")
+        factory = attrgetter(name)(module)
+        is_instance = hasattr(factory, "fit") and not isinstance(factory, type)
+        made = factory if is_instance else factory()
+    except Exception as error:
+        raise InputError(
+            f"Cannot make the method {text!r}: {type(error).__name__}: {error}. Write it as "
+            "module:function, where the function takes no arguments and returns a classifier."
+        ) from None
+    return made if isinstance(made, tuple) and len(made) == 2 else (made, None)

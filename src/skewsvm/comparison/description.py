@@ -1,7 +1,6 @@
 """The parts of the results that are known before any method runs."""
 
 import re
-from dataclasses import fields
 from importlib.metadata import version
 from platform import python_version
 from typing import Any
@@ -43,8 +42,7 @@ def fingerprint(runner: Runner) -> str:
         features = repr(features.columns), features.hash_rows().to_numpy()
     else:
         features = features.shape, features.data, features.indices, features.indptr
-    elsewhere = ("methods", "references", "spaces", "n_jobs", "scheduler")
-    options = [getattr(settings, f.name) for f in fields(settings) if f.name not in elsewhere]
+    options = list(settings.procedure.values())
     with np.printoptions(threshold=10**9, precision=17):
         methods = [(name, _spelled_out(c.plan)) for name, c in runner.contenders.items()]
         text = repr([options, methods, problem.labels, data.target_name, versions()])

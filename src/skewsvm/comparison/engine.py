@@ -1,9 +1,4 @@
-"""A whole comparison, from a data set to results and a saved model.
-
-The saved model flags the mean of the shares that the folds' thresholds flagged. The best threshold
-is noisy when positives are few, so the last fit's own may flag twice or half of that, and the mean
-is what the figures describe. No held-out row has a say in it.
-"""
+"""A whole comparison, from a data set to results and a saved model."""
 
 import time
 from contextlib import ExitStack
@@ -30,7 +25,6 @@ from skewsvm.comparison.statistics.summary import Summary
 from skewsvm.comparison.validation import OutsideData
 from skewsvm.core.memory import return_freed_memory
 from skewsvm.core.threads import OutOfTime, budget, map_threads
-from skewsvm.decision.goals import Goal
 from skewsvm.errors import InputError
 from skewsvm.inspection.dependence import leading_effects
 from skewsvm.inspection.importance import summarise
@@ -43,46 +37,6 @@ from skewsvm.tables.dataset import Dataset
 
 # A threshold stays where it is within this many standard errors of the folds' false-alarm rate.
 _LEEWAY = 0.5
-
-
-def as_in_the_folds(tuned: Tuned, inner_confusions: np.ndarray, problem: Problem) -> Tuned:
-    """``inner_confusions`` has the matrix from tuning of each fold's model."""
-    held, goal = tuned.held, problem.goal
-    if held is None or not _is_free_to_move(problem):
-        return tuned
-    usual = binary_counts(inner_confusions).false_positive_rate.mean()
-    others = (held.actual == 0).sum()
-    leeway = _LEEWAY * np.sqrt(usual * (1 - usual) / others) + 1 / others
-    own = binary_counts(np.array(tuned.inner_confusion)).false_positive_rate
-    wanted = np.clip(own, usual - leeway, usual + leeway)
-    levels, counts = curve(held.actual, held.scores, held.weight)
-    misses = abs(counts.false_positive_rate - wanted)
-    misses[goal.shortfall(counts) > 0] = np.inf
-    # Of equal false-alarm rates the last finds most. Past the last level there is no gap.
-    gap = len(levels) - 2 - int(misses[-2::-1].argmin()) if len(levels) > 1 else 0
-    if len(levels) == 1 or misses[gap] >= abs(own - wanted) - 1e-12:
-        return tuned
-    threshold = float(levels[gap : gap + 2].mean())
-    return replace(
-        tuned,
-        decision=replace(tuned.decision, threshold=threshold),
-        inner_confusion=held.confusion(threshold).tolist(),
-    )
-
-
-def _is_free_to_move(problem: Problem) -> bool:
-    """Forward in time, early folds know too little. Other limits than recall pin the share."""
-    goal = problem.goal
-    return (
-        len(problem.labels) == 2
-        and problem.settings.threshold == "tuned"
-        and problem.dataset.times is None
-        and (not goal.has_limit or goal.kind == "recall")
-    )
-
-
-def keeps_limit(tuned: Tuned, goal: Goal) -> bool | None:
-    return goal.met(binary_counts(np.array(tuned.inner_confusion)))
 
 
 # The share of a time budget by which column importance must end.
@@ -208,11 +162,8 @@ class _Run(CrossValidation):
 
     def _fit_winner(self, held_out: HeldOut) -> Winner:
         """Fit the method with the best inner figures; if it fails on all rows, the next best."""
-        values, dataset, settings = (
-            self.ledger.inner_values(),
-            self.problem.dataset,
-            self.problem.settings,
-        )
+        dataset, settings = self.problem.dataset, self.problem.settings
+        values = self.ledger.inner_values()
         passed_over: list[str] = []
         while values:
             name = choose_winner(values)
@@ -234,7 +185,7 @@ class _Run(CrossValidation):
                 rows=tuned.rows,
                 threshold=model.threshold_,
                 probability_threshold=model.probability_threshold_,
-                keeps_limit=keeps_limit(tuned, self.problem.goal),
+                keeps_limit=self.problem.goal.met(binary_counts(np.array(tuned.inner_confusion))),
                 notes=[*tuned.notes, *passed_over],
             )
             return Winner(model, tuned, facts)
@@ -282,3 +233,44 @@ class _Run(CrossValidation):
                 seconds=round(seconds, 3),
             ),
         )
+
+
+def as_in_the_folds(tuned: Tuned, inner_confusions: np.ndarray, problem: Problem) -> Tuned:
+    """The saved model, flagging the mean of the shares that the folds' thresholds flagged.
+
+    The best threshold is noisy when positives are few, so the last fit's own may flag twice or half
+    of that, and the mean is what the figures describe. No held-out row has a say in it:
+    ``inner_confusions`` has the matrix from tuning of each fold's model.
+    """
+    held, goal = tuned.held, problem.goal
+    if held is None or not _is_free_to_move(problem):
+        return tuned
+    usual = binary_counts(inner_confusions).false_positive_rate.mean()
+    others = (held.actual == 0).sum()
+    leeway = _LEEWAY * np.sqrt(usual * (1 - usual) / others) + 1 / others
+    own = binary_counts(np.array(tuned.inner_confusion)).false_positive_rate
+    wanted = np.clip(own, usual - leeway, usual + leeway)
+    levels, counts = curve(held.actual, held.scores, held.weight)
+    misses = abs(counts.false_positive_rate - wanted)
+    misses[goal.shortfall(counts) > 0] = np.inf
+    # Of equal false-alarm rates the last finds most. Past the last level there is no gap.
+    gap = len(levels) - 2 - int(misses[-2::-1].argmin()) if len(levels) > 1 else 0
+    if len(levels) == 1 or misses[gap] >= abs(own - wanted) - 1e-12:
+        return tuned
+    threshold = float(levels[gap : gap + 2].mean())
+    return replace(
+        tuned,
+        decision=replace(tuned.decision, threshold=threshold),
+        inner_confusion=held.confusion(threshold).tolist(),
+    )
+
+
+def _is_free_to_move(problem: Problem) -> bool:
+    """Forward in time, early folds know too little. Other limits than recall pin the share."""
+    goal = problem.goal
+    return (
+        len(problem.labels) == 2
+        and problem.settings.threshold == "tuned"
+        and problem.dataset.times is None
+        and (not goal.has_limit or goal.kind == "recall")
+    )

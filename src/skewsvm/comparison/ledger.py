@@ -81,10 +81,6 @@ class Ledger:
     def fold_winners(self) -> list[Job]:
         """Each fold's winner, by that fold's inner figures alone."""
         names = self.inner_values()
-        return [
-            Job(
-                choose_winner({n: self.results[Job(n, fold)].tuned.inner_value for n in names}),
-                fold,
-            )
-            for fold in range(self.n_folds if names else 0)
-        ]
+        folds = range(self.n_folds if names else 0)
+        values = ({n: self.results[Job(n, k)].tuned.inner_value for n in names} for k in folds)
+        return [Job(choose_winner(of_fold), k) for k, of_fold in enumerate(values)]

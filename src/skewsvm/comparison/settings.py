@@ -26,3 +26,9 @@ class Settings(TuningSettings):
         super().__post_init__()
         self._check_whole("folds", "The number of folds", 2, 1000)
         self._check_whole("repeats", "The number of repeats", 1, 100)
+
+    @property
+    def procedure(self) -> dict[str, Any]:
+        """The options that bear on every method's results."""
+        elsewhere = ("methods", "references", "spaces", "n_jobs", "scheduler")
+        return {name: value for name, value in vars(self).items() if name not in elsewhere}

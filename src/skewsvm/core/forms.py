@@ -89,13 +89,8 @@ class Centres(Record):
     def _points(self) -> Points:
         return self.kernel.points(self.vectors)
 
-    def combine(self, X: Rows, coef: Floats, max_error: float = 0.0) -> Floats:
-        """k(X, centres) @ coef, in bounded memory."""
-        self._check_width(X)
-        return self.summer(coef, max_error)(X)
-
     def summer(self, coef: Floats, max_error: float = 0.0) -> Summer:
-        """`combine` as a function of X alone, for many calls."""
+        """k(X, centres) @ coef as a function of X alone, in bounded memory."""
         if self.vectors is None:
             return partial(_combine_columns, self.sample_indices, coef)
         return self.kernel.summer(self.vectors, coef, max_error)

@@ -121,11 +121,6 @@ class Goal:
         """Whether the limit was kept; None for a goal without one."""
         return bool(self.shortfall(counts) <= 0) if self.has_limit else None
 
-    def merit(self, counts: Confusion) -> Any:
-        """A key to rank by: the value if the limit is kept, else below zero by the shortfall."""
-        shortfall = self.shortfall(counts)
-        return np.where(shortfall <= 0, self.value(counts), -shortfall)
-
     def check_classes(self, n_classes: int) -> None:
         """Refuse a goal that speaks of one rare class when there are several classes."""
         if n_classes > 2 and (self.has_limit or self.kind == "cost"):

@@ -8,7 +8,12 @@ import numpy as np
 
 from skewsvm.decision.goals import Goal
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.counts import binary_counts, class_counts, matrix_gmean, matrix_mcc
+from skewsvm.metrics.counts import (
+    binary_counts,
+    class_counts,
+    matrix_figures,
+    matrix_gmean,
+)
 from skewsvm.metrics.intervals import Doubt, WeightedConfusion, area_interval, interval_of_draws
 from skewsvm.metrics.ranking import Area
 from skewsvm.results.comparison import ClassFigures, Figures, Label
@@ -61,20 +66,7 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
 
 def _count_figures(matrix: np.ndarray, goal: Goal) -> dict[str, Any]:
     """The figures that follow from a confusion matrix, or from a stack of them."""
-    counts = class_counts(matrix)
-    classes = slice(1, None) if matrix.shape[-1] == 2 else slice(None)
-    per_class = {
-        "sensitivity": counts.sensitivity,
-        "specificity": counts.specificity,
-        "precision": counts.precision,
-        "f1": counts.fbeta(),
-    }
-    figures = {name: values[..., classes].mean(axis=-1) for name, values in per_class.items()}
-    figures.update(
-        goal_value=goal.matrix_value(matrix),
-        gmean=matrix_gmean(matrix),
-        mcc=matrix_mcc(matrix),
-    )
+    figures = {**matrix_figures(matrix), "goal_value": goal.matrix_value(matrix)}
     if goal.has_limit:
         figures["goal_limited"] = goal.limited(binary_counts(matrix))
     return figures
@@ -136,11 +128,8 @@ def _class_figures(
     counts, recalls = class_counts(matrix), class_counts(drawn).sensitivity
     classes = []
     for k, (label, side) in enumerate(zip(labels, sides, strict=True)):
-        recall, rows, ranked = (
-            float(counts.sensitivity[k]),
-            side.class_rows[1],
-            side.class_rows.all(),
-        )
+        recall = float(counts.sensitivity[k])
+        rows, ranked = side.class_rows[1], side.class_rows.all()
         classes.append(
             ClassFigures(
                 label=label,

@@ -119,6 +119,15 @@ def matrix_mcc(matrix: np.ndarray) -> Any:
     return covariance / np.sqrt(np.maximum(spread, _TINY))
 
 
+def matrix_figures(matrix: np.ndarray) -> dict[str, Any]:
+    """A rate is the positive class's or, with more than two classes, the mean of every class's."""
+    counts, classes = class_counts(matrix), slice(1 if matrix.shape[-1] == 2 else 0, None)
+    rates = {name: getattr(counts, name) for name in ("sensitivity", "specificity", "precision")}
+    rates["f1"] = counts.fbeta()
+    figures = {name: each[..., classes].mean(axis=-1) for name, each in rates.items()}
+    return {**figures, "gmean": matrix_gmean(matrix), "mcc": matrix_mcc(matrix)}
+
+
 def curve(
     positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, Confusion]:

@@ -13,17 +13,19 @@ def out_of_fold(
     candidates: Sequence[Candidate],
     folds: Any,
     *,
+    numbers: Sequence[int] | None = None,
     visit: Callable[[FoldFit, int], Any] | None = None,
     stop: Callable[[list[Any]], bool] | None = None,
     at_full_size: bool = False,
 ) -> list[list[FoldFit | None]]:
     """Fit each candidate on each of a sequence of `Fold`s; the result is by candidate, then fold.
 
-    `visit(fit, fold number)` sees each model before it is let go. `stop` gets a path's results so
-    far, and may end it; the candidates that it skips are None. With `at_full_size`, scores are on
-    the scale of a fit on all rows, so that a threshold carries over.
+    `numbers` picks some of the folds. `visit(fit, its place among them)` sees each model before it
+    is let go. `stop` gets a path's results so far, and may end it; the candidates that it skips are
+    None. With `at_full_size`, scores have the scale of a fit on all rows, so thresholds carry over.
     """
-    table: list[list[FoldFit | None]] = [[None] * len(folds) for _ in candidates]
+    numbers = range(len(folds)) if numbers is None else numbers
+    table: list[list[FoldFit | None]] = [[None] * len(numbers) for _ in candidates]
     fits = declared(estimator)._shared_fits(candidates) or Fits(estimator, candidates)
 
     def run(job: tuple[list[int], int]) -> None:
@@ -39,6 +41,6 @@ def out_of_fold(
                     break
 
     with serial_blas():
-        made = map_threads(folds.__getitem__, range(len(folds)))
+        made = map_threads(folds.__getitem__, numbers)
         map_threads(run, fits.plan(made))
     return table

@@ -91,7 +91,8 @@ class _Field:
         table = out_of_fold(
             self.estimator,
             [self.candidates[place] for place in places],
-            _Some(self.folds, numbers),
+            self.folds,
+            numbers=numbers,
             visit=visit,
             stop=is_falling if prune and not self.rare_rows and rare_rows >= 10 else None,
             at_full_size=self.objective.tunes_threshold,
@@ -124,20 +125,6 @@ class _Field:
             held = OutOfFoldScores.join([by_fold[number] for number in sorted(by_fold)])
             races.append(Race(place, held, self.objective.threshold(held), self.deficits))
         return max(races, key=lambda entry: entry.threshold.value)
-
-
-@dataclass(frozen=True)
-class _Some:
-    """Some of the folds, still made only when asked for."""
-
-    folds: InnerFolds
-    numbers: list[int]
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, k: int) -> Any:
-        return self.folds[self.numbers[k]]
 
 
 def _first_error(table: list[list[FoldFit | None]]) -> InputError:

@@ -1,4 +1,4 @@
-"""From one data set's finished jobs to its figures and its held-out answers."""
+"""A study's metrics, and from one data set's finished jobs to its figures and its answers."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -15,15 +15,7 @@ from skewsvm.core.arrays import Floats
 from skewsvm.decision.goals import Goal
 from skewsvm.errors import InputError, option
 from skewsvm.estimators import Classifier
-from skewsvm.metrics.counts import (
-    Confusion,
-    average_precision,
-    class_counts,
-    confusion_matrix,
-    matrix_gmean,
-    matrix_mcc,
-    roc_auc,
-)
+from skewsvm.metrics.counts import average_precision, confusion_matrix, matrix_figures, roc_auc
 from skewsvm.results.study import Cell, SetFacts
 
 
@@ -42,14 +34,8 @@ class Metric(NamedTuple):
     higher_is_better: bool = True
 
 
-def _rate(of: Callable[[Confusion], Any]) -> Callable[[TestedFold], Any]:
-    """The rare class's rate or, with more than two classes, the mean of every class's."""
-
-    def measure(fold: TestedFold) -> Any:
-        each = of(class_counts(fold.matrix))
-        return each[1] if len(each) == 2 else each.mean()
-
-    return measure
+def _of_matrix(name: str) -> Callable[[TestedFold], Any]:
+    return lambda fold: matrix_figures(fold.matrix)[name]
 
 
 def _of_scores(of: Callable[..., float]) -> Callable[[TestedFold], Any]:
@@ -57,12 +43,12 @@ def _of_scores(of: Callable[..., float]) -> Callable[[TestedFold], Any]:
 
 
 _STANDARD = {
-    "gmean": Metric("G-mean", lambda fold: matrix_gmean(fold.matrix)),
-    "sensitivity": Metric("sensitivity", _rate(lambda counts: counts.sensitivity)),
-    "specificity": Metric("specificity", _rate(lambda counts: counts.specificity)),
-    "precision": Metric("precision", _rate(lambda counts: counts.precision)),
-    "f1": Metric("F1", _rate(Confusion.fbeta)),
-    "mcc": Metric("MCC", lambda fold: matrix_mcc(fold.matrix)),
+    "gmean": Metric("G-mean", _of_matrix("gmean")),
+    "sensitivity": Metric("sensitivity", _of_matrix("sensitivity")),
+    "specificity": Metric("specificity", _of_matrix("specificity")),
+    "precision": Metric("precision", _of_matrix("precision")),
+    "f1": Metric("F1", _of_matrix("f1")),
+    "mcc": Metric("MCC", _of_matrix("mcc")),
     "average_precision": Metric("average precision", _of_scores(average_precision)),
     "roc_auc": Metric("ROC AUC", _of_scores(roc_auc)),
     "seconds": Metric("seconds", lambda fold: fold.result.seconds, higher_is_better=False),

@@ -7,7 +7,7 @@ cluster. So small ones are run together.
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,69 +33,6 @@ from skewsvm.studies.measuring import (
 )
 from skewsvm.studies.sources import Source
 from skewsvm.studies.statistics import analyse
-
-
-def run_together(validations: Sequence[CrossValidation], execute: Executor) -> Generator[int]:
-    """Do every job that is left. As each ends, yield how many it has settled."""
-    runner: Any = _JointRunner([validation.runner for validation in validations])
-    schedule: Any = _JointSchedule([validation.schedule() for validation in validations])
-    if not schedule:
-        return
-    results: Any = execute(runner, schedule)
-    with closing(results):
-        for joint_job, result in results:
-            number, job = _own(joint_job)
-            before = validations[number].ledger.settled
-            validations[number].record(job, result)
-            yield validations[number].ledger.settled - before
-
-
-def _joint(number: int, job: Job) -> Job:
-    return Job(f"{number} {job.method}", job.fold)
-
-
-def _own(job: Job) -> tuple[int, Job]:
-    number, _, method = job.method.partition(" ")
-    return int(number), Job(method, job.fold)
-
-
-class _JointRunner:
-    """Acts as a `Runner`."""
-
-    def __init__(self, runners: list[Runner]) -> None:
-        self._runners = runners
-
-    @property
-    def problem(self) -> Problem:
-        """The largest, which decides whether worker processes are worth their copies."""
-        return max((runner.problem for runner in self._runners), key=lambda problem: problem.cells)
-
-    def run(self, job: Job, allowance: Allowance) -> JobResult:
-        number, job = _own(job)
-        for passed in self._runners[: max(0, number - 1)]:
-            passed.problem.release()
-        return self._runners[number].run(job, allowance)
-
-
-class _JointSchedule:
-    """Acts as a `Schedule`: each data set's own, one after another."""
-
-    def __init__(self, schedules: list[Schedule]) -> None:
-        self._schedules = schedules
-
-    def __len__(self) -> int:
-        return sum(map(len, self._schedules))
-
-    def take(self, workers: int, worker: int | None = None) -> tuple[Job, Allowance] | None:
-        for number, schedule in enumerate(self._schedules):
-            if taken := schedule.take(workers, worker):
-                return _joint(number, taken[0]), taken[1]
-        return None
-
-    def finish(self, job: Job, result: JobResult) -> None:
-        number, job = _own(job)
-        self._schedules[number].finish(job, result)
-
 
 # Data sets are held, and run, together until they have this many cells.
 _CELLS_TOGETHER = 500_000
@@ -135,7 +72,7 @@ def run_study(
             metric=next(iter(metrics)),
             control=control,
             methods=list(contenders),
-            settings=_recorded(settings),
+            settings=settings.procedure,
             sets=run.sets,
             unusable=run.unusable,
             analyses={name: _analysis(run.sets, name, m, control) for name, m in metrics.items()},
@@ -240,6 +177,59 @@ def _analysis(sets: dict[str, SetFacts], name: str, metric: Metric, control: str
     return analyse(figures, control, metric.title, metric.higher_is_better)
 
 
-def _recorded(settings: Settings) -> dict[str, Any]:
-    elsewhere = ("methods", "references", "spaces", "n_jobs", "scheduler")
-    return {f.name: getattr(settings, f.name) for f in fields(settings) if f.name not in elsewhere}
+def run_together(validations: Sequence[CrossValidation], execute: Executor) -> Generator[int]:
+    """Do every job that is left. As each ends, yield how many it has settled."""
+    runner: Any = _JointRunner([validation.runner for validation in validations])
+    schedule: Any = _JointSchedule([validation.schedule() for validation in validations])
+    if not schedule:
+        return
+    results: Any = execute(runner, schedule)
+    with closing(results):
+        for joint_job, result in results:
+            number, job = _own(joint_job)
+            before = validations[number].ledger.settled
+            validations[number].record(job, result)
+            yield validations[number].ledger.settled - before
+
+
+def _own(job: Job) -> tuple[int, Job]:
+    number, _, method = job.method.partition(" ")
+    return int(number), Job(method, job.fold)
+
+
+class _JointRunner:
+    """Acts as a `Runner`."""
+
+    def __init__(self, runners: list[Runner]) -> None:
+        self._runners = runners
+
+    @property
+    def problem(self) -> Problem:
+        """The largest, which decides whether worker processes are worth their copies."""
+        return max((runner.problem for runner in self._runners), key=lambda problem: problem.cells)
+
+    def run(self, job: Job, allowance: Allowance) -> JobResult:
+        number, job = _own(job)
+        for passed in self._runners[: max(0, number - 1)]:
+            passed.problem.release()
+        return self._runners[number].run(job, allowance)
+
+
+class _JointSchedule:
+    """Acts as a `Schedule`: each data set's own, one after another."""
+
+    def __init__(self, schedules: list[Schedule]) -> None:
+        self._schedules = schedules
+
+    def __len__(self) -> int:
+        return sum(map(len, self._schedules))
+
+    def take(self, workers: int, worker: int | None = None) -> tuple[Job, Allowance] | None:
+        for number, schedule in enumerate(self._schedules):
+            if taken := schedule.take(workers, worker):
+                return Job(f"{number} {taken[0].method}", taken[0].fold), taken[1]
+        return None
+
+    def finish(self, job: Job, result: JobResult) -> None:
+        number, job = _own(job)
+        self._schedules[number].finish(job, result)

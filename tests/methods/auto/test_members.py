@@ -9,7 +9,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from skewsvm.methods.auto import members, views
-from skewsvm.methods.auto import members as logistic
 from skewsvm.methods.auto.evidence import BIAS_PENALTY, JITTER, LandmarkModel
 from skewsvm.methods.auto.members import HingeMember, LogisticMember
 from skewsvm.methods.auto.metric import MetricPrior, learn_metric, near
@@ -52,12 +51,12 @@ def test_gradients_are_those_of_a_gaussian_processs_evidence(kernel):
 @pytest.mark.parametrize("kept_values", [0, 10**6])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_the_fit_is_logistic_regression_on_nystroem_features(kernel, kept_values, monkeypatch):
-    monkeypatch.setattr(logistic, "_KEPT_VALUES", kept_values)
+    monkeypatch.setattr(members, "_KEPT_VALUES", kept_values)
     (X, y), rng = blobs(320, 80, columns=3), np.random.default_rng(0)
     points, landmarks, weight = X / 3, np.arange(0, 400, 10), rng.uniform(0.5, 2, 400)
     features = nystroem(kernel, points, landmarks)
     peer = LogisticRegression(C=2.0, tol=1e-8, max_iter=1000).fit(features, y, weight)
-    coef, bias = logistic.fit_logistic(kernel, points, y, weight, landmarks, 0.5, 0.0 * y, rng)
+    coef, bias = members.fit_logistic(kernel, points, y, weight, landmarks, 0.5, 0.0 * y, rng)
     scores = np.exp(-cdist(points, points[landmarks], KERNELS[kernel])) @ coef + bias
     assert_allclose(scores, peer.decision_function(features), atol=0.05)
 

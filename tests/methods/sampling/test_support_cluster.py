@@ -7,7 +7,6 @@ from sklearn.svm import SVC as LibSVM
 
 from skewsvm import InputError, SupportClusterSVC
 from skewsvm.methods.sampling import support_cluster
-from skewsvm.methods.sampling import support_cluster as kernel_kmeans
 from tests.data import blobs
 
 EXACT = {"gamma": 0.2, "tol": 1e-9}
@@ -58,7 +57,7 @@ def test_one_cluster_a_row_gives_the_ordinary_svm(representative, monkeypatch):
 
 
 def test_means_in_a_linear_space_are_the_centroids(monkeypatch):
-    monkeypatch.setattr(kernel_kmeans, "BLOCK_ROWS", 50)
+    monkeypatch.setattr(support_cluster, "BLOCK_ROWS", 50)
     X, y = blobs(120, 12, shift=2.0)
     clusters, scores = first_round(monkeypatch, "mean", X, y, kernel="linear")
     sizes = np.bincount(clusters.labels)
@@ -77,7 +76,7 @@ def test_means_in_a_linear_space_are_the_centroids(monkeypatch):
 def test_kernel_kmeans_ends_with_each_row_nearest_its_own_mean():
     rng = np.random.default_rng(0)
     gram, weight = rbf_kernel(blobs(100, 50, shift=3.0)[0], gamma=0.3), rng.uniform(1, 3, 150)
-    labels, distance = kernel_kmeans.kernel_kmeans(gram, weight, rng.random(6))
+    labels, distance = support_cluster.kernel_kmeans(gram, weight, rng.random(6))
     means = (labels == np.arange(6)[:, None]) * weight
     means /= means.sum(axis=1, keepdims=True)
     expected = 1 - 2 * means @ gram + np.diag(means @ gram @ means.T)[:, None]
@@ -96,5 +95,5 @@ def test_refusals(monkeypatch):
 def test_the_compiled_loop_returns_no_array():
     """Numba runs Python code to return one, and a pending Ctrl-C then becomes a SystemError."""
     SupportClusterSVC().fit(*blobs(60, 6))
-    signatures = kernel_kmeans._reassign.nopython_signatures
+    signatures = support_cluster._reassign.nopython_signatures
     assert {str(signature.return_type) for signature in signatures} == {"none"}

@@ -39,6 +39,27 @@ _PROCESS_MB = 250.0
 _MEMORY_SHARE = 0.75
 
 
+def run_locally(runner: Runner, schedule: Schedule) -> Iterator[tuple[Job, JobResult]]:
+    """Yield each result as it ends."""
+    workers = thread_budget()
+
+    def run_next(_: int) -> tuple[Job, JobResult] | None:
+        with pool.worker() as (number, run):
+            taken = schedule.take(workers, number)  # only now, so no job waits for a process
+            if taken is None:
+                return None
+            result = run(*taken)
+            schedule.finish(taken[0], result)
+            return taken[0], result
+
+    compile_solver()  # first, so that the processes find it cached
+    with (
+        start_pool(runner, process_count(runner, len(schedule))) as pool,
+        closing(cast(Any, iter_threads(run_next, range(len(schedule))))) as turns,
+    ):
+        yield from (ended for _, ended in turns if ended)
+
+
 class _Process:
     """A process that answers each pickled message with another."""
 
@@ -114,8 +135,7 @@ class WorkerPool:
 
 def process_count(runner: Runner, jobs: int) -> int:
     """One for each thread but the first, as far as memory allows."""
-    cells = math.prod(runner.problem.dataset.features.shape)
-    seconds = runner.problem.settings.time_budget or math.inf
+    cells, seconds = runner.problem.cells, runner.problem.settings.time_budget or math.inf
     if cells > _MOST_CELLS or seconds < _SHORTEST_BUDGET or getattr(sys, "frozen", False):
         return 0
     affordable = int(_MEMORY_SHARE * memory_budget() / _PROCESS_MB)
@@ -154,24 +174,3 @@ def _serve() -> None:
 
 if __name__ == "__main__":
     _serve()
-
-
-def run_locally(runner: Runner, schedule: Schedule) -> Iterator[tuple[Job, JobResult]]:
-    """Yield each result as it ends."""
-    workers = thread_budget()
-
-    def run_next(_: int) -> tuple[Job, JobResult] | None:
-        with pool.worker() as (number, run):
-            taken = schedule.take(workers, number)  # only now, so no job waits for a process
-            if taken is None:
-                return None
-            result = run(*taken)
-            schedule.finish(taken[0], result)
-            return taken[0], result
-
-    compile_solver()  # first, so that the processes find it cached
-    with (
-        start_pool(runner, process_count(runner, len(schedule))) as pool,
-        closing(cast(Any, iter_threads(run_next, range(len(schedule))))) as turns,
-    ):
-        yield from (ended for _, ended in turns if ended)

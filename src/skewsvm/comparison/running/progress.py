@@ -1,4 +1,4 @@
-"""What a running comparison tells whoever displays it."""
+"""What a running comparison reports of its progress, and its display as a bar or as lines."""
 
 import sys
 import time
@@ -19,6 +19,9 @@ from skewsvm.report.words import duration
 Stage = Literal["comparing", "importance", "fitting", "finished"]
 # A pace is trusted after this many steps, or after a tenth of a shorter run.
 _STEPS_FOR_A_PACE = 50
+# A log gets a line this often at first, then at each tenth of the time so far.
+_SECONDS_BETWEEN_LINES = 10.0
+_LONG_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -95,11 +98,6 @@ class Tracker:
         self._listener(Progress(stage, *steps_so_far, method, elapsed, remaining, is_bounded))
 
 
-# A log gets a line this often at first, then at each tenth of the time so far.
-_SECONDS_BETWEEN_LINES = 10.0
-_LONG_SECONDS = 60.0
-
-
 @contextmanager
 def show_progress() -> Iterator[Listener]:
     """A listener for a comparison. The bar is erased when the block ends."""
@@ -110,6 +108,10 @@ def show_progress() -> Iterator[Listener]:
     bar = _Bar()
     with Live(bar, console=console, transient=True, redirect_stdout=False):
         yield bar
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 def _activity(event: Progress) -> str:
@@ -128,55 +130,37 @@ def _status(event: Progress, waited: float = 0.0) -> str:
     return f"{steps}, about {duration(event.remaining - waited)} left"
 
 
-def _say_if_resumed(event: Progress) -> None:
-    if event.resumed:
-        done = f"{event.resumed} of {event.total} steps"
-        print(f"Resuming: an earlier run finished {done}.", file=sys.stderr, flush=True)
+class _Display:
+    """Says once that a run resumes, and once how a long one can be bounded."""
 
-
-class _Advice:
-    """Says once how a long run can be bounded."""
-
-    _given = False
-
-    def advise(self, event: Progress) -> None:
-        if not (self._given or event.is_bounded) and (event.remaining or 0) > _LONG_SECONDS:
-            self._given = True
-            print(
-                f"This will take roughly {duration(event.remaining or 0)}. To bound it, give "
-                f"{option('time-budget', 'SECONDS')}, or fewer methods with {option('methods')}.",
-                file=sys.stderr,
-                flush=True,
-            )
-
-
-class _Lines(_Advice):
-    def __init__(self) -> None:
-        self._due: float | None = None
-        self._has_estimate = False
+    _latest: tuple[Progress, float] | None = None
+    _has_advised = False
 
     def __call__(self, event: Progress) -> None:
-        self.advise(event)
-        if self._due is None:
-            _say_if_resumed(event)
-            self._due = 0.0
+        if not (self._has_advised or event.is_bounded) and (event.remaining or 0) > _LONG_SECONDS:
+            self._has_advised = True
+            _say(
+                f"This will take roughly {duration(event.remaining or 0)}. To bound it, give "
+                f"{option('time-budget', 'SECONDS')}, or fewer methods with {option('methods')}."
+            )
+        if self._latest is None and event.resumed:
+            _say(f"Resuming: an earlier run finished {event.resumed} of {event.total} steps.")
+        self._latest = event, time.monotonic()
+
+
+class _Lines(_Display):
+    _due, _has_estimate = 0.0, False
+
+    def __call__(self, event: Progress) -> None:
+        super().__call__(event)
         if event.remaining is not None and not self._has_estimate:
             self._has_estimate, self._due = True, 0.0  # the first one is worth a line of its own
         if event.stage != "finished" and event.elapsed >= self._due:
-            print(f"{_activity(event)}: {_status(event)}", file=sys.stderr, flush=True)
+            _say(f"{_activity(event)}: {_status(event)}")
             self._due = event.elapsed + max(_SECONDS_BETWEEN_LINES, event.elapsed / 10)
 
 
-class _Bar(_Advice):
-    def __init__(self) -> None:
-        self._latest: tuple[Progress, float] | None = None
-
-    def __call__(self, event: Progress) -> None:
-        self.advise(event)
-        if self._latest is None:
-            _say_if_resumed(event)
-        self._latest = event, time.monotonic()
-
+class _Bar(_Display):
     def __rich__(self) -> RenderableType:
         if self._latest is None:
             return Text("Preparing the folds")

@@ -23,11 +23,10 @@ from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.methods.auto.blending import Blender, FittedBlend
 from skewsvm.methods.auto.families import families_for
 from skewsvm.methods.auto.pair_folds import PairFolds, split_classes
-from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.method import Method, Seeded
 from skewsvm.methods.base.pairs import Machine
 from skewsvm.methods.base.settings import NONE, POSITIVE, estimator, instance_of, integer, setting
-from skewsvm.methods.base.task import Task
+from skewsvm.methods.base.task import FitState, Task
 from skewsvm.methods.base.typical_row import typical_row
 from skewsvm.methods.base.validation import TrainingData, check_rows, check_training_data
 from skewsvm.model_selection.folds import InnerFolds

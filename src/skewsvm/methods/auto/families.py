@@ -15,6 +15,10 @@ from skewsvm.methods.auto.metric import MetricPrior
 _MOST_MIXED_COLUMNS = 128
 # Coordinates of landmarks: 3.6 MB of a model file.
 _MOST_STORED_VALUES = 450_000
+_SMOOTH = MetricPrior("laplacian", column_freedom=1.0, segment_freedom=0.7, caution=0.3)
+_SHARP = MetricPrior("laplacian", column_freedom=1.5, segment_freedom=1.0, caution=0.0)
+_OBLIQUE = MetricPrior("rbf", column_freedom=0.7, segment_freedom=0.7, caution=0.5)
+_GRID = tuple({"width": width, "C": C} for width in (0.5, 2.0) for C in (2.0, 0.5, 8.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +30,6 @@ class Family:
     candidates: tuple[dict[str, Any], ...] = ({},)
 
 
-_SMOOTH = MetricPrior("laplacian", column_freedom=1.0, segment_freedom=0.7, caution=0.3)
-_SHARP = MetricPrior("laplacian", column_freedom=1.5, segment_freedom=1.0, caution=0.0)
-_OBLIQUE = MetricPrior("rbf", column_freedom=0.7, segment_freedom=0.7, caution=0.5)
-
-_GRID = tuple({"width": width, "C": C} for width in (0.5, 2.0) for C in (2.0, 0.5, 8.0))
 _SPARSE = (
     Family("as given", HingeMember(view=views.as_given), _GRID),
     Family("bounded", HingeMember(view=views.bounded), _GRID),

@@ -32,79 +32,6 @@ _HESSIAN_ROWS_PER_LANDMARK = 3
 _MOST_PASSES = 50
 
 
-def fit_logistic(
-    kernel: str,
-    points: Floats,
-    y: np.ndarray,
-    weight: Floats,
-    landmarks: Indices,
-    penalty: float,
-    guess: Floats,
-    rng: np.random.Generator,
-    tol: float = 1e-2,
-) -> tuple[Floats, float]:
-    """The landmarks' coefficients and the bias that minimise the loss plus `penalty * |f|² / 2`.
-
-    `guess` is a rough score for each row. The Hessian there, taken from a sample of the rows,
-    gives coordinates in which the problem is nearly round, so that L-BFGS needs few passes.
-    """
-    centres, loss = points[landmarks], near(guess, y, weight)
-    values = _KernelValues(kernel, centres, points)
-    own = similarities(kernel, centres, centres) + JITTER * np.eye(len(centres))
-    chance = inclusion_chances(loss.curvature, _HESSIAN_ROWS_PER_LANDMARK * len(centres))
-    drawn = rng.random(len(y)) < chance
-    hessian = _gram(kernel, centres, points[drawn], (loss.curvature / chance)[drawn])
-    hessian[:-1, :-1] += penalty * own
-    hessian[-1, -1] += BIAS_PENALTY
-    root = inverse_root(hessian)
-
-    def objective(position: Floats) -> tuple[float, Floats]:
-        coef = blas.dtrmv(root, position, lower=True, trans=True)
-        gradient = np.append(penalty * (own @ coef[:-1]), BIAS_PENALTY * coef[-1])
-        total, short = coef @ gradient / 2, coef.astype(np.float32)
-        for rows, block in values:
-            scores = short[:-1] @ block + coef[-1]
-            total += weight[rows] @ (np.logaddexp(0.0, scores) - y[rows] * scores)
-            gradient += _sums(block, weight[rows] * (expit(scores) - y[rows]))
-        return total, blas.dtrmv(root, gradient, lower=True)
-
-    start = root @ sum(_sums(block, loss.pull[rows]) for rows, block in values)
-    limits = {"maxfun": _MOST_PASSES, "gtol": tol, "ftol": tol**2 / 10}
-    coef = minimize(objective, start, jac=True, method="L-BFGS-B", options=limits).x @ root
-    return coef[:-1], float(coef[-1])
-
-
-class _KernelValues:
-    """The kernel between landmarks and rows, a block of rows at a time."""
-
-    def __init__(self, kernel: str, centres: Floats, points: Floats) -> None:
-        self._kernel, self._centres, self._points = kernel, centres, points
-        self._kept: dict[int, Floats] = {}
-
-    def __iter__(self) -> Iterator[tuple[slice, Floats]]:
-        for rows in batches(len(self._points), len(self._centres)):
-            check_stop()
-            block = self._kept.get(rows.start)
-            if block is None:
-                block = similarities(self._kernel, self._centres, self._points[rows])
-                if rows.stop * len(self._centres) <= _KEPT_VALUES:
-                    self._kept[rows.start] = block
-            yield rows, block
-
-
-def _sums(block: Floats, amounts: Floats) -> Floats:
-    """The rows' amounts gathered at each landmark, and then at the bias."""
-    return np.append(block @ amounts.astype(np.float32), amounts.sum())
-
-
-def _gram(kernel: str, centres: Floats, points: Floats, weight: Floats) -> Floats:
-    """In float64, as these columns are nearly alike and their products cancel."""
-    scaled, scale = np.empty((len(centres) + 1, len(points))), np.sqrt(weight)
-    np.multiply(similarities(kernel, centres, points), scale, out=scaled[:-1])
-    scaled[-1] = scale
-    return scaled @ scaled.T
-
-
 # Views and metrics are learnt from a sample, which grows with the rows past its least size.
 _LEAST_SAMPLE, _MOST_SAMPLE, _SAMPLE_SHARE = 2_000, 8_000, 0.1
 _PILOT_LANDMARKS_PER_ROOT_ROW, _LEAST_PILOT_LANDMARKS = 2.5, 96
@@ -146,11 +73,8 @@ class LogisticMember(Member):
         sample, kernel, rng = task.subset(_sample(task)), self.prior.kernel, task.rng
         views = (self.view(sample),) if self.view else ()
         metric = self._learn_metric(ChainedColumns(views).apply(sample.X), sample)
-        X, y, (weight, offset) = (
-            ChainedColumns(views).apply(task.X),
-            task.y > 0,
-            _even_weights(task),
-        )
+        X, y = ChainedColumns(views).apply(task.X), task.y > 0
+        weight, offset = _even_weights(task)
         # The pilot's log-odds are too high by as much as the sample is richer in rare rows.
         guess = Blend((metric.pilot,), _log_odds(sample) - _log_odds(task)).score(X)
         chance = inclusion_chances(errors(guess, y, weight), _MOST_ROWS)
@@ -235,3 +159,76 @@ def _log_odds(task: Task) -> float:
 
 def _rarer_rows(task: Task) -> int:
     return min(len(task.positives), len(task.negatives))
+
+
+def fit_logistic(
+    kernel: str,
+    points: Floats,
+    y: np.ndarray,
+    weight: Floats,
+    landmarks: Indices,
+    penalty: float,
+    guess: Floats,
+    rng: np.random.Generator,
+    tol: float = 1e-2,
+) -> tuple[Floats, float]:
+    """The landmarks' coefficients and the bias that minimise the loss plus `penalty * |f|² / 2`.
+
+    `guess` is a rough score for each row. The Hessian there, taken from a sample of the rows,
+    gives coordinates in which the problem is nearly round, so that L-BFGS needs few passes.
+    """
+    centres, loss = points[landmarks], near(guess, y, weight)
+    values = _KernelValues(kernel, centres, points)
+    own = similarities(kernel, centres, centres) + JITTER * np.eye(len(centres))
+    chance = inclusion_chances(loss.curvature, _HESSIAN_ROWS_PER_LANDMARK * len(centres))
+    drawn = rng.random(len(y)) < chance
+    hessian = _gram(kernel, centres, points[drawn], (loss.curvature / chance)[drawn])
+    hessian[:-1, :-1] += penalty * own
+    hessian[-1, -1] += BIAS_PENALTY
+    root = inverse_root(hessian)
+
+    def objective(position: Floats) -> tuple[float, Floats]:
+        coef = blas.dtrmv(root, position, lower=True, trans=True)
+        gradient = np.append(penalty * (own @ coef[:-1]), BIAS_PENALTY * coef[-1])
+        total, short = coef @ gradient / 2, coef.astype(np.float32)
+        for rows, block in values:
+            scores = short[:-1] @ block + coef[-1]
+            total += weight[rows] @ (np.logaddexp(0.0, scores) - y[rows] * scores)
+            gradient += _sums(block, weight[rows] * (expit(scores) - y[rows]))
+        return total, blas.dtrmv(root, gradient, lower=True)
+
+    start = root @ sum(_sums(block, loss.pull[rows]) for rows, block in values)
+    limits = {"maxfun": _MOST_PASSES, "gtol": tol, "ftol": tol**2 / 10}
+    coef = minimize(objective, start, jac=True, method="L-BFGS-B", options=limits).x @ root
+    return coef[:-1], float(coef[-1])
+
+
+class _KernelValues:
+    """The kernel between landmarks and rows, a block of rows at a time."""
+
+    def __init__(self, kernel: str, centres: Floats, points: Floats) -> None:
+        self._kernel, self._centres, self._points = kernel, centres, points
+        self._kept: dict[int, Floats] = {}
+
+    def __iter__(self) -> Iterator[tuple[slice, Floats]]:
+        for rows in batches(len(self._points), len(self._centres)):
+            check_stop()
+            block = self._kept.get(rows.start)
+            if block is None:
+                block = similarities(self._kernel, self._centres, self._points[rows])
+                if rows.stop * len(self._centres) <= _KEPT_VALUES:
+                    self._kept[rows.start] = block
+            yield rows, block
+
+
+def _sums(block: Floats, amounts: Floats) -> Floats:
+    """The rows' amounts gathered at each landmark, and then at the bias."""
+    return np.append(block @ amounts.astype(np.float32), amounts.sum())
+
+
+def _gram(kernel: str, centres: Floats, points: Floats, weight: Floats) -> Floats:
+    """In float64, as these columns are nearly alike and their products cancel."""
+    scaled, scale = np.empty((len(centres) + 1, len(points))), np.sqrt(weight)
+    np.multiply(similarities(kernel, centres, points), scale, out=scaled[:-1])
+    scaled[-1] = scale
+    return scaled @ scaled.T

@@ -19,7 +19,8 @@ def whitened(task: Task) -> MixedColumns:
     Each stays as near its own column as it can (ZCA), so that weights and curves still suit it.
     """
     Z, centre, factors = _standard(task)
-    spread = (_covariance(Z, task.weight) + _majority_covariance(Z, task)) / 2
+    majority = _covariance(Z[task.negatives], task.weight[task.negatives])
+    spread = (_covariance(Z, task.weight) + majority) / 2
     variances, axes = np.linalg.eigh(spread)
     matrix = factors[:, None] * (axes / np.sqrt(variances + _RIDGE)) @ axes.T
     return MixedColumns(centre, matrix * (factors > 0))  # a constant must not collect rounding
@@ -81,10 +82,6 @@ def _standard(task: Task) -> tuple[Floats, Floats, Floats]:
 
 def _covariance(Z: Floats, weight: Floats) -> Floats:
     return np.atleast_2d(np.cov(Z.T, aweights=weight, bias=True))
-
-
-def _majority_covariance(Z: Floats, task: Task) -> Floats:
-    return _covariance(Z[task.negatives], task.weight[task.negatives])
 
 
 def _inverse(sizes: Floats) -> Floats:

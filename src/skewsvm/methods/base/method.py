@@ -19,7 +19,6 @@ from skewsvm.core.threads import budget, serial_blas
 from skewsvm.errors import SkewSVMWarning, TooLarge
 from skewsvm.estimators import Classifier
 from skewsvm.methods.base import pairs
-from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.frame_kernel import function_kernel
 from skewsvm.methods.base.settings import (
     ANYTHING,
@@ -36,7 +35,7 @@ from skewsvm.methods.base.settings import (
     setting,
 )
 from skewsvm.methods.base.shared_fits import SharedFits
-from skewsvm.methods.base.task import Task
+from skewsvm.methods.base.task import FitState, Task
 from skewsvm.methods.base.validation import (
     TrainingData,
     check_rows,

@@ -12,9 +12,9 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.store import KernelStore
 from skewsvm.estimators import Classifier
-from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.pairs import Machine
 from skewsvm.methods.base.settings import check_settings
+from skewsvm.methods.base.task import FitState
 from skewsvm.methods.base.validation import TrainingData, check_rows, check_training_data
 from skewsvm.methods.base.warm_starts import CarriedSVM
 from skewsvm.model_selection.folds import Fold

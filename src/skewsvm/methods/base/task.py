@@ -1,7 +1,7 @@
 """What a method works with: one two-class problem, and the means to solve SVMs on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,8 +14,7 @@ from skewsvm.core.lazy import lazy
 from skewsvm.core.points import Points
 from skewsvm.core.solver import Solution, feasible_start, solve
 from skewsvm.core.store import KernelStore, MatrixStore, open_store
-from skewsvm.errors import InputError, TooFewToTrain
-from skewsvm.methods.base.fit_state import FitState
+from skewsvm.errors import InputError, TooFewRows, TooFewToTrain
 from skewsvm.methods.base.warm_starts import CarriedSVM, LastSolve, PathSums
 from skewsvm.model_selection.splits import make_folds, make_holdout
 
@@ -26,6 +25,26 @@ _STEPS_AFTER_FAILURE = 100_000
 # Below this tolerance, float32's rounding would show even in a search.
 _FINE_TOL = 1e-4
 _EVERY_ROW = slice(None)
+
+
+@dataclass
+class FitState:
+    """What one fit has to tell, and a search carries to the next. Derived tasks share it."""
+
+    #: What a search keeps from one value of C to the next; None in an ordinary fit.
+    memory: dict[Any, Any] | None = None
+    #: In a search, the SVM that `Task.svm` offers to carry to larger values of C.
+    carried: CarriedSVM | None = None
+    converged: bool = True
+    steps: int = 0
+    notes: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    calls: dict[str, int] = field(default_factory=dict)
+
+    def next_key(self, label: str) -> tuple[str, int]:
+        """Names the n-th call of a kind, to match it with the n-th call of the previous fit."""
+        self.calls[label] = self.calls.get(label, 0) + 1
+        return label, self.calls[label]
 
 
 @dataclass(frozen=True, eq=False)
@@ -251,18 +270,31 @@ class Task:
             self._row_labels, share, groups=self.groups, times=self.times, seed=seed
         )
 
+    def held_out_values(
+        self, count: int, evaluate: Callable[[Indices, Indices], Floats]
+    ) -> tuple[Indices, Floats]:
+        """The tested rows, and `evaluate(train, test)` of each fold joined along the last axis.
+
+        Where the rows cannot be split, it warns and evaluates the training rows themselves.
+        """
+        try:
+            folds = self.once("folds", lambda rng: replace(self, rng=rng).folds(count))
+        except TooFewRows:
+            self.note(
+                f"Class {self.labels[0]!r} has too few rows or groups for inner folds, "
+                f"so {self.method} is tuned on its training scores."
+            )
+            folds = [(np.arange(len(self)),) * 2]
+        values = [evaluate(train, test) for train, test in folds]
+        return np.concatenate([test for _, test in folds]), np.concatenate(values, axis=-1)
+
     def once(self, label: str, compute: Callable[[np.random.Generator], Result]) -> Result:
         """`compute(rng)`, which a search reuses for every C. It must not depend on C or on a fit.
 
         If it returns a task, take that task up with `adopt`.
         """
-        key, seed, memory = (
-            self.fit_state.next_key(label),
-            self.rng.integers(2**63),
-            self.fit_state.memory,
-        )
-        if memory is None:
-            return compute(np.random.default_rng(seed))
+        key, seed = self.fit_state.next_key(label), self.rng.integers(2**63)
+        memory = {} if self.fit_state.memory is None else self.fit_state.memory
         if key not in memory:
             memory[key] = compute(np.random.default_rng(seed))
         return memory[key]
@@ -313,6 +345,9 @@ class Fit:
         if len(self._used_scores) == len(self.task):
             return self._used_scores
         return self.task.sums(self.coef) + self.bias
+
+    def scores_at(self, rows: Indices) -> Floats:
+        return self.task.sums(self.coef, rows) + self.bias
 
     @lazy
     def support(self) -> Indices:

@@ -4,7 +4,6 @@ import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
-from skewsvm.methods.base.held_out import held_out_values
 from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import NONE, POSITIVE, estimator, integer, one_of, setting
 from skewsvm.methods.base.task import Fit, Task
@@ -68,7 +67,7 @@ class ZSVC(Seeded, SVMMethod):
             rows = np.arange(len(task))
             parts = _parts(fit, rows)
         else:
-            rows, parts = held_out_values(task, self.n_folds, fold_parts)
+            rows, parts = task.held_out_values(self.n_folds, fold_parts)
         steps = GmeanSteps(parts[0], parts[1], task.y[rows] > 0, task.weight[rows])
         return steps.best() if self.z == "exact" else steps.golden_section()
 

@@ -12,7 +12,6 @@ from scipy.special import expit
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Expansion, Form, require, require_floats
 from skewsvm.core.kernels import Kernel
-from skewsvm.methods.base.held_out import held_out_values
 from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import (
     FRACTION,
@@ -26,11 +25,12 @@ from skewsvm.methods.base.settings import (
 )
 from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.base.validation import variance
-from skewsvm.methods.one_class.nu import solve_one_class
+from skewsvm.methods.one_class.minority_only import solve_one_class
 from skewsvm.methods.sampling.draws import undersample
 
 _NEWTON_STEPS = 50
 _COVARIANCE_FLOOR = 1e-6
+_DOT_PRODUCT_KERNELS = ("linear", "poly", "sigmoid")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +112,6 @@ def _surprise(mean: Floats, covariance: Floats) -> Floats:
     return np.asarray(rule / 2)
 
 
-_DOT_PRODUCT_KERNELS = ("linear", "poly", "sigmoid")
-
-
 @estimator
 class HKMESVC(Seeded, SVMMethod):
     """Fuses an SVM on balanced rows with a one-class SVM that encloses the majority.
@@ -169,14 +166,14 @@ class HKMESVC(Seeded, SVMMethod):
         enclosed = task.adopt(task.once("kernel", lambda rng: self._with_one_class_kernel(task)))
 
         def held_out(train: Indices, test: Indices) -> Floats:
-            inside = task.once("inside", lambda rng: _scores(self._enclose(enclosed, train), test))
-            return np.array([_scores(_fit_balanced(task, train), test), -inside])
+            inside = task.once("inside", lambda rng: self._enclose(enclosed, train).scores_at(test))
+            return np.array([_fit_balanced(task, train).scores_at(test), -inside])
 
         everything = np.arange(len(task))
         binary = _fit_balanced(task, everything).form
         whole = task.once("whole", lambda rng: self._enclose(enclosed, everything))
         novelty = enclosed.expansion(-whole.coef, -whole.bias)
-        tested, scores = held_out_values(task, self.n_folds, held_out)
+        tested, scores = task.held_out_values(self.n_folds, held_out)
         return self._fuse((binary, novelty), task.subset(tested), scores)
 
     def _enclose(self, task: Task, rows: Indices) -> Fit:
@@ -217,7 +214,3 @@ def _fit_balanced(task: Task, rows: Indices) -> Fit:
     cost = np.zeros(len(task))
     cost[rows] = task.once("draw", lambda rng: undersample(task.subset(rows), rng))
     return task.solve(cost)
-
-
-def _scores(fit: Fit, at: Indices) -> Floats:
-    return fit.task.sums(fit.coef, at) + fit.bias

@@ -21,6 +21,9 @@ from skewsvm.methods.costs.dec import COST_RATIO, class_costs
 _STEPS_BETWEEN_CHECKS = 8
 _STEPS_PER_EIGENPAIR = 5
 _NEGLIGIBLE = 1e-12
+_GAMMA_FACTORS = 2.0 ** np.arange(-4, 5)
+# An eigenvector with less than this of its fair share on the labelled rows cannot be weighed.
+_LEAST_SHARE = 0.01
 
 
 class Spectrum(NamedTuple):
@@ -62,11 +65,6 @@ def leading_eigenpairs(task: Task, start: Floats, threshold: float, most: int) -
                 break
     rotation = np.ascontiguousarray(rotation[:count])
     return Spectrum(values[:count], rotation @ basis[:size], rotation @ images[:size])
-
-
-_GAMMA_FACTORS = 2.0 ** np.arange(-4, 5)
-# An eigenvector with less than this of its fair share on the labelled rows cannot be weighed.
-_LEAST_SHARE = 0.01
 
 
 class _Aligned(NamedTuple):

@@ -18,7 +18,6 @@ from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import check_stop
 from skewsvm.decision.goals import parse_goal
 from skewsvm.decision.thresholds import best_threshold
-from skewsvm.methods.base.held_out import held_out_values
 from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Task
@@ -116,8 +115,6 @@ class ExtremeSVC(Seeded, SVMMethod):
     threshold: float | str = setting("auto", one_of("auto", "gmean") | number())
     n_folds: int = setting(5, integer(2))
 
-    _c_is_total = True
-
     def _stand_in_for(self, shortage: float) -> None:
         """C is shared out among the rows, so fewer of them need no larger C."""
 
@@ -141,7 +138,7 @@ class ExtremeSVC(Seeded, SVMMethod):
             coef = self._solve(task.subset(train))
             return _scores(task, train[coef != 0], coef[coef != 0], test)
 
-        rows, scores = held_out_values(task, self.n_folds, fold_scores)
+        rows, scores = task.held_out_values(self.n_folds, fold_scores)
         goal = parse_goal("gmean")
         return best_threshold(goal, task.y[rows] > 0, scores, task.weight[rows]).threshold
 

@@ -18,7 +18,7 @@ from skewsvm.methods.base.method import KernelMethod, Seeded
 from skewsvm.methods.base.settings import FRACTION, POSITIVE, estimator, integer, number, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.ensembles.boosting import START, adaboost, boost, conclude, starting_costs
-from skewsvm.methods.other_kernel_models.candidates import draw_candidates
+from skewsvm.methods.sampling.draws import draw_candidates
 
 _BIAS_PRECISION = 1e-6
 _PRUNING_PRECISION = 1e9

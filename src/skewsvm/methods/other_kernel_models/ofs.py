@@ -11,7 +11,7 @@ from skewsvm.methods.base.method import KernelMethod, Seeded
 from skewsvm.methods.base.settings import estimator, integer, number, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import COST_RATIO, resolve_cost_ratio
-from skewsvm.methods.other_kernel_models.candidates import draw_candidates
+from skewsvm.methods.sampling.draws import draw_candidates
 
 # A column with less than this share of its energy left repeats those already chosen.
 _SPENT = 1e-10

@@ -32,3 +32,15 @@ def shortfall(task: Task, ratio: float = 1.0) -> tuple[int, float]:
 def cycle(items: Indices, count: int, rng: np.random.Generator) -> Indices:
     """`count` of the items in whole shuffled passes, so that each is used equally often."""
     return np.resize(rng.permutation(items), count)
+
+
+def draw_candidates(task: Task, most: int, rng: np.random.Generator) -> Indices:
+    """Possible centres: every row, or `most` drawn by weight, half of each class if it can."""
+    if len(task) <= most:
+        return np.arange(len(task))
+    from_minority = min(len(task.positives), max(most // 2, most - len(task.negatives)))
+    drawn = [
+        rng.choice(rows, count, replace=False, p=task.weight[rows] / task.weight[rows].sum())
+        for rows, count in ((task.positives, from_minority), (task.negatives, most - from_minority))
+    ]
+    return np.sort(np.concatenate(drawn))

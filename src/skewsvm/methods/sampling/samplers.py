@@ -20,7 +20,6 @@ from skewsvm.core.kernels import NAMED_KERNELS
 from skewsvm.core.store import open_store
 from skewsvm.core.threads import serial_blas
 from skewsvm.errors import SkewSVMWarning
-from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.method import Seeded
 from skewsvm.methods.base.settings import (
     FRACTION,
@@ -34,7 +33,7 @@ from skewsvm.methods.base.settings import (
     one_of,
     setting,
 )
-from skewsvm.methods.base.task import Task
+from skewsvm.methods.base.task import FitState, Task
 from skewsvm.methods.sampling.synthesis import column_range
 from skewsvm.methods.svc.exact import SVC
 

@@ -19,6 +19,8 @@ from skewsvm.methods.base.task import Fit, Task
 # Clustering takes the square of this in kernel values.
 BLOCK_ROWS = 2000
 _MAX_PASSES = 30
+_MAX_MEANS = 5000
+_LEAST_REMOVED = 0.01
 
 
 @dataclass
@@ -112,10 +114,6 @@ def _reassign(gram: Floats, weight: Floats, draws: Floats, labels: Indices, own:
             break
     for i in range(size):
         own[i] = max(gram[i, i] + own[i], 0.0)
-
-
-_MAX_MEANS = 5000
-_LEAST_REMOVED = 0.01
 
 
 @estimator
@@ -221,8 +219,7 @@ def fit_on_medoids(task: Task, rows: Indices, clusters: Clusters) -> Floats:
     """The clustered rows' scores, under the SVM in which each medoid carries its cluster."""
     cost = task.by_class(1.0, 0.0)
     cost[clusters.medoids] = clusters.weight / task.weight[clusters.medoids]
-    fit = task.solve(cost)
-    return task.sums(fit.coef, rows) + fit.bias
+    return task.solve(cost).scores_at(rows)
 
 
 def fit_on_means(task: Task, rows: Indices, clusters: Clusters) -> Floats:

@@ -7,10 +7,9 @@ import numpy as np
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.store import KernelStore
 from skewsvm.errors import InputError
-from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.method import SVMMethod
 from skewsvm.methods.base.settings import estimator, instance_of, one_of, setting
-from skewsvm.methods.base.task import Task
+from skewsvm.methods.base.task import FitState, Task
 from skewsvm.methods.base.validation import TrainingData
 
 

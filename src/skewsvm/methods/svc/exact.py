@@ -18,7 +18,6 @@ from skewsvm.core.kernels import linear_weights
 from skewsvm.core.store import KernelStore
 from skewsvm.errors import InputError
 from skewsvm.methods.base import pairs
-from skewsvm.methods.base.fit_state import FitState
 from skewsvm.methods.base.settings import (
     FLAG,
     POSITIVE,
@@ -28,7 +27,7 @@ from skewsvm.methods.base.settings import (
     one_of,
     setting,
 )
-from skewsvm.methods.base.task import Task
+from skewsvm.methods.base.task import FitState, Task
 from skewsvm.methods.base.validation import TrainingData
 from skewsvm.methods.svc import platt
 from skewsvm.methods.svc.approximate import ApproximateSVC, approximating

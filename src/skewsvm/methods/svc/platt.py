@@ -8,9 +8,7 @@ from scipy.special import expit
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.decision.calibration import fit_curves
-from skewsvm.methods.base.fit_state import FitState
-from skewsvm.methods.base.held_out import held_out_values
-from skewsvm.methods.base.task import Fit
+from skewsvm.methods.base.task import Fit, FitState
 
 _FOLDS = 5
 # LIBSVM's limit on a pair's probability; it keeps the coupling's equations regular.
@@ -31,7 +29,7 @@ def fit_sigmoid(fit: Fit, costs: Floats) -> tuple[float, float]:
         coef[train] = part.coef
         return task.sums(coef, test) + part.bias
 
-    tested, held_out = held_out_values(task, _FOLDS, scores)
+    tested, held_out = task.held_out_values(_FOLDS, scores)
     (knots,), (log_odds,) = fit_curves(
         task.y[tested] > 0, held_out, task.weight[tested], most_segments=1
     )

@@ -7,8 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import SVC as LibSVM
 
 from skewsvm import GeneticSampler, GeneticSVC, InputError, SkewSVMWarning
-from skewsvm.methods.sampling.genetic import fitness as batch
-from skewsvm.methods.sampling.genetic import sketch
+from skewsvm.methods.sampling.genetic import fitness, sketch
 from skewsvm.methods.sampling.genetic.fitness import Fitness, gmeans
 from tests.data import blobs
 
@@ -61,7 +60,7 @@ def test_every_fitness_svm_equals_libsvm(kernel, tol, atol, fitness_fits):
 
 @pytest.mark.parametrize("limit", ["_MAX_STEPS", "_MAX_WORK"])
 def test_hard_and_large_problems_go_to_the_ordinary_solver(limit, monkeypatch, fitness_fits):
-    monkeypatch.setattr(batch, limit, 3)
+    monkeypatch.setattr(fitness, limit, 3)
     X, y = blobs(120, 30)
     GeneticSVC(population_size=4, max_generations=0, **EXACT).fit(X, y)
     assert_fits_equal_libsvm(fitness_fits, X, y)
@@ -71,7 +70,7 @@ def test_both_solvers_place_the_bias_alike_when_every_row_is_at_a_bound(monkeypa
     X, y = blobs(200, 40)
     model = GeneticSVC(C=0.003, max_generations=1, **EXACT)
     together = model.fit(X, y, sample_weight=np.full(240, 0.7)).fitness_history_
-    monkeypatch.setattr(batch, "_MAX_WORK", 0)
+    monkeypatch.setattr(fitness, "_MAX_WORK", 0)
     assert_allclose(model.fit(X, y, sample_weight=np.full(240, 0.7)).fitness_history_, together)
 
 
@@ -195,7 +194,7 @@ def test_the_sampler_appends_the_evolved_rows_then_copies(fill, size):
 def test_rebalanced_rows_add_nothing_to_the_minoritys_cost(
     most_work, monkeypatch, fitness_fits, equals_libsvm
 ):
-    monkeypatch.setattr(batch, "_MAX_WORK", most_work)
+    monkeypatch.setattr(fitness, "_MAX_WORK", most_work)
     X, y = blobs(120, 30)
     far = {"n_moves": None, "max_step": 0.5, "selection": "tournament", "keep_bits": False}
     model = GeneticSVC(rebalance=True, population_size=4, **far, **EXACT).fit(X, y)

@@ -28,6 +28,8 @@ _MAX_WORK = 5e8
 _MAX_STEPS = 20_000
 # A G-mean on a few hundred rows cannot see the last digit of a score, which costs half the steps.
 TOL_FACTOR = 10.0
+# Smaller differences are the solver's noise, and must not count as progress.
+_SMOOTHED_DECIMALS = 3
 
 
 class Batch:
@@ -158,10 +160,6 @@ def _sums(
     sums = np.zeros(tiles.padded(len(which)))
     tiles.kernel_sums(formula, points, rows[:used], weights, others, which, memory, sums)
     return sums
-
-
-# Smaller differences are the solver's noise, and must not count as progress.
-_SMOOTHED_DECIMALS = 3
 
 
 def gmeans(scores: Floats, y: Floats, weight: Floats, smooth: bool) -> Floats:

@@ -26,6 +26,10 @@ from skewsvm.methods.sampling.genetic.fitness import Fitness
 from skewsvm.methods.sampling.genetic.genome import MAX_BITS, Genome
 from skewsvm.methods.sampling.genetic.sketch import draw_sketch, opposing_pairs
 
+_SHARE = Rule(
+    lambda value: number(0, 1, above=True).allows(value) and value < 1, "a share between 0 and 1"
+)
+
 
 class BitString:
     """Operators on chromosomes that are stored as words of `widths` bits, highest bit first."""
@@ -128,11 +132,6 @@ class _Known:
             )
         self._values = {key: self._values[key] for key in keys}
         return np.array([self._values[key] for key in keys])
-
-
-_SHARE = Rule(
-    lambda value: number(0, 1, above=True).allows(value) and value < 1, "a share between 0 and 1"
-)
 
 
 @dataclass
