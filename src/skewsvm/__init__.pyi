@@ -2,6 +2,7 @@ from .comparison.compare import compare as compare
 from .comparison.result import ComparisonResult as ComparisonResult
 from .errors import InputError as InputError
 from .errors import SkewSVMWarning as SkewSVMWarning
+from .export.feed import onnx_inputs as onnx_inputs
 from .export.onnx_file import to_onnx as to_onnx
 from .io.example_data import load_example as load_example
 from .io.read_table import read_table as read_table

@@ -13,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, option
 from skewsvm.export import forms
+from skewsvm.export.feed import schema_facts
 from skewsvm.export.graph import Graph, Tensor, concatenate
-from skewsvm.export.inputs import Inputs, NumberInputs, declare, inputs_of
+from skewsvm.export.inputs import Inputs, NumberInputs, TableInputs, declare, inputs_of
 from skewsvm.export.interface import LABEL, PROBABILITY, SCORE, Interface, Port
 from skewsvm.export.interpolation import extrapolate
 from skewsvm.methods.base.method import Method
@@ -144,6 +145,7 @@ def convert(model: Any) -> tuple[ModelProto, Interface]:
         "classes": np.sort(classifier.labels).tolist(),
         "pos_label": None if classifier.positive is None else _positive_label(classifier),
         "probability_threshold": classifier.decision.probability_threshold,
+        "schema": schema_facts(inputs.schema) if isinstance(inputs, TableInputs) else None,
     }
     metadata = {key: json.dumps(fact, ensure_ascii=False) for key, fact in facts.items()}
     proto = graph.model(metadata, producer_name="skewsvm", producer_version=__version__)
@@ -159,7 +161,7 @@ def _take_apart(model: Any) -> tuple[Inputs, Classifier]:
         labels = np.array(model.labels_)
         positive = None if model.pos_label_ is None else model.labels_.index(model.pos_label_)
         classifier = Classifier(_ours(model.estimator_), labels, positive, model.decision_)
-        return inputs_of(model.encoder_, model.origin_.missing), classifier
+        return inputs_of(model, model.encoder_), classifier
     if isinstance(model, Pipeline):
         return _take_pipeline_apart(model)
     encoder, classes = getattr(_ours(model), "encoder_", None), model.classes_.tolist()
@@ -167,7 +169,7 @@ def _take_apart(model: Any) -> tuple[Inputs, Classifier]:
     decision = getattr(model, "decision_", Decision())
     classifier = Classifier(model, np.array(classes), positive, decision)
     if encoder is not None:
-        return inputs_of(encoder), classifier
+        return inputs_of(model, encoder), classifier
     return NumberInputs(model.n_features_in_, getattr(model, "feature_names_in_", None)), classifier
 
 
@@ -183,7 +185,7 @@ def _take_pipeline_apart(pipeline: Pipeline) -> tuple[Inputs, Classifier]:
             "step that can be exported ahead of the classifier is one TableEncoder. It scales "
             "numbers and fills gaps too: fit the model again with that, or as a TableModel."
         )
-    return inputs_of(steps[0]), classifier
+    return inputs_of(steps[0], steps[0]), classifier
 
 
 def _ours(estimator: Any) -> Method:

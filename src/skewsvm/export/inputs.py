@@ -13,6 +13,7 @@ from skewsvm.export.interface import Port
 from skewsvm.export.levels import level_codes
 from skewsvm.tables.cells.numbers import read_numeral
 from skewsvm.tables.cells.text import listed, positional_name, quoted
+from skewsvm.tables.schema import Schema, origin_of
 
 MATRIX = "X"
 # With more columns than this and no names, an input for each would help nobody.
@@ -25,13 +26,13 @@ _BY_KIND = {
 
 
 class TableInputs:
-    """The raw columns of a model that has an encoder. `markers` stand for a missing value."""
+    """The raw columns of a model that has an encoder."""
 
-    def __init__(self, encoder: Any, markers: Sequence[str] = ()) -> None:
+    def __init__(self, encoder: Any, schema: Schema) -> None:
         _refuse_free_text([name for name, kind in encoder.kinds_.items() if kind == "free text"])
         if odd := [name for name, kind in encoder.kinds_.items() if kind not in _BY_KIND]:
             raise InputError(f"The kind of column {listed(odd)} has no form in ONNX.")
-        self._encoder, self._markers = encoder, markers
+        self._encoder, self.schema, self._markers = encoder, schema, schema.origin.missing
         self.ports = [Port(name, *_BY_KIND[kind]) for name, kind in encoder.kinds_.items()]
 
     def matrix(self, given: Sequence[Tensor]) -> Tensor:
@@ -76,10 +77,11 @@ class NumberInputs:
 Inputs = TableInputs | NumberInputs
 
 
-def inputs_of(encoder: Any, markers: Sequence[str] = ()) -> Inputs:
+def inputs_of(owner: Any, encoder: Any) -> Inputs:
+    """`owner` is the estimator that takes the raw rows, which may be the encoder itself."""
     if encoder.is_sparse:
         return NumberInputs(encoder.n_columns_, scales=encoder.scales_)
-    return TableInputs(encoder, markers)
+    return TableInputs(encoder, owner._schema or Schema.of(owner, encoder, origin_of(owner)))
 
 
 def declare(graph: Graph, ports: Sequence[Port]) -> list[Tensor]:

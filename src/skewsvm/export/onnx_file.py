@@ -23,7 +23,7 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     for a gap. The outputs are `label` and `probability`, which is that of the rare class, or has a
     column for each of more than two classes. A model without probabilities gives `score` instead.
 
-    It needs the extra ``skewsvm[onnx]``.
+    `onnx_inputs` makes the inputs from a data frame. Exporting needs the extra ``skewsvm[onnx]``.
 
     Parameters
     ----------
