@@ -49,8 +49,8 @@ from .methods.svc.exact import SVC as SVC
 from .model_selection.kernel_search import KernelSearchCV as KernelSearchCV
 from .persistence.model_file import load as load
 from .persistence.model_file import save as save
-from .report.boundary import plot_decision_boundary as plot_decision_boundary
-from .report.search_progress import plot_search_progress as plot_search_progress
+from .report.model_plots import plot_decision_boundary as plot_decision_boundary
+from .report.model_plots import plot_search_progress as plot_search_progress
 from .studies.result import StudyResult as StudyResult
 from .studies.study import study as study
 from .table_model.model import TableModel as TableModel

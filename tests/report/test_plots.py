@@ -18,7 +18,7 @@ from skewsvm import (
     plot_decision_boundary,
     plot_search_progress,
 )
-from skewsvm.report import boundary
+from skewsvm.report import model_plots
 from tests.data import blobs
 
 pytestmark = pytest.mark.usefixtures("figures")
@@ -28,7 +28,7 @@ THREE = np.where(X[:, 0] < -0.7, 2, Y)
 
 @pytest.fixture(autouse=True)
 def coarse_grid(monkeypatch):
-    monkeypatch.setattr(boundary, "_GRID_POINTS", 50)
+    monkeypatch.setattr(model_plots, "_GRID_POINTS", 50)
 
 
 def drawn(ax, label):

@@ -4,16 +4,13 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from skewsvm.cli.destinations import Overwrite, refuse_inputs
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_blocks, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
-from skewsvm.cli.tuning import Tuning, read_dataset
-
-if TYPE_CHECKING:
-    from skewsvm.results.comparison import Results
+from skewsvm.cli.tuning import Testing, Tuning, read_dataset
 
 
 def compare(
@@ -29,8 +26,7 @@ def compare(
             "references are always added: plain, dec, logistic, boosting and balanced-forest.",
         ),
     ] = None,
-    folds: Annotated[int, flag("folds", "N", "Folds for testing. Default: 5.")] = 5,
-    repeats: Annotated[int, flag("repeats", "N", "Times to draw those folds. Default: 1.")] = 1,
+    testing: Testing,
     by: Annotated[
         str | None, flag("by", "COL", "Also report the figures for each value of this column.")
     ] = None,
@@ -38,9 +34,6 @@ def compare(
         Path | None, flag("validation", "FILE", "Also try the saved model on this outside data.")
     ] = None,
     tuning: Tuning,
-    scheduler: Annotated[
-        str | None, flag("scheduler", "ADDRESS", "Spread the work over this Dask cluster.")
-    ] = None,
     out: Annotated[
         Path | None, flag("out", "DIR", "Where to write. Default: NAME-skewsvm, after the data.")
     ] = None,
@@ -57,12 +50,11 @@ def compare(
     from skewsvm.comparison.running.progress import show_progress
     from skewsvm.comparison.settings import Settings
     from skewsvm.comparison.validation import outside_file
-    from skewsvm.report.slider import scoring_command
+    from skewsvm.report.terminal import comparison_blocks
+    from skewsvm.report.traces import scoring_command
     from skewsvm.results.comparison import HELD_OUT, MODEL, REPORT, RESULTS
 
-    settings = Settings(
-        **vars(tuning), methods=methods, folds=folds, repeats=repeats, scheduler=scheduler
-    )
+    settings = Settings(**vars(tuning), **vars(testing), methods=methods)
     line_up(settings)  # a misspelt method should not wait for a large file
     out = out or _default_folder(data.source)
     written = [out / name for name in (HELD_OUT, MODEL, REPORT, RESULTS)]
@@ -82,22 +74,17 @@ def compare(
                 started=started,
             )
     except Interrupted as interruption:
-        _show_results(interruption.results)
+        say()
+        say_blocks(comparison_blocks(interruption.results))
         if interruption.written:
             say(f"\nPartial report: {out / REPORT}")
         tell(f"The work so far is in {out}; the same command resumes.")
         raise
-    _show_results(comparison.results)
+    say()
+    say_blocks(comparison_blocks(comparison.results))
     say(f"\nReport: {out / REPORT}\nScore new rows with:\n  {scoring_command(out)}")
 
 
 def _default_folder(source: str | Path) -> Path:
     name = "stdin" if source == "-" else Path(Path(source).name.removesuffix(".gz")).stem
     return Path(f"{name}-skewsvm")
-
-
-def _show_results(results: "Results") -> None:
-    from skewsvm.report.terminal import comparison_blocks
-
-    say()
-    say_blocks(comparison_blocks(results))

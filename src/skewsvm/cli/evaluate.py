@@ -7,7 +7,7 @@ import typer
 
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say_blocks, tell
-from skewsvm.cli.reading import Data, FileFlags, ModelPath
+from skewsvm.cli.reading import Data, FileFlags, ModelPath, Threshold
 
 if TYPE_CHECKING:
     from skewsvm.table_model.evaluation import Evaluation
@@ -19,10 +19,7 @@ def evaluate(
     target: Annotated[
         str | None, flag("target", "COL", "The labels, if not named as in training.")
     ] = None,
-    threshold: Annotated[
-        float | None,
-        flag("threshold", "P", "Flag rows whose probability is above P. Default: the model's own."),
-    ] = None,
+    threshold: Threshold = None,
     weight: Annotated[str | None, flag("weight", "COL", "How much each row counts.")] = None,
     by: Annotated[
         str | None, flag("by", "COL", "Give figures for each subgroup in this column too.")

@@ -27,8 +27,8 @@ def export(
     out = out or model_path.with_suffix(".onnx")
     if out.suffix.lower() != ".onnx" and not out.is_dir():  # a slip must not cost a data file
         raise InputError(f"--out is {out}; give a name that ends in .onnx, such as model.onnx.")
-    interface = write_onnx(model, out)
-    for heading, ports in (("Input", interface.inputs), ("Output", interface.outputs)):
-        say_table((heading, "Type", "Holds"), ((p.name, p.type, p.holds) for p in ports))
+    facts = write_onnx(model, out)
+    for heading, ports in (("Input", facts["inputs"]), ("Output", facts["outputs"])):
+        say_table((heading, "Type", "Holds"), ((p["name"], p["type"], p["holds"]) for p in ports))
         say()
     say(f"Wrote {out} ({out.stat().st_size / 1e6:.2f} MB). N is the number of rows.")

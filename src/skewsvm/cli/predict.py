@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 from skewsvm.cli.destinations import Overwrite, check_model_output, check_scores_output
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import tell
-from skewsvm.cli.reading import Data, FileFlags, ModelPath
+from skewsvm.cli.reading import Data, FileFlags, ModelPath, Threshold
 from skewsvm.errors import InputError, counted
 from skewsvm.persistence.atomic import atomic_writer
 
@@ -27,10 +27,7 @@ def predict(
     carried: Annotated[
         list[str] | None, flag("id", "COL", "Copy a column to the output. Can be repeated.")
     ] = None,
-    threshold: Annotated[
-        float | None,
-        flag("threshold", "P", "Flag rows whose probability is above P. Default: the model's own."),
-    ] = None,
+    threshold: Threshold = None,
     top: Annotated[
         int | None,
         flag("top", "N", "Flag the N rows that score highest. In a tie, earlier rows go first."),

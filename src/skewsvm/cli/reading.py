@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 _DATA_HELP = "CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM file; - for standard input."
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from compare or fit.")]
+Threshold = Annotated[
+    float | None,
+    flag("threshold", "P", "Flag rows whose probability is above P. Default: the model's own."),
+]
 
 
 @dataclass(frozen=True)

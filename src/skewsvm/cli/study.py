@@ -12,7 +12,7 @@ from skewsvm.cli.destinations import Overwrite
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_table, tell
 from skewsvm.cli.reading import Roles, TrainingFileFlags
-from skewsvm.cli.tuning import Tuning
+from skewsvm.cli.tuning import Testing, Tuning
 
 _METHODS_HELP = "Names from `skewsvm methods`, or module:function for a classifier of your own."
 _METRIC_HELP = (
@@ -29,12 +29,8 @@ def study(
     methods: Annotated[str | None, flag("methods", "A,B|all", _METHODS_HELP)] = None,
     metric: Annotated[str | None, flag("metric", "NAME", _METRIC_HELP)] = None,
     control: Annotated[str | None, flag("control", "METHOD", _CONTROL_HELP)] = None,
-    folds: Annotated[int, flag("folds", "N", "Folds for testing. Default: 5.")] = 5,
-    repeats: Annotated[int, flag("repeats", "N", "Times to draw those folds. Default: 1.")] = 1,
+    testing: Testing,
     tuning: Tuning,
-    scheduler: Annotated[
-        str | None, flag("scheduler", "ADDRESS", "Spread the work over this Dask cluster.")
-    ] = None,
     out: Annotated[
         Path | None, flag("out", "DIR", "Where to write. Default: NAME-study, after the folder.")
     ] = None,
@@ -58,8 +54,7 @@ def study(
     def load(path: Path) -> tuple[Any, None]:
         return roles.apply(read_file(path, reading.options)), None
 
-    design: Any = {"methods": methods, "folds": folds, "repeats": repeats, "scheduler": scheduler}
-    settings = Settings(**vars(tuning), **design, references=False)
+    settings = Settings(**vars(tuning), **vars(testing), methods=methods, references=False)
     sources = {name: partial(load, path) for name, path in files_in(folder).items()}
     out = out or Path(f"{folder.resolve().name}-study")
     try:

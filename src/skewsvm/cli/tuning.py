@@ -38,6 +38,17 @@ class Tuning:
     n_jobs: Annotated[int | None, flag("jobs", "N", "Threads. Default: every core.")] = None
 
 
+@dataclass(frozen=True)
+class Testing:
+    """Each is the field of a comparison's Settings that has its name."""
+
+    folds: Annotated[int, flag("folds", "N", "Folds for testing. Default: 5.")] = 5
+    repeats: Annotated[int, flag("repeats", "N", "Times to draw those folds. Default: 1.")] = 1
+    scheduler: Annotated[
+        str | None, flag("scheduler", "ADDRESS", "Spread the work over this Dask cluster.")
+    ] = None
+
+
 def read_dataset(
     data: Data, roles: Roles, reading: TrainingFileFlags, by: str | None = None
 ) -> "Dataset":

@@ -1,7 +1,7 @@
 """A fitted model as one graph, with metadata that says what it takes and gives."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
@@ -15,8 +15,7 @@ from skewsvm.errors import InputError, option
 from skewsvm.export import forms
 from skewsvm.export.feed import schema_facts
 from skewsvm.export.graph import Graph, Tensor, concatenate
-from skewsvm.export.inputs import Inputs, NumberInputs, TableInputs, declare, inputs_of
-from skewsvm.export.interface import LABEL, PROBABILITY, SCORE, Interface, Port
+from skewsvm.export.inputs import Inputs, NumberInputs, Port, TableInputs, inputs_of
 from skewsvm.export.interpolation import extrapolate
 from skewsvm.methods.base.method import Method
 from skewsvm.methods.svc import platt
@@ -24,6 +23,10 @@ from skewsvm.table_model.model import TableModel
 from skewsvm.tables.cells.text import listed, quoted
 from skewsvm.tables.encoder import TableEncoder
 from skewsvm.version import __version__
+
+LABEL, PROBABILITY, SCORE = "label", "probability", "score"
+_LABEL_KINDS = {"b": bool, "i": int, "u": int, "f": float, "U": str}
+_SCORING_METHODS = ("predict", "predict_proba", "decision_function")
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,11 @@ class Classifier:
     decision: Decision
 
     @property
-    def has_probabilities(self) -> bool:
-        return self.decision.is_calibrated or self._has_sigmoids
+    def pos_label(self) -> Any:
+        return None if self.positive is None else self.labels.tolist()[self.positive]
 
     @property
-    def _has_sigmoids(self) -> bool:
+    def has_sigmoids(self) -> bool:
         return len(getattr(self.estimator, "probA_", ())) > 0
 
     def outputs(self, X: Tensor) -> tuple[Tensor, Tensor]:
@@ -61,7 +64,7 @@ class Classifier:
         places = flagged.where(self.positive, 1 - self.positive)
         if self.decision.is_calibrated:
             scores = self._log_odds(scores).op("Sigmoid")
-        elif self._has_sigmoids:
+        elif self.has_sigmoids:
             scores = (self._pair_log_odds(pairs) * (1.0 if self.positive else -1.0)).op("Sigmoid")
         return places.look_up(self.labels), scores.take(0, axis=1)
 
@@ -72,7 +75,7 @@ class Classifier:
         labels = ranked.op("ArgMax", axis=1, keepdims=0).look_up(self.labels)
         if self.decision.is_calibrated:
             scores = self._log_odds(scores).op("Softmax", axis=1)
-        elif self._has_sigmoids:
+        elif self.has_sigmoids:
             scores = _couple(self._pair_log_odds(pairs), len(self.labels))
         return labels, scores.take(np.argsort(self.labels), axis=1)
 
@@ -84,56 +87,15 @@ class Classifier:
         return self.estimator.probB_ - self.estimator.probA_ * pairs
 
 
-def _pair_scores(machines: Any, X: Tensor) -> Tensor:
-    """As `Machine.towards_later_class`, with a column for each."""
-    scores = concatenate([forms.apply(machine.form, X) for machine in machines])
-    signs = np.array([1.0 if m.minority > m.majority else -1.0 for m in machines])
-    return scores.equals(0.0).where(-np.finfo(float).tiny, scores) * signs
-
-
-def _tally(machines: Any, pairs: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """As `pairs.tally`."""
-    places = np.sort([(machine.minority, machine.majority) for machine in machines], axis=1)
-    earlier, later = np.eye(count)[places.T]
-    votes = (pairs > 0.0).cast(float) @ (later - earlier) + earlier.sum(axis=0)
-    sums = pairs @ (later - earlier)
-    return votes, sums / ((abs(sums) + 1.0) * 3.0)
-
-
-def _couple(log_odds: Tensor, count: int) -> Tensor:
-    """As `platt.couple`.
-
-    The minimum of p'Qp at a sum of 1 is a multiple of the solution of (Q + 1) p = 1. That matrix
-    is positive definite, so Gauss-Jordan elimination needs no exchange of rows.
-    """
-    least = platt.LEAST_PROBABILITY
-    share = log_odds.op("Sigmoid").op("Clip", least, 1 - least)
-    earlier, later = np.eye(count)[np.transpose(list(combinations(range(count), 2)))]
-
-    def solve(shares: Tensor) -> Tensor:
-        gaps = shares.unsqueeze() * (earlier + later) - later  # Q is the sum of their squares
-        system = gaps.op("Transpose", perm=[0, 2, 1]) @ gaps + 1.0
-        system = system.op("Pad", [0, 1], 1.0, [2])
-        for k, unit in enumerate(np.eye(count)):
-            row = system.take([k], axis=1)
-            system -= (system.take([k], axis=2) - unit[:, None]) * (row / row.take([k], axis=2))
-        solved = system.take(count, axis=2)
-        return (solved / solved.sum(keepdims=True)).op("Max", 0.0)
-
-    return share.graph.in_batches(share, count**3, solve)
-
-
-_LABEL_KINDS = {"b": bool, "i": int, "u": int, "f": float, "U": str}
-_SCORING_METHODS = ("predict", "predict_proba", "decision_function")
-
-
-def convert(model: Any) -> tuple[ModelProto, Interface]:
+def convert(model: Any) -> tuple[ModelProto, dict[str, Any]]:
+    """The graph, and the facts in its metadata."""
     inputs, classifier = _take_apart(model)
     outputs = _describe_outputs(classifier)
     taken = [port.name for port in (*inputs.ports, *outputs)]
     ports = [_apart_from(port, outputs, taken) for port in inputs.ports]
     graph = Graph([*taken, *(port.name for port in ports)])
-    values = classifier.outputs(inputs.matrix(declare(graph, ports)))
+    given = [graph.input(p.name, p.kind, *p.row_shape, doc=p.holds) for p in ports]
+    values = classifier.outputs(inputs.matrix(given))
     for port, value in zip(outputs, values, strict=True):
         graph.output(port.name, value, port.kind, *port.row_shape, doc=port.holds)
     facts = {
@@ -143,13 +105,12 @@ def convert(model: Any) -> tuple[ModelProto, Interface]:
         ],
         "outputs": [port.as_json() for port in outputs],
         "classes": np.sort(classifier.labels).tolist(),
-        "pos_label": None if classifier.positive is None else _positive_label(classifier),
+        "pos_label": classifier.pos_label,
         "probability_threshold": classifier.decision.probability_threshold,
         "schema": schema_facts(inputs.schema) if isinstance(inputs, TableInputs) else None,
     }
     metadata = {key: json.dumps(fact, ensure_ascii=False) for key, fact in facts.items()}
-    proto = graph.model(metadata, producer_name="skewsvm", producer_version=__version__)
-    return proto, Interface(tuple(ports), outputs)
+    return graph.model(metadata, producer_name="skewsvm", producer_version=__version__), facts
 
 
 def _take_apart(model: Any) -> tuple[Inputs, Classifier]:
@@ -206,21 +167,17 @@ def _describe_outputs(classifier: Classifier) -> tuple[Port, Port]:
     if kind not in _LABEL_KINDS:
         raise InputError(f"ONNX takes labels that are text or numbers; got {listed(classes)}.")
     label = Port(LABEL, _LABEL_KINDS[kind], f"one of {listed(classes, len(classes))}")
-    name = PROBABILITY if classifier.has_probabilities else SCORE
+    name = PROBABILITY if classifier.decision.is_calibrated or classifier.has_sigmoids else SCORE
     if classifier.positive is None:
         return label, Port(name, float, f"a {name} for each label, in that order", (len(classes),))
-    positive = quoted(_positive_label(classifier))
+    positive = quoted(classifier.pos_label)
     threshold = classifier.decision.probability_threshold
-    if not classifier.has_probabilities:
+    if name == SCORE:
         holds = f"above {classifier.decision.threshold:.6g} for {positive}; it is not calibrated"
     else:
         holds = f"the probability of {positive}"
         holds += "" if threshold is None else f"; rows above {threshold:.6g} get that label"
     return label, Port(name, float, holds)
-
-
-def _positive_label(classifier: Classifier) -> Any:
-    return classifier.labels.tolist()[classifier.positive]
 
 
 def _apart_from(port: Port, outputs: tuple[Port, ...], taken: list[str]) -> Port:
@@ -230,4 +187,43 @@ def _apart_from(port: Port, outputs: tuple[Port, ...], taken: list[str]) -> Port
     name = port.name
     while name in taken:
         name += "_input"
-    return replace(port, name=name, holds=f"column {quoted(port.name)}: {port.holds}")
+    return port._replace(name=name, holds=f"column {quoted(port.name)}: {port.holds}")
+
+
+def _pair_scores(machines: Any, X: Tensor) -> Tensor:
+    """As `Machine.towards_later_class`, with a column for each."""
+    scores = concatenate([forms.apply(machine.form, X) for machine in machines])
+    signs = np.array([1.0 if m.minority > m.majority else -1.0 for m in machines])
+    return scores.equals(0.0).where(-np.finfo(float).tiny, scores) * signs
+
+
+def _tally(machines: Any, pairs: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """As `pairs.tally`."""
+    places = np.sort([(machine.minority, machine.majority) for machine in machines], axis=1)
+    earlier, later = np.eye(count)[places.T]
+    votes = (pairs > 0.0).cast(float) @ (later - earlier) + earlier.sum(axis=0)
+    sums = pairs @ (later - earlier)
+    return votes, sums / ((abs(sums) + 1.0) * 3.0)
+
+
+def _couple(log_odds: Tensor, count: int) -> Tensor:
+    """As `platt.couple`.
+
+    The minimum of p'Qp at a sum of 1 is a multiple of the solution of (Q + 1) p = 1. That matrix
+    is positive definite, so Gauss-Jordan elimination needs no exchange of rows.
+    """
+    least = platt.LEAST_PROBABILITY
+    share = log_odds.op("Sigmoid").op("Clip", least, 1 - least)
+    earlier, later = np.eye(count)[np.transpose(list(combinations(range(count), 2)))]
+
+    def solve(shares: Tensor) -> Tensor:
+        gaps = shares.unsqueeze() * (earlier + later) - later  # Q is the sum of their squares
+        system = gaps.op("Transpose", perm=[0, 2, 1]) @ gaps + 1.0
+        system = system.op("Pad", [0, 1], 1.0, [2])
+        for k, unit in enumerate(np.eye(count)):
+            row = system.take([k], axis=1)
+            system -= (system.take([k], axis=2) - unit[:, None]) * (row / row.take([k], axis=2))
+        solved = system.take(count, axis=2)
+        return (solved / solved.sum(keepdims=True)).op("Max", 0.0)
+
+    return share.graph.in_batches(share, count**3, solve)

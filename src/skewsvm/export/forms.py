@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from skewsvm.core.arrays import Floats, Rows
 from skewsvm.core.forms import Centres, Expansion
 from skewsvm.core.kernels import Kernel, linear_weights
 from skewsvm.errors import InputError, SkewSVMWarning
-from skewsvm.export.graph import Tensor, check_size, concatenate, total
+from skewsvm.export.graph import Tensor, check_size, concatenate
 from skewsvm.export.interpolation import interpolate
 from skewsvm.methods.auto import blend
 from skewsvm.methods.base.neighbours import nearest_rows
@@ -25,68 +27,6 @@ from skewsvm.methods.other_kernel_models.neural_gas import Prototypes
 _WIDEST_BY_PRODUCTS = 1e7
 
 
-def dense(vectors: Rows) -> Floats:
-    check_size(vectors.shape[0] * vectors.shape[1])
-    return vectors.toarray() if sp.issparse(vectors) else vectors
-
-
-def l1_distances(X: Tensor, vectors: Floats) -> Tensor:
-    return _summed_differences(X, vectors, abs)
-
-
-def squared_distances(X: Tensor, vectors: Floats, gamma: float) -> Tensor:
-    """Precise enough for `exp(-gamma * distance)`."""
-    centre = vectors.mean(axis=0)
-    vectors, X = vectors - centre, X - centre
-    norms = np.square(vectors).sum(axis=1)
-    if gamma * norms.max() > _WIDEST_BY_PRODUCTS:
-        return _summed_differences(X, vectors, lambda gaps: gaps * gaps)
-    return (X * X).sum(keepdims=True) + (X @ (-2 * vectors.T) + norms)
-
-
-def _summed_differences(X: Tensor, vectors: Floats, size: Callable[[Tensor], Tensor]) -> Tensor:
-    def add_up(rows: Tensor) -> Tensor:
-        return size(rows.unsqueeze(1) - vectors).sum()
-
-    return X.graph.in_batches(X, 2 * vectors.size, add_up)
-
-
-def check_kernel(kernel: Kernel) -> None:
-    if not kernel.is_named:
-        given = "a function" if kernel.function else "precomputed"
-        raise InputError(
-            f"The model's kernel is {given}, which ONNX cannot express. Fit it again with a "
-            "kernel that has a name, such as 'rbf'."
-        )
-
-
-def similarity(centres: Centres, X: Tensor) -> Tensor:
-    """k(X, centres)."""
-    kernel = centres.kernel
-    check_kernel(kernel)
-    vectors, gamma = dense(centres.vectors), float(kernel.gamma)
-    if kernel.name == "rbf":
-        return (squared_distances(X, vectors, gamma) * -gamma).op("Exp")
-    if kernel.name == "laplacian":
-        return (l1_distances(X, vectors) * -gamma).op("Exp")
-    return _of_dot_products(kernel, lambda factor: X @ (factor * vectors.T))
-
-
-def own_similarity(kernel: Kernel, X: Tensor) -> Tensor:
-    """k(x, x), as a column."""
-    if kernel.name in ("rbf", "laplacian"):
-        return X.graph.constant(1.0)
-    return _of_dot_products(kernel, lambda factor: (X * X).sum(keepdims=True) * factor)
-
-
-def _of_dot_products(kernel: Kernel, scaled_products: Callable[[float], Tensor]) -> Tensor:
-    # A runtime would fuse a factor that follows a matrix product into it, in single precision.
-    if kernel.name == "linear":
-        return scaled_products(1.0)
-    base = scaled_products(float(kernel.gamma)) + float(kernel.coef0)
-    return base.op("Pow", float(kernel.degree)) if kernel.name == "poly" else base.op("Tanh")
-
-
 def apply(part: Any, X: Tensor) -> Tensor:
     """A form's scores, or the rows in a view."""
     if type(part) not in CONVERTERS:
@@ -96,12 +36,11 @@ def apply(part: Any, X: Tensor) -> Tensor:
 
 def _expansion(form: Expansion, X: Tensor) -> Tensor:
     centres = form.centres
-    check_kernel(centres.kernel)
-    if centres.kernel.name == "linear" or not len(centres):
+    if centres.kernel.is_named and (centres.kernel.name == "linear" or not len(centres)):
         return X @ linear_weights(centres.vectors, form.coef)[:, None] + float(form.bias)
 
     def sums(rows: Tensor) -> Tensor:
-        return similarity(centres, rows) @ form.coef[:, None]
+        return _similarity(centres, rows) @ form.coef[:, None]
 
     return X.graph.in_batches(X, len(centres), sums) + float(form.bias)
 
@@ -130,7 +69,7 @@ def _stretched(form: StretchedExpansion, X: Tensor) -> Tensor:
     sums = apply(form.expansion, X)
 
     def product(rows: Tensor) -> Tensor:
-        own = own_similarity(form.expansion.centres.kernel, rows)
+        own = _own_similarity(form.expansion.centres.kernel, rows)
         scale = X.graph.constant(1.0)
         for stretch in form.stretches:
             scale *= _stretch(stretch, rows, own, scale)
@@ -143,9 +82,9 @@ def _stretched(form: StretchedExpansion, X: Tensor) -> Tensor:
 
 def _stretch(stretch: Stretch, X: Tensor, own: Tensor, scale: Tensor) -> Tensor:
     if stretch.by_l1:
-        distances = l1_distances(X, dense(stretch.centres.vectors))
+        distances = _l1_distances(X, _dense(stretch.centres.vectors))
     else:
-        mixed = _times_sparse(similarity(stretch.centres, X), stretch.mix)
+        mixed = _times_sparse(_similarity(stretch.centres, X), stretch.mix)
         distances = mixed * (scale * -2.0) + scale * scale * own + stretch.norms
     exponents = (distances * (-1 / stretch.widths)).op("Clip", FAINTEST, 0.0)
     return exponents.op("Exp") @ stretch.heights[:, None]
@@ -165,7 +104,7 @@ def _prototypes(form: Prototypes, X: Tensor) -> Tensor:
     half = len(form.norms) // 2
 
     def score(rows: Tensor) -> Tensor:
-        distances = similarity(form.centres, rows) @ (-2 * form.mix.T) + form.norms
+        distances = _similarity(form.centres, rows) @ (-2 * form.mix.T) + form.norms
         minority, majority = distances.slice(0, half, axis=1), distances.slice(half, axis=1)
         return majority.op("ReduceMin", [1]) - minority.op("ReduceMin", [1])
 
@@ -173,12 +112,12 @@ def _prototypes(form: Prototypes, X: Tensor) -> Tensor:
 
 
 def _neighbour_vote(form: NeighbourVote, X: Tensor) -> Tensor:
-    vectors, gamma = dense(form.vectors), 0.5 / form.bandwidth**2
+    vectors, gamma = _dense(form.vectors), 0.5 / form.bandwidth**2
     count = min(int(form.n_neighbors), len(vectors))
     _warn_of_ties(form, vectors)
 
     def score(rows: Tensor) -> Tensor:
-        distances = squared_distances(rows, vectors, gamma)
+        distances = _squared_distances(rows, vectors, gamma)
         distances, nearest = X.graph.add_several("TopK", 2, distances, [count], largest=0)
         copies = nearest.look_up(form.copies)
         places = float(form.n_neighbors) - copies.op("CumSum", 1, exclusive=1)
@@ -205,15 +144,7 @@ def _warn_of_ties(form: NeighbourVote, vectors: np.ndarray) -> None:
 def _blend(form: blend.Blend, X: Tensor) -> Tensor:
     seen = [(apply(part.view, X), part.expansions) for part in form.parts]
     scores = (apply(expansion, rows) for rows, expansions in seen for expansion in expansions)
-    return total(scores) - float(form.threshold)
-
-
-def _scaled_columns(view: blend.ScaledColumns, X: Tensor) -> Tensor:
-    return X * view.factors
-
-
-def _mixed_columns(view: blend.MixedColumns, X: Tensor) -> Tensor:
-    return (X - view.centre) @ view.matrix
+    return reduce(add, scores) - float(form.threshold)
 
 
 def _curved_columns(view: blend.CurvedColumns, X: Tensor) -> Tensor:
@@ -226,6 +157,64 @@ def _chained_columns(view: blend.ChainedColumns, X: Tensor) -> Tensor:
     return X
 
 
+def _similarity(centres: Centres, X: Tensor) -> Tensor:
+    """k(X, centres)."""
+    kernel = centres.kernel
+    if not kernel.is_named:
+        given = "a function" if kernel.function else "precomputed"
+        raise InputError(
+            f"The model's kernel is {given}, which ONNX cannot express. Fit it again with a "
+            "kernel that has a name, such as 'rbf'."
+        )
+    vectors, gamma = _dense(centres.vectors), float(kernel.gamma)
+    if kernel.name == "rbf":
+        return (_squared_distances(X, vectors, gamma) * -gamma).op("Exp")
+    if kernel.name == "laplacian":
+        return (_l1_distances(X, vectors) * -gamma).op("Exp")
+    return _of_dot_products(kernel, lambda factor: X @ (factor * vectors.T))
+
+
+def _own_similarity(kernel: Kernel, X: Tensor) -> Tensor:
+    """k(x, x), as a column."""
+    if kernel.name in ("rbf", "laplacian"):
+        return X.graph.constant(1.0)
+    return _of_dot_products(kernel, lambda factor: (X * X).sum(keepdims=True) * factor)
+
+
+def _of_dot_products(kernel: Kernel, scaled_products: Callable[[float], Tensor]) -> Tensor:
+    # A runtime would fuse a factor that follows a matrix product into it, in single precision.
+    if kernel.name == "linear":
+        return scaled_products(1.0)
+    base = scaled_products(float(kernel.gamma)) + float(kernel.coef0)
+    return base.op("Pow", float(kernel.degree)) if kernel.name == "poly" else base.op("Tanh")
+
+
+def _l1_distances(X: Tensor, vectors: Floats) -> Tensor:
+    return _summed_differences(X, vectors, abs)
+
+
+def _squared_distances(X: Tensor, vectors: Floats, gamma: float) -> Tensor:
+    """Precise enough for `exp(-gamma * distance)`."""
+    centre = vectors.mean(axis=0)
+    vectors, X = vectors - centre, X - centre
+    norms = np.square(vectors).sum(axis=1)
+    if gamma * norms.max() > _WIDEST_BY_PRODUCTS:
+        return _summed_differences(X, vectors, lambda gaps: gaps * gaps)
+    return (X * X).sum(keepdims=True) + (X @ (-2 * vectors.T) + norms)
+
+
+def _summed_differences(X: Tensor, vectors: Floats, size: Callable[[Tensor], Tensor]) -> Tensor:
+    def add_up(rows: Tensor) -> Tensor:
+        return size(rows.unsqueeze(1) - vectors).sum()
+
+    return X.graph.in_batches(X, 2 * vectors.size, add_up)
+
+
+def _dense(vectors: Rows) -> Floats:
+    check_size(vectors.shape[0] * vectors.shape[1])
+    return vectors.toarray() if sp.issparse(vectors) else vectors
+
+
 CONVERTERS: dict[type, Callable[[Any, Tensor], Tensor]] = {
     Expansion: _expansion,
     Vote: _vote,
@@ -234,8 +223,8 @@ CONVERTERS: dict[type, Callable[[Any, Tensor], Tensor]] = {
     Prototypes: _prototypes,
     NeighbourVote: _neighbour_vote,
     blend.Blend: _blend,
-    blend.ScaledColumns: _scaled_columns,
-    blend.MixedColumns: _mixed_columns,
+    blend.ScaledColumns: lambda view, X: X * view.factors,
+    blend.MixedColumns: lambda view, X: (X - view.centre) @ view.matrix,
     blend.CurvedColumns: _curved_columns,
     blend.ChainedColumns: _chained_columns,
 }

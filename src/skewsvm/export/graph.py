@@ -106,11 +106,6 @@ def stack(columns: Iterable[Tensor], axis: int = 1) -> Tensor:
     return concatenate([column.unsqueeze(axis) for column in columns], axis)
 
 
-def total(terms: Iterable[Tensor]) -> Tensor:
-    first, *others = terms
-    return sum(others, first)
-
-
 def check_size(values: int) -> None:
     """Refuse a model with more numbers than a file can hold."""
     if 8 * values > _MOST_BYTES:

@@ -1,15 +1,14 @@
 """A graph's inputs: one for each raw column, and the way from those to the encoded matrix."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skewsvm.errors import InputError, option
 from skewsvm.export import encodings
 from skewsvm.export.dates import read_dates
-from skewsvm.export.graph import Graph, Tensor, stack
-from skewsvm.export.interface import Port
+from skewsvm.export.graph import Tensor, stack
 from skewsvm.export.levels import level_codes
 from skewsvm.tables.cells.numbers import read_numeral
 from skewsvm.tables.cells.text import listed, positional_name, quoted
@@ -23,6 +22,24 @@ _BY_KIND = {
     "category": (str, "a category; an empty string for a gap"),
     "date": (str, "a date as 2024-03-31 or 2024-03-31T14:30:00Z; an empty string for a gap"),
 }
+_TYPE_NAMES = {float: "float64", int: "int64", bool: "bool", str: "string"}
+
+
+class Port(NamedTuple):
+    """An input or an output. `row_shape` is empty if it has one value for each row."""
+
+    name: str
+    kind: type
+    holds: str
+    row_shape: tuple[int, ...] = ()
+
+    def as_json(self) -> dict[str, str]:
+        shape = ", ".join(map(str, ("N", *self.row_shape)))
+        return {
+            "name": self.name,
+            "type": f"{_TYPE_NAMES[self.kind]}[{shape}]",
+            "holds": self.holds,
+        }
 
 
 class TableInputs:
@@ -82,10 +99,6 @@ def inputs_of(owner: Any, encoder: Any) -> Inputs:
     if encoder.is_sparse:
         return NumberInputs(encoder.n_columns_, scales=encoder.scales_)
     return TableInputs(encoder, owner._schema or Schema.of(owner, encoder, origin_of(owner)))
-
-
-def declare(graph: Graph, ports: Sequence[Port]) -> list[Tensor]:
-    return [graph.input(p.name, p.kind, *p.row_shape, doc=p.holds) for p in ports]
 
 
 def _refuse_free_text(names: Sequence[str]) -> None:

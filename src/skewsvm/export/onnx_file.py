@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from skewsvm.errors import InputError
-from skewsvm.export.interface import Interface
 from skewsvm.persistence.atomic import prepare_file, write_atomically
 from skewsvm.persistence.container import is_model_file
 
@@ -47,7 +46,8 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     write_onnx(model, Path(path))
 
 
-def write_onnx(model: Any, path: Path) -> Interface:
+def write_onnx(model: Any, path: Path) -> dict[str, Any]:
+    """Gives the facts in the graph's metadata."""
     if find_spec("onnx") is None:
         raise MissingExtra("Exporting needs the package onnx: pip install 'skewsvm[onnx]'")
     if isinstance(model, str | os.PathLike):
@@ -56,7 +56,7 @@ def write_onnx(model: Any, path: Path) -> Interface:
         raise InputError(f"The graph would replace the model {path}; give another name.")
     from skewsvm.export.conversion import convert
 
-    graph, interface = convert(model)
+    graph, facts = convert(model)
     prepare_file(path)
     write_atomically(path, graph.SerializeToString())
-    return interface
+    return facts

@@ -235,9 +235,5 @@ def _name_columns(cells: list[str], sample: _Sample) -> tuple[list[str], list[st
     renamed = [
         new for old, new in zip(given, names, strict=True) if old and new.split() != old.split()
     ]
-    notes = (
-        [f"Columns were renamed so that each can be told apart: {listed(renamed)}."]
-        if renamed
-        else []
-    )
-    return names, notes
+    note = f"Columns were renamed so that each can be told apart: {listed(renamed)}."
+    return names, [note] if renamed else []

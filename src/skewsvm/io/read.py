@@ -26,22 +26,19 @@ def read_file(
     source: str | Path, options: ReadOptions | None = None, origin: Origin | None = None
 ) -> Table:
     """Read a whole file, or standard input for "-". `origin` is that of a trained model."""
-    table = join_batches(list(_scan(source, options, origin, whole=True)))
+    table = join_batches(list(scan_table(source, options, origin, whole=True)))
     if not table.frame.height:
         raise InputError(f"{table.name} has column names but no rows.")
     return table
 
 
 def scan_table(
-    source: str | Path, options: ReadOptions | None = None, origin: Origin | None = None
+    given: str | Path,
+    options: ReadOptions | None = None,
+    origin: Origin | None = None,
+    whole: bool = False,
 ) -> Iterator[Table]:
-    """Read a file of any length as one or more batches of rows, in bounded memory."""
-    return _scan(source, options, origin, whole=False)
-
-
-def _scan(
-    given: str | Path, options: ReadOptions | None, origin: Origin | None, whole: bool
-) -> Iterator[Table]:
+    """Read a file of any length as batches of rows, in bounded memory unless `whole`."""
     options, origin = options or ReadOptions(), origin or Origin()
     options = replace(options, missing=(*origin.missing, *options.missing))
     with locate(given) as (path, name):

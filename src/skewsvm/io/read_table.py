@@ -69,16 +69,15 @@ def read_table(
     """
     import pandas as pd  # the command line imports this package, and must start quickly
 
+    several: dict[str, Any] = {"missing": missing, "number": numbers, "text": categories}
     options = ReadOptions(
         separator=separator,
         decimal=decimal,
         encoding=encoding,
         header_line=header_line,
         sheet=sheet,
-        missing=tuple(map(str, _several(missing))),
-        number=_several(numbers),
-        text=_several(categories),
         date_format=date_format,
+        **several,
     )
     table = read_file(os.fspath(path), options)
     dataset = make_dataset(table, target=target, positive=pos_label, drop=drop)
@@ -96,10 +95,6 @@ def read_table(
         warnings.warn(message, SkewSVMWarning, 2)
     names = [name for name in names if name not in nested]
     return pd.DataFrame({n: _typed(cells[n], dataset, table.options.decimal) for n in names}), y
-
-
-def _several(given: Any) -> tuple[Any, ...]:
-    return () if given is None else (given,) if isinstance(given, str | int) else tuple(given)
 
 
 def _typed(cells: pl.Series, dataset: Dataset, decimal: str | None) -> Any:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -50,24 +50,20 @@ class Source:
 @contextmanager
 def locate(given: str | Path) -> Iterator[tuple[Path, str]]:
     """A regular file with the input's bytes, and its name for messages. "-" is standard input."""
-    path = Path(given).expanduser()
-    if str(given) != "-":
-        if path.is_dir():
-            raise InputError(f"{given} is a folder; give a file.")
-        if not path.exists():
-            raise InputError(f"There is no file {given}.")
-        if path.is_file():
-            yield path, path.name
-            return
+    path, is_stdin = Path(given).expanduser(), str(given) == "-"
+    if not is_stdin and path.is_file():
+        yield path, path.name
+        return
+    if not is_stdin and path.is_dir():
+        raise InputError(f"{given} is a folder; give a file.")
+    if not is_stdin and not path.exists():
+        raise InputError(f"There is no file {given}.")
     with tempfile.TemporaryDirectory(prefix="skewsvm-") as folder:
         copy = Path(folder, "input")
-        with copy.open("wb") as target:
-            if str(given) == "-":
-                shutil.copyfileobj(sys.stdin.buffer, target)
-            else:
-                with path.open("rb") as pipe:
-                    shutil.copyfileobj(pipe, target)
-        yield copy, "standard input" if str(given) == "-" else path.name
+        pipe = nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb")
+        with pipe as source, copy.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        yield copy, "standard input" if is_stdin else path.name
 
 
 def survey(source: Source) -> tuple[str, int]:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from skewsvm.decision.goals import Goal, parse_goal
 from skewsvm.errors import counted
@@ -18,120 +18,6 @@ _LIMITED = {
     "top": "{} of the rows were flagged",
 }
 _TESTED_ON = {"recall": "rare cases", "precision": "flags", "fpr": "other rows"}
-
-
-def goal_status(figures: Any) -> str | None:
-    """To follow "The goal was"; None for a goal without a limit."""
-    if figures["goal_met"] is None:
-        return None
-    if not figures["goal_met"]:
-        return "not met"
-    return "met, but not beyond doubt" if figures["goal_shown"] is False else "met"
-
-
-def goal_outcome(goal: Goal, figures: Any) -> str:
-    intervals = figures["intervals"]
-    if not goal.has_limit:
-        return (
-            f"It sets no limit to meet or miss. The {goal.figure} reached is "
-            f"{figures['goal_value']:.2f} (95% interval {figure_range(intervals['goal_value'])}), "
-            "where 1 is perfect."
-        )
-    return f"It was {goal_status(figures)}: {goal_evidence(goal, figures)}"
-
-
-def goal_evidence(goal: Goal, figures: Any) -> str:
-    """What the limited figure came to, and what that shows."""
-    reached, (low, high) = figures["goal_limited"], figures["intervals"]["goal_limited"]
-    # A narrow miss must not be rounded onto the limit.
-    digits = next((n for n in range(2, 8) if percent(reached, n) != percent(goal.level, n)), 2)
-    outcome = _LIMITED[goal.kind].format(percent(reached, digits))
-    text = f"{outcome} (95% interval {percent_range([low, high])})."
-    if figures["goal_shown"] is not False or not low <= goal.level <= high:
-        return text
-    if not figures["goal_met"]:
-        return f"{text} The interval includes {percent(goal.level, 6)}, so the miss may be chance."
-    return f"{text} These rows cannot show that it will hold on new ones. {_remedy(goal, figures)}"
-
-
-def _remedy(goal: Goal, figures: Any) -> str:
-    room = goal.level if goal.kind == "fpr" else 1 - goal.level
-    # Without a single error in n trials, a 95% interval still reaches a rate of about 3 / n.
-    needed = math.ceil(round(3 / room, 6))
-    tested = {"recall": figures["positives"], "fpr": figures["rows"] - figures["positives"]}
-    if tested.get(goal.kind, needed) < needed:
-        return f"That would take at least {needed:,} {_TESTED_ON[goal.kind]}, even with no error."
-    return f"A stricter limit would leave a margin, and more {_TESTED_ON[goal.kind]} would tell."
-
-
-def why_saved(results: Results) -> str:
-    name, model = results["selected"]["method"], results["model"]
-    if name is None:
-        return ""
-    summary = results["methods"][name]["summary"].rstrip(".")
-    if not summary[1:2].isupper():  # an acronym keeps its capital
-        summary = summary[:1].lower() + summary[1:]
-    if model is None:
-        return f"None has been saved. The leader so far is {name!r} ({summary})."
-    rows = f"{model['rows']:,} rows" if model["rows"] < results["data"]["rows"] else "all rows"
-    return f"The method saved is {name!r} ({summary}), fitted on {rows}. {_reason(results, name)}"
-
-
-def _reason(results: Results, name: str) -> str:
-    values = {
-        other: row["inner_value"]
-        for other, row in results["methods"].items()
-        if row["savable"] and row["inner_value"] is not None
-    }
-    if len(values) == 1:
-        return "It was the only method to finish that can be saved."
-    tuning = "in tuning, the trials that are run within the training rows alone"
-    leader = max(values, key=values.__getitem__)
-    if values[leader] <= values[name]:
-        text = f"Of the methods that can be saved, it served the goal best {tuning}."
-    elif any(leader in note for note in (results["model"] or {"notes": []})["notes"]):
-        text = f"{leader!r} did better {tuning}, but could not be fitted on all rows."
-    else:
-        text = f"It is the simplest of the methods that were level at the top {tuning}."
-    if results["verdicts"]["best_method"] != name:
-        text += " Choosing by the held-out ranking instead would make the figures look too good."
-    return text
-
-
-def how_others_did(results: Results) -> str:
-    ranked = {name: row for name, row in results["methods"].items() if row["rank"]}
-    best = results["verdicts"]["best_method"]
-    if best is None or len(ranked) < 2:
-        return ""
-    close = [
-        repr(n) for n, row in ranked.items() if row["tied_with_best"] is not False and n != best
-    ]
-    leader = repr(best)
-    if not ranked[best]["savable"]:
-        leader += " (there for comparison, and never saved)"
-    text = f"Of {len(ranked)} methods, {leader} ranks first"
-    if not close:
-        text += ", clearly ahead of the rest."
-    elif results["evaluation"]["folds"] == 1:
-        text += f", but one fold is too little to say how it stands against {joined(close)}."
-    elif len(close) == len(ranked) - 1:
-        text += ", but its lead over any other could be chance."
-    else:
-        text += f", but its lead over {joined(close)} could be chance."
-    return f"{text} {_against_references(results)}".strip()
-
-
-def _against_references(results: Results) -> str:
-    if results["verdicts"]["nothing_beats_references"] is None:
-        return ""
-    methods = results["methods"]
-    ran = [row["title"] for row in methods.values() if row["reference"] and row["rank"]]
-    yardsticks = f"the references, the standard methods that serve as yardsticks ({joined(ran)})"
-    if winners := [repr(name) for name, row in methods.items() if row["beats_references"]]:
-        return f"All of {yardsticks} are clearly beaten by {joined(winners)}."
-    return f"Nothing clearly beats the best of {yardsticks}."
-
-
 _SPLITS = {
     "stratified": "",
     "grouped": " Rows of one group stayed together.",
@@ -168,7 +54,9 @@ def make_answer(results: Results) -> Answer:
         meaning = _no_signal(selected)
     elif leaks:
         meaning = f"{headline} That is with the data as it stands, and new rows may do far worse."
-        headline = _leak_headline(results)
+        columns = [c["column"] for c in results["warnings"] if c["serious"] and c["column"]]
+        cause = f"column {quoted(columns[0])}" if columns else "repeated rows"
+        headline = f"Do not rely on these figures yet: {cause} may give the answer away."
         doubt = "Not at all, until the warning is dealt with. No interval allows for such a fault."
     points = {
         "What it means": meaning,
@@ -176,8 +64,8 @@ def make_answer(results: Results) -> Answer:
         "How sure": doubt,
         "The goal": _goal(results),
         "Outside data": _outside(results),
-        "The model": why_saved(results),
-        "Other methods": how_others_did(results),
+        "The model": _why_saved(results),
+        "Other methods": _how_others_did(results),
     }
     return Answer(
         headline,
@@ -185,14 +73,8 @@ def make_answer(results: Results) -> Answer:
         reading.key_figures(),
         {title: text for title, text in points.items() if text},
         leaks,
-        goal_status(selected),
+        _goal_status(selected),
     )
-
-
-def _leak_headline(results: Results) -> str:
-    columns = [c["column"] for c in results["warnings"] if c["serious"] and c["column"]]
-    cause = f"column {quoted(columns[0])}" if columns else "repeated rows"
-    return f"Do not rely on these figures yet: {cause} may give the answer away."
 
 
 def _subject(results: Results) -> str:
@@ -231,18 +113,57 @@ def _how_tested(results: Results) -> str:
     )
     if repeats > 1:
         text += f", averaged over {repeats} different splits"
-    return (
-        f"{text}{', and count each row by its weight' if results['selected']['weighted'] else ''}."
-    )
+    if results["selected"]["weighted"]:
+        text += ", and count each row by its weight"
+    return f"{text}."
 
 
 def _goal(results: Results) -> str:
     goal, model = parse_goal(results["goal"]["name"]), results["model"]
-    if model and model["keeps_limit"] is False and results["selected"]["goal_met"] is False:
-        shortfall = " The saved model misses the limit on the rows that placed its threshold."
-    else:
-        shortfall = ""
-    return f"To {goal.description}. {goal_outcome(goal, results['selected'])}{shortfall}"
+    figures: Any = results["selected"]
+    if not goal.has_limit:
+        return (
+            f"To {goal.description}. It sets no limit to meet or miss. The {goal.figure} reached "
+            f"is {figures['goal_value']:.2f} (95% interval "
+            f"{figure_range(figures['intervals']['goal_value'])}), where 1 is perfect."
+        )
+    text = f"To {goal.description}. It was {_goal_status(figures)}: {goal_evidence(goal, figures)}"
+    if model and model["keeps_limit"] is False and figures["goal_met"] is False:
+        text += " The saved model misses the limit on the rows that placed its threshold."
+    return text
+
+
+def _goal_status(figures: Any) -> str | None:
+    """To follow "The goal was"; None for a goal without a limit."""
+    if figures["goal_met"] is None:
+        return None
+    if not figures["goal_met"]:
+        return "not met"
+    return "met, but not beyond doubt" if figures["goal_shown"] is False else "met"
+
+
+def goal_evidence(goal: Goal, figures: Any) -> str:
+    """What the limited figure came to, and what that shows."""
+    reached, (low, high) = figures["goal_limited"], figures["intervals"]["goal_limited"]
+    # A narrow miss must not be rounded onto the limit.
+    digits = next((n for n in range(2, 8) if percent(reached, n) != percent(goal.level, n)), 2)
+    outcome = _LIMITED[goal.kind].format(percent(reached, digits))
+    text = f"{outcome} (95% interval {percent_range([low, high])})."
+    if figures["goal_shown"] is not False or not low <= goal.level <= high:
+        return text
+    if not figures["goal_met"]:
+        return f"{text} The interval includes {percent(goal.level, 6)}, so the miss may be chance."
+    return f"{text} These rows cannot show that it will hold on new ones. {_remedy(goal, figures)}"
+
+
+def _remedy(goal: Goal, figures: Any) -> str:
+    room = goal.level if goal.kind == "fpr" else 1 - goal.level
+    # Without a single error in n trials, a 95% interval still reaches a rate of about 3 / n.
+    needed = math.ceil(round(3 / room, 6))
+    tested = {"recall": figures["positives"], "fpr": figures["rows"] - figures["positives"]}
+    if tested.get(goal.kind, needed) < needed:
+        return f"That would take at least {needed:,} {_TESTED_ON[goal.kind]}, even with no error."
+    return f"A stricter limit would leave a margin, and more {_TESTED_ON[goal.kind]} would tell."
 
 
 def _outside(results: Results) -> str:
@@ -253,12 +174,77 @@ def _outside(results: Results) -> str:
         f"The saved model was also tried on {counted(outside['rows'], 'row')} of "
         f"{outside['source']}. {reading_of(outside).headline()}"
     )
-    if status := goal_status(outside):
+    if status := _goal_status(outside):
         text += f" There the goal was {status}."
-    inside: Any = results["selected"]
-    if (
-        outside["roc_auc"]
-        and outside["intervals"]["roc_auc"][1] < inside["intervals"]["roc_auc"][0]
-    ):
+    least_inside = cast(Any, results["selected"])["intervals"]["roc_auc"][0]
+    if outside["roc_auc"] and outside["intervals"]["roc_auc"][1] < least_inside:
         text += " It ranks those rows clearly worse than held-out ones, so the two sources differ."
     return text
+
+
+def _why_saved(results: Results) -> str:
+    name, model = results["selected"]["method"], results["model"]
+    if name is None:
+        return ""
+    summary = results["methods"][name]["summary"].rstrip(".")
+    if not summary[1:2].isupper():  # an acronym keeps its capital
+        summary = summary[:1].lower() + summary[1:]
+    if model is None:
+        return f"None has been saved. The leader so far is {name!r} ({summary})."
+    rows = f"{model['rows']:,} rows" if model["rows"] < results["data"]["rows"] else "all rows"
+    return f"The method saved is {name!r} ({summary}), fitted on {rows}. {_reason(results, name)}"
+
+
+def _reason(results: Results, name: str) -> str:
+    values = {
+        other: row["inner_value"]
+        for other, row in results["methods"].items()
+        if row["savable"] and row["inner_value"] is not None
+    }
+    if len(values) == 1:
+        return "It was the only method to finish that can be saved."
+    tuning = "in tuning, the trials that are run within the training rows alone"
+    leader = max(values, key=values.__getitem__)
+    if values[leader] <= values[name]:
+        text = f"Of the methods that can be saved, it served the goal best {tuning}."
+    elif any(leader in note for note in (results["model"] or {"notes": []})["notes"]):
+        text = f"{leader!r} did better {tuning}, but could not be fitted on all rows."
+    else:
+        text = f"It is the simplest of the methods that were level at the top {tuning}."
+    if results["verdicts"]["best_method"] != name:
+        text += " Choosing by the held-out ranking instead would make the figures look too good."
+    return text
+
+
+def _how_others_did(results: Results) -> str:
+    ranked = {name: row for name, row in results["methods"].items() if row["rank"]}
+    best = results["verdicts"]["best_method"]
+    if best is None or len(ranked) < 2:
+        return ""
+    close = [
+        repr(n) for n, row in ranked.items() if row["tied_with_best"] is not False and n != best
+    ]
+    leader = repr(best)
+    if not ranked[best]["savable"]:
+        leader += " (there for comparison, and never saved)"
+    text = f"Of {len(ranked)} methods, {leader} ranks first"
+    if not close:
+        text += ", clearly ahead of the rest."
+    elif results["evaluation"]["folds"] == 1:
+        text += f", but one fold is too little to say how it stands against {joined(close)}."
+    elif len(close) == len(ranked) - 1:
+        text += ", but its lead over any other could be chance."
+    else:
+        text += f", but its lead over {joined(close)} could be chance."
+    return f"{text} {_against_references(results)}".strip()
+
+
+def _against_references(results: Results) -> str:
+    if results["verdicts"]["nothing_beats_references"] is None:
+        return ""
+    methods = results["methods"]
+    ran = [row["title"] for row in methods.values() if row["reference"] and row["rank"]]
+    yardsticks = f"the references, the standard methods that serve as yardsticks ({joined(ran)})"
+    if winners := [repr(name) for name, row in methods.items() if row["beats_references"]]:
+        return f"All of {yardsticks} are clearly beaten by {joined(winners)}."
+    return f"Nothing clearly beats the best of {yardsticks}."

@@ -17,3 +17,9 @@ def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (5.6, 4.4)) -> "A
     _, new = plt.subplots(figsize=size, layout="constrained")
     new.spines[["top", "right"]].set_visible(False)
     return new
+
+
+def add_legend(ax: "Axes", title: str | None = None) -> None:
+    """A dollar sign in a user's label starts no formula."""
+    for text in ax.legend(fontsize="small", title=title).get_texts():
+        text.set_parse_math(False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skewsvm.results.comparison import Effect, EffectPoint
+from skewsvm.results.comparison import Effect
 
 # From one gridline to the next, the odds grow by one of these factors.
 _FACTORS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1e4)
@@ -42,7 +42,8 @@ def gridlines(effects: list[Effect]) -> tuple[float, ...]:
 
 def effect_chart(effect: Effect) -> EffectChart:
     points = effect["points"]
-    names = [_name(point) for point in points]
+    values = (point["value"] for point in points)
+    names = [value if isinstance(value, str) else _short(value, digits=4) for value in values]
     is_curve = effect["shape"] == "curve" and len(points) > 2
     if np.ptp([point["log_odds"] for point in points]) < _SLIGHT:
         caption = "Little effect in the saved model"
@@ -73,11 +74,6 @@ def _course(effect: Effect, names: list[str]) -> str:
     course = f"Highest at {names[high]}, lowest at {names[low]}"
     part = effect["part"]
     return f"{course}, {_PART_TITLES.get(part, f'by {part}')}" if part else course
-
-
-def _name(point: EffectPoint) -> str:
-    value = point["value"]
-    return value if isinstance(value, str) else _short(value, digits=4)
 
 
 def _short(value: float, digits: int) -> str:

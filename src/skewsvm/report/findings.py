@@ -42,9 +42,10 @@ class TwoClasses:
         self.rare, self.others = figures["positives"], figures["rows"] - figures["positives"]
         self.found, self.alarms = round(self.counts.tp), round(self.counts.fp)
 
-    @property
-    def _alarm_interval(self) -> list[float]:
-        return [1 - end for end in self.intervals["specificity"][::-1]]
+    def _range(self, key: str) -> str:
+        if key == "false_positive_rate":
+            return percent_range([1 - end for end in self.intervals["specificity"][::-1]])
+        return percent_range(self.intervals[key])
 
     def headline(self) -> str:
         if self.figures["weighted"]:
@@ -58,37 +59,22 @@ class TwoClasses:
         )
 
     def key_figures(self) -> list[KeyFigure]:
-        counts, flags, figures = self.counts, self.found + self.alarms, []
-
-        def add(title: str, share: float, basis: str, interval: list[float]) -> None:
-            basis = "counted by weight" if self.figures["weighted"] else basis
-            figures.append(KeyFigure(title, percent(share), basis, percent_range(interval)))
-
+        counts, shown = self.counts, []
         if self.rare:
             basis = f"{self.found:,} of {counted(self.rare, 'rare case')}"
-            add(
-                "Share of rare cases found",
-                counts.sensitivity,
-                basis,
-                self.intervals["sensitivity"],
-            )
+            shown.append(self._key_figure("rare cases found", "sensitivity", basis))
         if self.others:
             basis = f"{counted(self.alarms, 'false alarm')} in {counted(self.others, 'other row')}"
-            add(
-                "Share of other rows flagged",
-                counts.false_positive_rate,
-                basis,
-                self._alarm_interval,
-            )
+            shown.append(self._key_figure("other rows flagged", "false_positive_rate", basis))
         if counts.tp + counts.fp:
-            basis = f"{self.found:,} of {counted(flags, 'flag')}"
-            add(
-                "Share of flags that are right",
-                counts.precision,
-                basis,
-                self.intervals["precision"],
-            )
-        return figures
+            basis = f"{self.found:,} of {counted(self.found + self.alarms, 'flag')}"
+            shown.append(self._key_figure("flags that are right", "precision", basis))
+        return shown
+
+    def _key_figure(self, subject: str, key: str, basis: str) -> KeyFigure:
+        basis = "counted by weight" if self.figures["weighted"] else basis
+        share = percent(getattr(self.counts, key))
+        return KeyFigure(f"Share of {subject}", share, basis, self._range(key))
 
     def meaning(self) -> str:
         counts = self.counts
@@ -110,8 +96,8 @@ class TwoClasses:
         return (
             f"With {self.rare:,} rare cases to test on{fewer if worth < 0.9 * self.rare else ''}, "
             f"it is likely (95% interval) that in new rows the saved model will find "
-            f"{percent_range(self.intervals['sensitivity'])} of the rare cases and flag "
-            f"{percent_range(self._alarm_interval)} of the other rows."
+            f"{self._range('sensitivity')} of the rare cases and flag "
+            f"{self._range('false_positive_rate')} of the other rows."
         )
 
 

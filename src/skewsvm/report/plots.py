@@ -1,13 +1,12 @@
 """Matplotlib plots of a comparison's results."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from skewsvm.errors import InputError
-from skewsvm.report.canvas import BLUE, GREY, INK, ORANGE, axes_or_new
-from skewsvm.report.ranking import PROCEDURE, measures, ranked_rows
-from skewsvm.report.roc_pr import Points, class_traces, traces
-from skewsvm.results.comparison import Results
+from skewsvm.report.canvas import BLUE, GREY, INK, ORANGE, add_legend, axes_or_new
+from skewsvm.report.ranking import measures, ranked_rows
+from skewsvm.report.traces import class_traces, traces
+from skewsvm.results.comparison import PROCEDURE, Results
 from skewsvm.tables.cells.text import quoted
 
 if TYPE_CHECKING:
@@ -18,19 +17,13 @@ _FOUND = "Share of rare cases found"
 _TRACE_STYLES = ((BLUE, 2.2, "-"), (GREY, 1.2, "-"), (ORANGE, 1.2, "--"))
 
 
-class _Range(NamedTuple):
-    value: float
-    ends: Sequence[float]
-    colour: str
-
-
 def plot_methods(results: Results, ax: "Axes | None") -> "Axes":
-    ranges = {}
+    ranges = []
     for name, row in ranked_rows(results).items():
         colour = INK if name == PROCEDURE else GREY if row["tied_with_best"] is False else BLUE
         title = f"{name} (misses the limit)" if row["goal_met"] is False else name
-        ranges[title] = _Range(row["goal_value"], row["intervals"]["goal_value"], colour)
-    ax = _plot_ranges(list(ranges), list(ranges.values()), ax)
+        ranges.append((title, row["goal_value"], row["intervals"]["goal_value"], colour))
+    ax = _plot_ranges(ranges, ax)
     ax.set_xlabel(f"{measures(results)[0].title} on held-out rows, with its 95% interval")
     ax.set_title("Methods (grey is clearly behind the best)")
     return ax
@@ -40,19 +33,19 @@ def plot_importance(results: Results, ax: "Axes | None") -> "Axes":
     columns = results["selected"]["importance"][:_MOST_COLUMNS]
     if not columns:
         raise InputError("The columns were not measured: the time budget left no room for it.")
-    ranges = [
-        _Range(c["loss"], (c["low"], c["high"]), BLUE if c["low"] > 0 else GREY) for c in columns
-    ]
-    names = [c["column"] if len(c["column"]) <= 30 else f"{c['column'][:27]}..." for c in columns]
-    ax = _plot_ranges(names, ranges, ax)
+    ranges = []
+    for c in columns:
+        title = c["column"] if len(c["column"]) <= 30 else f"{c['column'][:27]}..."
+        ranges.append((title, c["loss"], (c["low"], c["high"]), BLUE if c["low"] > 0 else GREY))
+    ax = _plot_ranges(ranges, ax)
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.set(xlabel="ROC AUC lost by shuffling; bars span the folds", title="Which columns matter")
     return ax
 
 
-def _plot_ranges(names: list[str], ranges: list[_Range], ax: "Axes | None") -> "Axes":
-    ax = axes_or_new(ax, (6.4, 1.3 + 0.3 * len(names)))
-    for place, (value, ends, colour) in enumerate(ranges):
+def _plot_ranges(ranges: list[tuple[str, float, Any, str]], ax: "Axes | None") -> "Axes":
+    ax, names = axes_or_new(ax, (6.4, 1.3 + 0.3 * len(ranges))), [name for name, *_ in ranges]
+    for place, (_, value, ends, colour) in enumerate(ranges):
         ax.hlines(place, ends[0], ends[1], color=colour, linewidth=2.5, alpha=0.45)
         ax.plot(value, place, "o", color=colour)
     ax.set_yticks(range(len(names)), names, parse_math=False)
@@ -61,49 +54,31 @@ def _plot_ranges(names: list[str], ranges: list[_Range], ax: "Axes | None") -> "
 
 
 def plot_precision_recall(results: Results, ax: "Axes | None") -> "Axes":
-    if classes := class_traces(results):
-        ax = _plot_classes({trace.title: trace.precision_recall for trace in classes}, ax)
-    else:
-        curves = {trace.title: trace.precision_recall for trace in traces(results)}
-        model = traces(results)[0]
-        base_rate = model.counts.precision[-1]  # where every row is flagged
-        ax = _plot_curves(curves, model.chosen, (base_rate, base_rate), ax)
+    ax = _plot_curves(results, "precision_recall", axes_or_new(ax))
     ax.set(xlabel=_FOUND, ylabel="Share of flags that are right", title="Precision and recall")
     return ax
 
 
 def plot_roc(results: Results, ax: "Axes | None") -> "Axes":
-    if classes := class_traces(results):
-        ax = _plot_classes({trace.title: trace.roc for trace in classes}, ax)
-    else:
-        curves = {trace.title: trace.roc for trace in traces(results)}
-        ax = _plot_curves(curves, traces(results)[0].chosen, (0, 1), ax)
+    ax = _plot_curves(results, "roc", axes_or_new(ax))
     ax.set(xlabel="Share of other rows flagged", ylabel=_FOUND, title="ROC curve")
     return ax
 
 
-def _plot_classes(curves: Mapping[str, Points], ax: "Axes | None") -> "Axes":
-    ax = axes_or_new(ax)
-    for title, points in curves.items():
-        ax.plot(*points, label=f"Class {quoted(title)}")
+def _plot_curves(results: Results, curve: str, ax: "Axes") -> "Axes":
+    """`curve` names a property of `Trace`. Of two classes, the first trace is the model's."""
+    for trace in (classes := class_traces(results)):
+        ax.plot(*getattr(trace, curve), label=f"Class {quoted(trace.title)}")
+    if shown := traces(results):
+        for trace, (colour, width, dash) in zip(shown, _TRACE_STYLES, strict=False):
+            x, y = getattr(trace, curve)
+            ax.plot(x, y, dash, color=colour, linewidth=width, label=trace.title, zorder=width)
+        (x, y), chosen = getattr(shown[0], curve), shown[0].chosen
+        guess = (0, 1) if curve == "roc" else (y[-1], y[-1])  # the precision of flagging all rows
+        ax.plot((0, 1), guess, ":", color=GREY, label="Guessing")
+        ax.plot(x[chosen], y[chosen], "o", color=INK, label="The threshold", zorder=3)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    for text in ax.legend(fontsize="small", title="Each against the rest").get_texts():
-        text.set_parse_math(False)
-    return ax
-
-
-def _plot_curves(
-    curves: Mapping[str, Points], chosen: int, guess: tuple[float, float], ax: "Axes | None"
-) -> "Axes":
-    """The first curve is the model's, and ``chosen`` is the place of its threshold."""
-    ax = axes_or_new(ax)
-    for (title, points), (colour, width, dash) in zip(curves.items(), _TRACE_STYLES, strict=False):
-        ax.plot(*points, dash, color=colour, linewidth=width, label=title, zorder=width)
-    ax.plot((0, 1), guess, ":", color=GREY, label="Guessing")
-    x, y = next(iter(curves.values()))
-    ax.plot(x[chosen], y[chosen], "o", color=INK, label="The threshold", zorder=3)
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    ax.legend(fontsize="small")
+    add_legend(ax, "Each against the rest" if classes else None)
     return ax
 
 

@@ -3,10 +3,8 @@
 from typing import Any, NamedTuple
 
 from skewsvm.decision.goals import parse_goal
-from skewsvm.results.comparison import PROCEDURE as PROCEDURE
-from skewsvm.results.comparison import Results
-
-#: The row for choosing a method as well as tuning it, which the headline reports.
+from skewsvm.report.words import grouped
+from skewsvm.results.comparison import PROCEDURE, Results
 
 
 class Measure(NamedTuple):
@@ -97,8 +95,6 @@ def chance_note(figures: Any) -> str:
 
 def unfinished(results: Results) -> list[tuple[str, str, list[str]]]:
     """The status and reason of methods without a result, with the names that share them."""
-    groups: dict[tuple[str, str], list[str]] = {}
-    for name, row in results["methods"].items():
-        if row["status"] != "ok":
-            groups.setdefault((row["status"], row["reason"] or ""), []).append(name)
+    rows = results["methods"].items()
+    groups = grouped(((r["status"], r["reason"] or ""), n) for n, r in rows if r["status"] != "ok")
     return [(status, reason, names) for (status, reason), names in groups.items()]

@@ -7,9 +7,9 @@ from skewsvm.errors import counted
 from skewsvm.report import tables
 from skewsvm.report.answer import goal_evidence, make_answer
 from skewsvm.report.findings import reading_of, risk_sentence
-from skewsvm.report.ranking import PROCEDURE, chance_note, measures, ranked_rows, unfinished
+from skewsvm.report.ranking import chance_note, measures, ranked_rows, unfinished
 from skewsvm.report.words import percent
-from skewsvm.results.comparison import Results
+from skewsvm.results.comparison import PROCEDURE, Results
 from skewsvm.table_model.evaluation import Evaluation
 from skewsvm.tables.cells.text import quoted
 

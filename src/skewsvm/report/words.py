@@ -1,6 +1,6 @@
 """Numbers and lists as they are written in sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 
@@ -39,6 +39,14 @@ def joined(items: Sequence[str], most: int = 5) -> str:
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:
+    """Each thing to be said once, with all that it is said of."""
+    groups: dict[Any, list[Any]] = {}
+    for statement, subject in pairs:
+        groups.setdefault(statement, []).append(subject)
+    return groups
 
 
 def settings_text(params: Mapping[str, Any]) -> str:

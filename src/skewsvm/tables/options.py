@@ -28,8 +28,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for name in ("missing", "number", "text"):  # Python callers may give one, or numbers.
             given = getattr(self, name)
-            values = (given,) if isinstance(given, str | int | float) else given or ()
-            object.__setattr__(self, name, tuple(map(str, values)))
+            values = (given,) if isinstance(given, str | int | float) else given
+            object.__setattr__(self, name, () if given is None else tuple(map(str, values)))
         if self.sheet is not None:
             object.__setattr__(self, "sheet", str(self.sheet))
         if self.separator is not None:

@@ -56,13 +56,13 @@ def grid_tables(
             notes.append(f"Line {rows.unclosed[0]} {_UNCLOSED}")
         cells = by_column(rows, len(header.names), source.name, source.options.separator == " ")
         frame = to_frame(blank_missing(cells, markers), header.names)
+        written = to_frame(cells, header.names)
         if levels:
-            written = to_frame(cells, header.names)
             frame = frame.with_columns(_declared(written[n], levels[n], markers) for n in levels)
         yield Table(
             name=source.name,
             frame=frame,
-            written=None if source.whole else to_frame(cells, header.names),
+            written=None if source.whole else written,
             lines=rows.lines,
             named=header.cells is not None,
             options=replace(source.options, decimal=decimal),

@@ -16,7 +16,6 @@ from skewsvm.tables import limits
 from skewsvm.tables.cells.text import quoted
 from skewsvm.tables.table import Table
 
-LABEL = "label"
 _ROW = re.compile(
     r"(?:[^\s:,;]+\s+|\d+(?:, ?\d+)+\s+)?(?:qid:\d+\s+)?\d+:[^\s:]+(?:\s+\d+:[^\s:]+)*"
 )
@@ -56,7 +55,7 @@ def read_libsvm(text: TextIO, head: str, source: Source, lines: int) -> Iterator
         limits.check_limit(source.name, matrix.shape[1], limits.MAX_SPARSE_COLUMNS, "columns")
         yield Table(
             name=source.name,
-            frame=pl.DataFrame({LABEL: labels}, schema={LABEL: pl.String}),
+            frame=pl.Series("label", labels, pl.String).to_frame(),
             lines=np.array(numbers),
             options=source.options,
             notes=("Read as LIBSVM format.",),

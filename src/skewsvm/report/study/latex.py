@@ -1,10 +1,9 @@
 """A study's table in LaTeX that needs no package."""
 
 import unicodedata
-from collections.abc import Callable
 
 from skewsvm.report.study import findings
-from skewsvm.results.study import Analysis, Standing, StudyResults
+from skewsvm.results.study import Analysis, StudyResults
 
 # What fits a page of the standard article class. A larger table is continued.
 _METHODS_PER_TABLE, _SETS_PER_TABLE = 5, 40
@@ -96,21 +95,11 @@ def _set_line(analysis: Analysis, name: str, methods: list[str]) -> str:
 
 
 def _summary_lines(analysis: Analysis, methods: list[str]) -> list[str]:
-    def record(row: Standing) -> str | None:
-        versus = row["versus_control"]
-        return versus and f"{versus['wins']}/{versus['ties']}/{versus['losses']}"
-
-    def p_value(row: Standing) -> str | None:
-        versus = row["versus_control"]
-        return versus and f"${findings.p_text(versus['holm_p_value'])}$"
-
-    lines: dict[str, Callable[[Standing], str | None]] = {
-        "Mean": lambda row: f"${row['mean']:.3f}$",
-        "Mean rank": lambda row: f"${row['mean_rank']:.2f}$",
-        "Wins/ties/losses": record,
-        "Holm p-value": p_value,
-    }
-    rows = [analysis["ranking"].get(method) for method in methods]
+    """The figures of `findings.ranking_table`, with a column for each method."""
+    cells = {}
+    for method, rank, mean, _, *record, _, holm in findings.ranking_table(analysis, "")[1]:
+        cells[method] = f"${mean}$", f"${rank}$", holm and "/".join(record), holm and f"${holm}$"
     return [
-        _line(name, [(row and cell(row)) or "--" for row in rows]) for name, cell in lines.items()
+        _line(name, [(method in cells and cells[method][k]) or "--" for method in methods])
+        for k, name in enumerate(("Mean", "Mean rank", "Wins/ties/losses", "Holm p-value"))
     ]

@@ -4,25 +4,29 @@ import base64
 import io
 import warnings
 
-from skewsvm.report.page import templates
+from skewsvm.report.page import render
 from skewsvm.report.study import diagram, findings
+from skewsvm.report.words import grouped
 from skewsvm.results.study import Analysis, StudyResults
 
 
 def render_page(results: StudyResults) -> str:
     leading = results["analyses"][results["metric"]]
-    return (
-        templates()
-        .get_template("study.html")
-        .render(
-            **results,
-            leading=leading,
-            findings=findings,
-            caveats=findings.caveats(results),
-            protocol=findings.protocol(results),
-            diagram=leading["critical_difference"] and _diagram(leading),
-            method_notes=_method_notes(results),
-        )
+    notes = (
+        ((method, note), name)
+        for name, facts in results["sets"].items()
+        for method, cell in facts["methods"].items()
+        for note in cell["notes"]
+    )
+    return render(
+        "study.html",
+        **results,
+        leading=leading,
+        findings=findings,
+        caveats=findings.caveats(results),
+        protocol=findings.protocol(results),
+        diagram=leading["critical_difference"] and _diagram(leading),
+        method_notes=grouped(notes),
     )
 
 
@@ -37,13 +41,3 @@ def _diagram(analysis: Analysis) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(image, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
-
-
-def _method_notes(results: StudyResults) -> dict[tuple[str, str], list[str]]:
-    """Each method's note once, with the data sets that it is about."""
-    names: dict[tuple[str, str], list[str]] = {}
-    for name, facts in results["sets"].items():
-        for method, cell in facts["methods"].items():
-            for note in cell["notes"]:
-                names.setdefault((method, note), []).append(name)
-    return names
