@@ -10,21 +10,10 @@ import skewsvm
 
 LAYERS = [
     *("version", "errors", "core", "estimators", "metrics", "decision", "model_selection"),
-    *(
-        "tables",
-        "io",
-        "history",
-        "results",
-        "inspection",
-        "predictor",
-        "methods",
-        "evaluation",
-        "table_model",
-    ),
-    *("persistence", "export", "report", "comparison", "studies", "cli"),
+    *("tables", "io", "history", "results", "inspection", "predictor", "methods", "evaluation"),
+    *("table_model", "persistence", "export", "report", "comparison", "studies", "cli"),
 ]
 PACKAGE = Path(skewsvm.__file__).parent
-MAY_HAVE_CIRCLES = ("tables", "table_model")
 
 
 def imports(source):
@@ -89,8 +78,7 @@ def test_no_modules_import_each_other():
     sources = {}
     for path in PACKAGE.rglob("*.py"):
         parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
-        if parts[1] not in MAY_HAVE_CIRCLES:
-            sources[".".join(parts).removesuffix(".__init__")] = path.read_text("utf-8")
+        sources[".".join(parts).removesuffix(".__init__")] = path.read_text("utf-8")
     assert circle(sources) == []
 
 

@@ -46,6 +46,7 @@ def counted(count: int, noun: str) -> str:
 # The Python argument for each flag whose name differs by more than its dashes.
 _ARGUMENTS = {
     "category": "categories",
+    "drop-class": "drop_classes",
     "group": "groups",
     "jobs": "n_jobs",
     "number": "numbers",

@@ -161,8 +161,8 @@ def test_foreign_files_are_refused_and_run_nothing(path):
 
 
 def test_a_newer_format_says_to_upgrade(saved, path):
-    path.write_bytes(saved.read_bytes().replace(b"format=2", b"format=3"))
-    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+    path.write_bytes(saved.read_bytes().replace(b"format=3", b"format=4"))
+    with pytest.raises(InputError, match=r"format 4.*Upgrade"):
         load(path)
 
 

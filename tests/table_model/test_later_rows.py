@@ -98,6 +98,7 @@ FORMS = {
 
 @pytest.mark.parametrize("rows", [1, 5, len(X)])
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.filterwarnings("ignore:Column 'seen' has a time zone here")
 def test_every_form_gives_the_same_scores(form, rows, model, expected):
     assert model.score_samples(FORMS[form](X[:rows])) == pytest.approx(expected[:rows], abs=1e-4)
 

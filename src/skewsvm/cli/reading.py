@@ -71,6 +71,10 @@ class Roles:
     free_text: Annotated[
         list[str] | None, flag("free-text", "COL", "Use a column by its words. Can be repeated.")
     ] = None
+    drop_class: Annotated[
+        list[str] | None,
+        flag("drop-class", "LABEL", "Leave out the rows of a class. Can be repeated."),
+    ] = None
 
     def apply(self, table: "Table", by: str | None = None) -> "Dataset":
         from skewsvm.tables.dataset import make_dataset

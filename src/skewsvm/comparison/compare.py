@@ -33,6 +33,7 @@ def compare(
     numbers: ColumnNames = None,
     free_text: ColumnNames = None,
     drop: ColumnNames = None,
+    drop_classes: Any = None,
     threshold: str = "tuned",
     folds: int = 5,
     repeats: int = 1,
@@ -80,6 +81,8 @@ def compare(
         A column that `sample_weight` or `by` names is used here too, if this `X` has it.
     categories, numbers, free_text, drop : list of str or int, optional
         As in `TableEncoder`.
+    drop_classes : label or list of labels, optional
+        Classes whose rows are left out, such as one that has too few to be tested.
     threshold : {"tuned", "native"}, default="tuned"
         Place each threshold for the goal, or keep each method's own boundary.
     folds, inner_folds : int, default=5
@@ -141,6 +144,7 @@ def compare(
         scheduler=scheduler,
     )
     columns = {"categories": categories, "numbers": numbers, "free_text": free_text, "drop": drop}
+    columns["drop_classes"] = drop_classes
     per_row = {"groups": groups, "times": times, "sample_weight": sample_weight, "by": by}
     dataset = dataset_from_arrays(X, y, positive=pos_label, **per_row, **columns)
     outside = None if validation is None else outside_rows(validation, dataset)

@@ -133,7 +133,8 @@ class Problem:
         if self.dataset.times is not None:
             need += ", spread over time,"
         advice = (len(counts) > 2) * (
-            f" {option('positive', 'LABEL')} would merge all other classes. The target is "
+            f" {option('drop-class', repr(self.labels[rarest]))} would leave its rows out, and "
+            f"{option('positive', 'LABEL')} would set one class against all others. The target is "
             f"{self.dataset.target_name!r}.{other_target()}"
         )
         return TooFewRows(

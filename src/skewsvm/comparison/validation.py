@@ -124,4 +124,4 @@ def _check_columns(names: list[str], dataset: Dataset, source: str, *more: str) 
 def _check_labels(table: Table, roles: Roles, dataset: Dataset) -> None:
     if not table.frame.height:
         raise InputError(f"There are no rows in {table.name}.")
-    dataset.target.encode(counting_rows(table, roles)[0].frame[str(roles.target)])
+    dataset.target.encode(counting_rows(table, roles, dataset.target)[0].frame[str(roles.target)])

@@ -10,8 +10,8 @@ from skewsvm.export import dates
 from skewsvm.export.graph import Tensor, concatenate, stack
 from skewsvm.export.interpolation import interpolate, search_sorted
 from skewsvm.tables.encoder import TableEncoder
-from skewsvm.tables.encodings import FLAG, Crossing, Lookup, MissingFlags, Numbers
-from skewsvm.tables.factors import Bins, DatePart, Levels
+from skewsvm.tables.encodings import FLAG, Crossing, Lookup, MissingFlags, Numbers, Span
+from skewsvm.tables.factors import DAY, Bins, DatePart, Levels, Seconds
 from skewsvm.tables.legacy import OTHER_LEVEL, Preprocessor
 from skewsvm.tables.sparse_scaling import FARTHEST
 
@@ -68,6 +68,15 @@ def _crossing(encoding: Crossing, columns: Columns) -> Tensor:
     return key.position_in(encoding.keys.tolist()).look_up(table)  # -1 takes the zeros
 
 
+def _span(encoding: Span, columns: Columns) -> Tensor:
+    first, last = (apply(factor, columns) for factor in encoding.factors)
+    return _numbers(encoding.curve, {encoding.names[0]: (last - first) / float(DAY)})
+
+
+def _seconds(factor: Seconds, columns: Columns) -> Tensor:
+    return columns[factor.source].op("Floor")
+
+
 def _levels(factor: Levels, columns: Columns) -> Tensor:
     return columns[factor.source]
 
@@ -90,6 +99,8 @@ CONVERTERS: dict[type, Callable[[Any, Columns], Tensor]] = {
     MissingFlags: _missing_flags,
     Lookup: _lookup,
     Crossing: _crossing,
+    Span: _span,
+    Seconds: _seconds,
     Levels: _levels,
     Bins: _bins,
     DatePart: _date_part,

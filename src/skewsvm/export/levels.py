@@ -129,6 +129,12 @@ def _merged(keys: Tensor) -> Tensor:
 def _find(name: str, cells: Spellings, levels: LevelKeys) -> Tensor:
     known, unseen = KnownLevels(levels), len(levels)
     code_of = {level: code for code, level in enumerate(levels)}
+    missing = code_of.get(known.key(""), unseen)
+    if known.is_exact:
+        codes = strings.positions(cells.cells, {k[1:-1]: code for k, code in code_of.items() if k})
+        return cells.is_marker.where(
+            missing, (codes < 0).where(cells.is_missing.where(missing, unseen), codes)
+        )
     exact = {one_sigma(level): code for level, code in code_of.items() if level is not None}
     merged = {merged_key(level): code_of[level] for level in reversed(levels) if level}
     days = [day + "00:00:00" for day in merged if re.fullmatch(_DAY, day)]
@@ -137,7 +143,6 @@ def _find(name: str, cells: Spellings, levels: LevelKeys) -> Tensor:
     # Only a key that differs from its level's, or from the cell's own, can be found this way.
     others = {key: code for key, code in merged.items() if key not in exact or key[:1].isdigit()}
     codes = (codes < 0).where(strings.positions(cells.merged, others), codes)
-    missing = code_of.get(known.key(""), unseen)
     codes = cells.is_missing.where(missing, codes)
     for marker in sorted(MISSING):
         if known.key(marker) != known.key(""):  # a declared level, such as the region NA

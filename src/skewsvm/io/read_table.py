@@ -109,6 +109,8 @@ def _typed(cells: pl.Series, dataset: Dataset, decimal: str | None) -> Any:
     values = dataset.features[cells.name]
     if isinstance(values.dtype, pl.Enum):
         return pd.Categorical(values.to_numpy(), values.dtype.categories.to_list())
+    if values.dtype == pl.Categorical:
+        return pd.Categorical(values.to_numpy())
     if values.dtype != pl.String:
         return values.to_numpy()
     is_category = dataset.kinds[cells.name] is CATEGORY

@@ -77,6 +77,8 @@ _TABLE_PARTS = {
     "MissingFlags": "tables.encodings:MissingFlags",
     "Lookup": "tables.encodings:Lookup",
     "Crossing": "tables.encodings:Crossing",
+    "Span": "tables.encodings:Span",
+    "Seconds": "tables.factors:Seconds",
     "Words": "tables.encodings:Words",
     "Levels": "tables.factors:Levels",
     "Bins": "tables.factors:Bins",

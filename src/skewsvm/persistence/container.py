@@ -12,7 +12,7 @@ import safetensors.numpy
 from skewsvm.errors import InputError
 from skewsvm.persistence.atomic import atomic_writer
 
-FORMAT = 2
+FORMAT = 3
 _DOCUMENT = "document"
 _NO_CHECKSUM = "0" * 64
 _START = b'{"__metadata__":{"skewsvm":'

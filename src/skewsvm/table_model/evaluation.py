@@ -16,7 +16,8 @@ from skewsvm.predictor import Predictor, Scored
 from skewsvm.results.comparison import Account
 from skewsvm.table_model.predictions import score_file
 from skewsvm.tables.cells.text import quoted
-from skewsvm.tables.dataset import labelled_rows, read_weights
+from skewsvm.tables.dataset import labelled_rows, read_weights, without_classes
+from skewsvm.tables.labels import Target
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.table import Table, join_batches
 
@@ -73,7 +74,7 @@ def evaluate_scores(
     """`table` has a row for each score, and the columns that `roles` names."""
     if not table.frame.height:
         raise InputError(f"{table.name} has column names but no rows.")
-    counting, weights, notes = counting_rows(table, roles)
+    counting, weights, notes = counting_rows(table, roles, model.target)
     kept = np.isin(table.lines, counting.lines)
     actual = np.searchsorted(model.classes, model.target.encode(counting.frame[str(roles.target)]))
     order = np.argsort(model.classes == model.positive, kind="stable")
@@ -96,9 +97,13 @@ def evaluate_scores(
     )
 
 
-def counting_rows(table: Table, roles: Roles) -> tuple[Table, np.ndarray | None, list[str]]:
+def counting_rows(
+    table: Table, roles: Roles, target: Target
+) -> tuple[Table, np.ndarray | None, list[str]]:
     """The rows that have a label and a weight above 0, their weights, and notes on the others."""
     table, notes = labelled_rows(table, str(roles.target))
+    table, dropped = without_classes(table, str(roles.target), target.dropped)
+    notes += dropped
     if roles.weight is None:
         return table, None, notes
     weights = read_weights(table, roles.weight)

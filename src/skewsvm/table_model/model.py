@@ -21,9 +21,8 @@ from skewsvm.model_selection.tuner import Tuned
 from skewsvm.predictor import Predictor
 from skewsvm.table_model.plan import Grid, MethodPlan
 from skewsvm.table_model.training import train
-from skewsvm.tables.columns import Column
+from skewsvm.tables.columns import Change, Column
 from skewsvm.tables.dataset import Dataset, dataset_from_arrays
-from skewsvm.tables.drift import Change
 from skewsvm.tables.kinds import CATEGORY, FREE_TEXT, NUMBER
 from skewsvm.tables.labels import Target
 from skewsvm.tables.legacy import recall_profile
@@ -366,8 +365,8 @@ class TableModel(Classifier):
         pandas.DataFrame
             A row for each change, with its `column`, its `kind`, whether it is `serious`, and a
             `message`. The kinds are "gaps", "unseen", "range", "scale", "distribution",
-            "unreadable" and "decimal"; and, for the column "(table)", "flagged" (the share of
-            rows flagged), "empty", "totals" and "order".
+            "unreadable", "decimal" and "zone"; and, for the column "(table)", "flagged" (the share
+            of rows flagged), "empty", "totals" and "order".
 
         Examples
         --------

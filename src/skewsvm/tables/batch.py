@@ -18,8 +18,8 @@ from scipy import sparse
 from skewsvm.errors import InputError
 from skewsvm.tables.axes import column_labels, is_numbering
 from skewsvm.tables.cells.dates import seconds_of
-from skewsvm.tables.cells.text import is_nested, quoted
-from skewsvm.tables.frames import as_array, as_frame, as_matrix, is_records, record_columns
+from skewsvm.tables.cells.text import is_nested, quoted, without_zone
+from skewsvm.tables.frames import NESTED, as_array, as_frame, as_matrix, is_records, record_columns
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.table import Table
 
@@ -152,12 +152,12 @@ def factorize(cells: Cells, name: str) -> tuple[list[Any], np.ndarray | None]:
             raise _nested(name)
         if cells.dtype == pl.Duration:
             cells = pl.Series([None if span is None else str(span) for span in cells])
-        text = cells.cast(pl.String).fill_null("")
+        text = without_zone(cells).cast(pl.String).fill_null("")
         distinct = text.unique(maintain_order=True)
         return distinct.to_list(), text.cast(pl.Enum(distinct)).to_physical().to_numpy()
     if len(cells) <= FEW_ROWS:
         values = list(cells)
-        if any(isinstance(cell, list | dict | set | np.ndarray) for cell in values):
+        if any(isinstance(cell, NESTED) for cell in values):
             raise _nested(name)
         return values, None
     import pandas as pd  # slow to import, and a few rows never need it

@@ -1,6 +1,7 @@
-"""How a column was read: the record that models keep, and what goes with it in training."""
+"""What is said of a column: how it was read in training, and how later rows differ."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -22,6 +23,7 @@ class Column:
     action: str
     summary: str = ""  # its range, or its first few levels
     date_format: str = ""  # what `read_date` needs to read later rows alike
+    zoned: bool | None = None  # whether its times had a zone; None if that is not known
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,12 @@ class Reading:
 def left_out(values: pl.Series, kind: str, reason: str) -> Reading:
     column = Column(values.name, kind, values.null_count(), f"left out: {reason}")
     return Reading(column, notes=(f"Column {quoted(values.name)} was left out: {reason}.",))
+
+
+class Change(NamedTuple):
+    """`column` is "(table)" for what concerns no single column."""
+
+    column: str
+    kind: str
+    serious: bool
+    message: str

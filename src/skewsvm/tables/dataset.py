@@ -1,6 +1,7 @@
 """A table with its roles settled: features, labels, and perhaps groups and times."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,12 +16,12 @@ from skewsvm.model_selection.splits import class_codes
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.cells.dates import parse_times
 from skewsvm.tables.cells.numbers import parse_numbers
-from skewsvm.tables.cells.text import distinct_names, other_spellings, quoted, value_keys
+from skewsvm.tables.cells.text import distinct_names, listed, other_spellings, quoted, value_keys
 from skewsvm.tables.columns import Column
 from skewsvm.tables.frames import Features, as_series
 from skewsvm.tables.kinds import NUMBER, kind_of
 from skewsvm.tables.kinds.base import Kind
-from skewsvm.tables.labels import Target, find_target
+from skewsvm.tables.labels import Target, find_target, positions_of
 from skewsvm.tables.options import Origin
 from skewsvm.tables.reading import (
     ColumnNames,
@@ -116,6 +117,7 @@ def make_dataset(
     by: str | int | None = None,
     drop: ColumnNames = None,
     free_text: ColumnNames = None,
+    drop_class: Sequence[Any] = (),
 ) -> Dataset:
     """Give a file's columns their roles."""
     roles = _roles(table, {"target": target, "group": group, "time": time, "weight": weight}, drop)
@@ -124,7 +126,7 @@ def make_dataset(
     kinds = asked_kinds(table, table.options.number, table.options.text, free_text)
     roles = dict.fromkeys(table.aside - kinds.keys(), "aside") | roles
     subgroups = None if by is None else table.plain(table.find_column(by, option_name("by")))
-    return _build(table, roles, kinds, positive, subgroups, typed=False)
+    return _build(table, roles, kinds, positive, subgroups, drop_class, typed=False)
 
 
 def dataset_from_arrays(
@@ -140,6 +142,7 @@ def dataset_from_arrays(
     numbers: ColumnNames = None,
     free_text: ColumnNames = None,
     drop: ColumnNames = None,
+    drop_classes: Any = None,
 ) -> Dataset:
     """The same for an array, a frame or a sparse matrix.
 
@@ -165,7 +168,8 @@ def dataset_from_arrays(
         by = table.plain(table.find_column(by, option_name("by")))
     subgroups = None if by is None else _per_row(by, "subgroup", rows)
     origin = Origin(tuple(frame.columns), table.named)
-    return _build(table, roles, kinds, positive, subgroups, typed=True, origin=origin)
+    dropped = () if drop_classes is None else np.ravel(drop_classes).tolist()
+    return _build(table, roles, kinds, positive, subgroups, dropped, typed=True, origin=origin)
 
 
 def _per_row(values: Any, role: str, rows: int) -> pl.Series:
@@ -209,12 +213,24 @@ def labelled_rows(table: Table, name: str) -> tuple[Table, list[str]]:
     return table.take(present), notes
 
 
+def without_classes(table: Table, name: str, labels: Sequence[Any]) -> tuple[Table, list[str]]:
+    """The rows whose label in column `name` is none of these, and a note if any has one."""
+    cells = table.frame[name].cast(pl.String)
+    classes = cells.unique().sort().to_list()
+    found = [classes[j] for j in positions_of(labels, classes) if j is not None]
+    keys = value_keys(table.frame[name])
+    gone = keys.is_in(keys.filter(cells.is_in(found)).unique().to_list()).to_numpy()
+    note = f"Left out {counted(int(gone.sum()), 'row')} of the class {listed(found)}, as asked."
+    return table.take(~gone), [note] * bool(found)
+
+
 def _build(
     table: Table,
     roles: dict[str, str],
     kinds: dict[str, Kind],
     positive: Any,
     by: pl.Series | None,
+    dropped: Sequence[Any],
     typed: bool,
     origin: Origin | None = None,
 ) -> Dataset:
@@ -226,6 +242,11 @@ def _build(
     if totals and typed:
         warnings.warn(totals[0], SkewSVMWarning, stacklevel=4)
     unlabelled -= table.frame.height
+    for label in dropped:
+        table, left = without_classes(table, column_of["target"], [label])
+        if not left:
+            raise InputError(f"{option('drop-class', quoted(label))} is not in the target.")
+        notes += left
     weights = None
     if "weight" in column_of:
         weights = read_weights(table, column_of["weight"])
@@ -245,6 +266,14 @@ def _build(
     target, target_notes = find_target(values, positive, typed=typed)
     if spellings := other_spellings(values.cast(pl.String), value_keys(values)):
         notes.append(f"In the target, {spellings}")
+    times = parse_times(table, column_of["time"]) if "time" in column_of else None
+    if times is not None and times.min() == times.max():
+        notes.append(
+            f"The time column {quoted(column_of['time'])} is the same in every row, so no row is "
+            "later than another and nothing can be tested on later rows."
+        )
+        if typed:
+            warnings.warn(notes[-1], SkewSVMWarning, stacklevel=4)
     readings = read_columns(table, kinds, roles)
     notes += (note for reading in readings for note in reading.notes)
     features = [reading.values for reading in readings if reading.values is not None]
@@ -257,11 +286,11 @@ def _build(
         features=pl.DataFrame(features),
         labels=target.encode(values),
         groups=_read_groups(table, column_of["group"]) if "group" in column_of else None,
-        times=parse_times(table, column_of["time"]) if "time" in column_of else None,
+        times=times,
         weights=weights,
         by=None if by is None else by.gather(rows),
         rows=rows,
-        target=target,
+        target=replace(target, dropped=tuple(map(str, dropped))),
         origin=origin or table.origin(),
         columns=tuple(columns),
         notes=(*table.notes, *target_notes, *few_notes(notes)),

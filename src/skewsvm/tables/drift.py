@@ -14,6 +14,7 @@ from scipy.special import exprel, xlogy
 from skewsvm.errors import counted
 from skewsvm.tables.cells.numbers import ask_for_decimal
 from skewsvm.tables.cells.text import listed, quoted
+from skewsvm.tables.columns import Change
 from skewsvm.tables.profile import LevelProfile, Profile
 from skewsvm.tables.tally import NumberTally, Tally
 from skewsvm.tables.totals import has_caption, sums_up
@@ -29,15 +30,6 @@ _SHIFT, _SERIOUS_SHIFT = 0.1, 0.25
 _OTHER_SCALE = 1.8
 _ROWS_FOR_SHAPE = 10
 _FLAGGED_RATIO, _SERIOUS_FLAGGED_RATIO = 1.5, 2.0
-
-
-class Change(NamedTuple):
-    """`column` is "(table)" for what concerns no single column."""
-
-    column: str
-    kind: str
-    serious: bool
-    message: str
 
 
 class Checked(NamedTuple):

@@ -17,7 +17,7 @@ import numpy as np
 from skewsvm.core.forms import Record, require, require_floats
 from skewsvm.core.interpolation import interpolate_columns, stacked
 from skewsvm.errors import counted
-from skewsvm.tables.factors import Factor
+from skewsvm.tables.factors import DAY, Factor, Seconds
 from skewsvm.tables.parsed import Coded, Columns
 from skewsvm.tables.words import terms_of
 
@@ -168,6 +168,32 @@ class Crossing(Record):
 
 
 @dataclass(frozen=True, eq=False)
+class Span:
+    """The days from the first date to the second, through a number's curve."""
+
+    factors: tuple[Seconds, ...]
+    curve: Numbers
+
+    use = "the days between it and other dates"
+
+    def __post_init__(self) -> None:
+        require(len(self.factors) == 2 and len(self.names) == 1, "a span needs two dates")
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(factor.source for factor in self.factors)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.curve.names
+
+    def apply(self, columns: Columns) -> np.ndarray:
+        first, last = (factor.codes(columns) for factor in self.factors)
+        days = np.where(np.maximum(first, last) < Seconds.size, (last - first) / DAY, np.nan)
+        return self.curve.apply({self.names[0]: days})
+
+
+@dataclass(frozen=True, eq=False)
 class Words(Record):
     """A text's score, passed through `bounded`.
 
@@ -219,4 +245,4 @@ def bounded(effects: np.ndarray) -> np.ndarray:
     return LARGEST_EFFECT * np.tanh(effects / LARGEST_EFFECT)
 
 
-Encoding: TypeAlias = Numbers | MissingFlags | Lookup | Crossing | Words
+Encoding: TypeAlias = Numbers | MissingFlags | Lookup | Crossing | Span | Words

@@ -124,6 +124,18 @@ class DatePart:
         return days - months.astype("M8[D]").view(np.int64)
 
 
+@dataclass(frozen=True, eq=False)
+class Seconds:
+    """A date's whole seconds since 1970. A missing one gets `size`, which no date reaches."""
+
+    source: str
+
+    size = 2**50
+
+    def codes(self, columns: Columns) -> np.ndarray:
+        return np.floor(np.nan_to_num(columns[self.source], nan=self.size)).astype(np.int64)
+
+
 Factor: TypeAlias = Levels | Bins | DatePart
 
 

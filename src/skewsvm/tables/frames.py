@@ -14,10 +14,11 @@ from scipy import sparse
 from skewsvm.errors import InputError
 from skewsvm.tables import limits
 from skewsvm.tables.axes import check_indexes, column_names
-from skewsvm.tables.cells.text import blank_missing, distinct_names, trim
+from skewsvm.tables.cells.text import blank_missing, distinct_names, trim, zone_of
 
 Features: TypeAlias = pl.DataFrame | sparse.csr_matrix
 
+NESTED = list, dict, set, np.ndarray
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 
 
@@ -123,11 +124,11 @@ def _from_arrow(X: Any) -> pl.DataFrame:
 
 
 def plain_types(frame: pl.DataFrame) -> pl.DataFrame:
-    """Times in UTC without a zone, periods as their starts, and other extensions as stored."""
+    """Times that have a zone in UTC, periods as their starts, and other extensions as stored."""
     changed = []
     for name, kind in frame.schema.items():
         if isinstance(kind, pl.Datetime) and kind.time_zone is not None:
-            changed.append(frame[name].to_physical().cast(pl.Datetime(kind.time_unit)))
+            changed.append(frame[name].to_physical().cast(pl.Datetime(kind.time_unit, "UTC")))
         elif hasattr(kind, "ext_name"):
             changed.append(_from_extension(frame[name], kind).alias(name))
     return frame.with_columns(changed) if changed else frame
@@ -147,7 +148,7 @@ def _from_extension(values: pl.Series, kind: Any) -> pl.Series:
 def as_array(values: Any) -> np.ndarray:
     """One column from any container. Times with a zone become UTC, and periods their starts."""
     kind = getattr(values, "dtype", None)
-    if getattr(kind, "tz", None) is not None:
+    if zone_of(values):
         values = getattr(values, "dt", values).tz_convert(None)
     elif getattr(kind, "freq", None) is not None:
         values = getattr(values, "dt", values).to_timestamp()
@@ -165,7 +166,8 @@ def as_series(values: Any) -> pl.Series:
         return plain_types(values.to_frame()).to_series()
     array = as_array(values)
     if array.dtype.kind in "Mm":
-        return pl.Series(array.astype(f"{array.dtype.kind}8[us]"))
+        times = pl.Series(array.astype(f"{array.dtype.kind}8[us]"))
+        return times.dt.replace_time_zone("UTC") if zone_of(values) else times
     if array.dtype.kind in "biuf":
         return pl.Series(array, nan_to_null=True)
     return _from_objects(array)
@@ -180,6 +182,8 @@ def _from_objects(array: np.ndarray) -> pl.Series:
     inferred = pd.api.types.infer_dtype(array[~missing])
     if inferred == "timedelta":
         return as_series(pd.to_timedelta(items))
+    if inferred.startswith("mixed") and any(isinstance(item, NESTED) for item in items):
+        return pl.Series(values=items, dtype=pl.Object)
     kind = kinds.get(inferred, str)
     return pl.Series(values=[None if item is None else kind(item) for item in items])
 

@@ -1,5 +1,6 @@
 """The classes of a target column, and which of them is positive."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,13 +18,14 @@ class Target:
     """What a model must remember to read a later file's labels as it read the first's.
 
     `classes` are the values found in training. When one class of many is set against the
-    others, `rest` is the label that they all get.
+    others, `rest` is the label that they all get. Rows of the classes in `dropped` are left out.
     """
 
     name: str
     classes: tuple[Any, ...]
     positive: Any = None
     rest: str | None = None
+    dropped: tuple[str, ...] = ()
 
     @classmethod
     def unnamed(cls, classes: tuple[Any, ...], rare: Any) -> "Target":
@@ -36,7 +38,7 @@ class Target:
         known = pl.Series([value_key(label, declared=True) for label in self.classes])
         text = values.cast(pl.String)
         spellings = text.unique()
-        found = pl.Series(self._positions(spellings.to_list()), dtype=pl.Int64)
+        found = pl.Series(positions_of(spellings, self.classes), dtype=pl.Int64)
         positions = text.replace_strict(spellings, found)
         # With one class against the rest, a class not seen before is simply one more of the rest.
         unknown = positions.is_null()
@@ -48,17 +50,19 @@ class Target:
             )
         if self.rest is None:
             return np.array(self.classes)[positions.to_numpy()]
-        is_positive = keys == value_key(self.positive, declared=True)
+        (position,) = positions_of([self.positive], self.classes)
+        # An older model with very many classes may not list its positive one.
+        is_positive = (
+            keys == value_key(self.positive) if position is None else positions.eq_missing(position)
+        )
         return np.where(is_positive.to_numpy(), self.positive, self.rest)
 
-    def _positions(self, spellings: list[str]) -> list[int | None]:
-        """The closer match comes first: an older model may have both the classes 1 and 01."""
-        close = {spelling_key(cell_text(label)): j for j, label in enumerate(self.classes)}
-        loose = {value_key(label, declared=True): j for j, label in enumerate(self.classes)}
-        return [
-            close.get(spelling_key(cell_text(text)), loose.get(value_key(text, declared=True)))
-            for text in spellings
-        ]
+
+def positions_of(spellings: Iterable[Any], classes: Sequence[Any]) -> list[int | None]:
+    """The closest match comes first, since there may be both the classes 1 and 01, or a and A."""
+    ways = cell_text, lambda v: spelling_key(cell_text(v)), lambda v: value_key(v, declared=True)
+    known = [(key, {key(label): j for j, label in enumerate(classes)}) for key in ways]
+    return [next((at[key(s)] for key, at in known if key(s) in at), None) for s in spellings]
 
 
 def _look_misspelled(unknown: pl.Series, known: pl.Series) -> bool:
@@ -82,18 +86,18 @@ def find_target(values: pl.Series, positive: Any, *, typed: bool) -> tuple[Targe
     if positive is None:
         # Of two equal classes, the one that appears later: spelling must not decide.
         return Target(name, classes, classes[int(counts[1] <= counts[0])]), []
-    key = value_key(positive, declared=True)
-    if key is None or key not in keys:
+    if (position := positions_of([positive], classes)[0]) is None:
         raise InputError(
             f"{option('positive', quoted(positive))} is not in the target {quoted(name)}, which "
             f"holds {listed(classes, 20)}."
         )
-    chosen = classes[keys.index(key)]
+    chosen = classes[position]
     if len(classes) == 2:
         return Target(name, classes, chosen), []
     rest = f"not {chosen}"
     note = f"The {len(classes) - 1} classes other than {quoted(chosen)} count as {quoted(rest)}."
-    return Target(name, classes[: 10 * limits.MAX_CLASSES], str(chosen), rest), [note]
+    kept = dict.fromkeys([*classes[: 10 * limits.MAX_CLASSES], chosen])
+    return Target(name, tuple(kept), str(chosen), rest), [note]
 
 
 def _count_classes(values: pl.Series, typed: bool) -> tuple[tuple[Any, ...], list[str], list[int]]:

@@ -8,7 +8,8 @@ from scipy import sparse
 from skewsvm.errors import InputError, counted
 from skewsvm.tables.batch import Batch, Cells, are_names
 from skewsvm.tables.cells.text import distinct_names, listed, match_names, positional_name
-from skewsvm.tables.drift import WHOLE_TABLE, Change
+from skewsvm.tables.columns import Change
+from skewsvm.tables.drift import WHOLE_TABLE
 from skewsvm.tables.options import Origin
 from skewsvm.tables.table import Table
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from skewsvm.tables.batch import Cells, factorize
 from skewsvm.tables.cells.numbers import read_numeral
 from skewsvm.tables.cells.spelling import cell_text, spelling_key
-from skewsvm.tables.columns import Column
+from skewsvm.tables.columns import Change, Column
 from skewsvm.tables.words import term_matrix
 
 
@@ -136,6 +136,7 @@ class Parsed:
     guesses: dict[Guess, tuple[str, Oddity]] = field(default_factory=dict)  # with their columns
     marks: set[str] = field(default_factory=set)  # the decimal marks that other cells prove
     spellings: dict[str, tuple[list[str | None], list[str]]] = field(default_factory=dict)
+    doubts: list[Change] = field(default_factory=list)
 
     def spelling(self, name: str, key: str) -> str:
         """A category's level as these rows write it."""

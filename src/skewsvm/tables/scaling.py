@@ -1,5 +1,7 @@
 """Scales for number columns that a sentinel or a heavy tail cannot flatten."""
 
+from typing import Any
+
 import numpy as np
 
 _INTERVALS = 32
@@ -8,6 +10,7 @@ _FURTHEST = 4.0  # interquartile ranges past a fence
 _RANK_SHARE = 0.5
 _WIDEST = 10.0  # the output's range; variance 1 would put a rare flag's rows far from all others
 _FLATTENED = 3.0
+_ROUNDINGS = 8
 _SMALLEST, _LARGEST = 1e-305, 1e305  # sizes between which a curve's spans and slopes stay finite
 
 
@@ -41,8 +44,17 @@ def flattening_cells(values: np.ndarray) -> np.ndarray:
     return rows if flattened else rows[:0]
 
 
+def within_rounding(low: Any, high: Any, precision: type = np.float64) -> Any:
+    """Whether two values differ by no more than arithmetic leaves. Whole numbers are exact."""
+    noise = _ROUNDINGS * np.finfo(precision).eps * np.abs(low)
+    return (low == high) | ((high / 2 - low / 2 <= noise / 2) & ((low % 1 != 0) | (high % 1 != 0)))
+
+
 def value_shares(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """A column's sorted distinct values, and each one's share of the rows that have a value."""
+    """A column's sorted distinct values, and each one's share of the rows that have a value.
+
+    Values within rounding of each other are one, or their ranks would turn noise into a feature.
+    """
     present = ~np.isnan(values)
     if not present.any():
         return np.zeros(1), np.ones(1)
@@ -52,7 +64,8 @@ def value_shares(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndar
     else:
         distinct, positions = np.unique(values[present], return_inverse=True)
         totals = np.bincount(positions, weight[present])
-    return distinct, totals / totals.sum()
+    firsts = np.flatnonzero(np.append(True, ~within_rounding(distinct[:-1], distinct[1:])))
+    return distinct[firsts], np.add.reduceat(totals, firsts) / totals.sum()
 
 
 def quantile_positions(shares: np.ndarray, intervals: int) -> np.ndarray:

@@ -14,8 +14,8 @@ from skewsvm.errors import InputError, SkewSVMWarning, option
 from skewsvm.tables.batch import Batch, batch_of, batch_of_table
 from skewsvm.tables.cells.spelling import KnownLevels
 from skewsvm.tables.cells.text import listed, positional_name, quoted
-from skewsvm.tables.columns import Column
-from skewsvm.tables.drift import DRIFT, Change, find_changes
+from skewsvm.tables.columns import Change, Column
+from skewsvm.tables.drift import DRIFT, find_changes
 from skewsvm.tables.kinds import kind_of
 from skewsvm.tables.kinds.base import Kind, Known
 from skewsvm.tables.matching import ColumnMatcher, guess_first_index, match_sparse
@@ -223,8 +223,8 @@ class LaterTable:
 
     def _take(self, batch: Batch) -> dict[str, Values]:
         schema = self._schema
-        self._doubts.update(dict.fromkeys(schema.matcher.doubts(batch)))
         parsed = schema.parse_batch(batch)
+        self._doubts.update(dict.fromkeys([*schema.matcher.doubts(batch), *parsed.doubts]))
         if batch.table is not None or batch.height != 1 or not schema.is_ordinary_row(parsed):
             self._tally = self._tally or Tally(schema.profile)
             self._tally.add(batch, parsed)

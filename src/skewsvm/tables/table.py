@@ -9,7 +9,7 @@ from scipy import sparse
 
 from skewsvm.errors import InputError
 from skewsvm.tables.cells.spelling import MISSING
-from skewsvm.tables.cells.text import is_nested, listed, match_name, quoted
+from skewsvm.tables.cells.text import is_nested, listed, match_name, quoted, without_zone
 from skewsvm.tables.options import Origin, ReadOptions
 
 
@@ -43,7 +43,7 @@ class Table:
         return self.frame[name]
 
     def as_written(self, name: str) -> pl.Series:
-        values = self.plain(name)
+        values = without_zone(self.plain(name))
         values = values if self.written is None else self.written[name]
         return values.replace("", None) if values.dtype == pl.String else values
 

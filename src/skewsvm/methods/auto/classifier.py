@@ -42,6 +42,7 @@ from skewsvm.tables.kinds import NUMBER, find_kind
 from skewsvm.tables.labels import Target
 from skewsvm.tables.parsed import ParsedTable
 from skewsvm.tables.reading import parse_training_rows
+from skewsvm.tables.scaling import within_rounding
 from skewsvm.tables.schema import Schema, make_profile, origin_of
 
 if TYPE_CHECKING:
@@ -189,8 +190,11 @@ class AutoSVC(Seeded, Method, SelfTuning):
             self.feature_names_in_ = np.array([c.name for c in table.choices], dtype=object)
         # Complete numbers need no encoder, since the members scale them.
         is_plain = all(find_kind(c.kind) is NUMBER and not c.missing for c in table.choices)
-        rows = np.column_stack(list(table.columns.values())) if is_plain else table
-        return replace(data, X=rows), table, notes
+        if is_plain:
+            rows = np.column_stack(list(table.columns.values()))
+            low, high = rows.min(axis=0), rows.max(axis=0)
+            is_plain = not (within_rounding(low, high) & (low < high)).any()
+        return replace(data, X=rows if is_plain else table), table, notes
 
     def _fit_folds(
         self,

@@ -21,6 +21,7 @@ PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 _EXPONENT = re.compile(r"-?[0-9]\.[0-9]+e[-+][0-9]+")
 _WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2}|\.0+)?")
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)t?(\d\d:\d\d:\d\d)(?:\.0+)?")
+_CODE = re.compile(r"\S*\d\S*")
 _TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -69,12 +70,23 @@ def value_key(value: Any, declared: bool = False) -> str | None:
     """The key of a label, level or group; None if it is missing.
 
     A `declared` level counts even if it reads like a marker for missing, as the region NA does.
-    Its key is in quotes, which no other key keeps.
+    It gets its `exact_key`.
     """
     text = cell_text(value)
     if text in MISSING:
-        return f"'{text}'" if declared and text else None
+        return exact_key(text) if declared and text else None
     return merged_key(spelling_key(text))
+
+
+def exact_key(text: str) -> str:
+    """For a level that is kept as it is written. It is in quotes, which no other key keeps."""
+    return f"'{text}'"
+
+
+def differ_by_slip(spellings: Iterable[str]) -> bool:
+    """Whether texts of one key are plainly one value: Paris and PARIS, but not aBc and AbC."""
+    odd = {t for t in spellings if t not in (t.lower(), t.upper(), t.title(), t.capitalize())}
+    return len({"".join(t.split()) for t in odd}) < 2 and not any(map(_CODE.fullmatch, odd))
 
 
 class KnownLevels:
@@ -85,6 +97,9 @@ class KnownLevels:
 
     def __init__(self, levels: Iterable[str | None]) -> None:
         self.levels = dict.fromkeys(levels)
+        self.is_exact = not MISSING.issuperset(
+            k[1:-1] for k in self.levels if k and k[0] == k[-1] == "'"
+        )
         self._merged = {merged_key(level): level for level in reversed(self.levels) if level}
         # pandas reads the word None as missing, and Python writes missing as that word.
         self._missing = "none" if "none" in self.levels and None not in self.levels else None
@@ -94,8 +109,8 @@ class KnownLevels:
         if text in MISSING:
             declared = value_key(text, declared=True)
             return declared if declared and declared in self.levels else self._missing
-        key = spelling_key(text)
-        if key in self.levels:
+        key = exact_key(text) if self.is_exact else spelling_key(text)
+        if self.is_exact or key in self.levels:
             return key
         key = merged_key(key)
         return None if key == "none" else self._merged.get(key, key)

@@ -3,10 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import polars as pl
 
-from skewsvm.tables.cells.spelling import MISSING, PADDING, value_key
+from skewsvm.tables.cells.spelling import (
+    MISSING,
+    PADDING,
+    cell_text,
+    differ_by_slip,
+    exact_key,
+    value_key,
+)
 
 
 def trim(cells: pl.Series) -> pl.Series:
@@ -39,18 +47,40 @@ def is_nested(values: pl.Series) -> bool:
     return values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object)
 
 
+def zone_of(values: Any) -> Any:
+    """The time zone of a pandas or Polars column, if it has one."""
+    dtype = getattr(values, "dtype", None)
+    return getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
+
+
+def without_zone(values: pl.Series) -> pl.Series:
+    """Times as levels and in output are written in UTC, with no offset."""
+    return values.dt.replace_time_zone(None) if zone_of(values) else values
+
+
 def as_text(values: pl.Series) -> pl.Series:
     """Any column as trimmed strings, with null for missing."""
     return blank_missing(trim(values.cast(pl.String)))
 
 
 def value_keys(values: pl.Series) -> pl.Series:
-    """The `value_key` of each cell. The levels of an Enum are declared ones."""
-    text = values.cast(pl.String)
+    """The `value_key` of each cell, unless that would merge values that may truly differ.
+
+    Then all get their `exact_key`. The levels of an Enum or a Categorical are declared to differ.
+    """
+    text = without_zone(values).cast(pl.String)
     distinct = text.drop_nulls().unique()
-    declared = values.dtype == pl.Enum
-    keys = pl.Series([value_key(cell, declared) for cell in distinct.to_list()], dtype=pl.String)
-    return text.replace(distinct, keys)
+    cells = distinct.to_list()
+    keys = [value_key(cell, declared=values.dtype == pl.Enum) for cell in cells]
+    if len(set(keys)) < len(keys):
+        spellings: dict[str | None, set[str]] = {}
+        for key, cell in zip(keys, cells, strict=True):
+            spellings.setdefault(key, set()).add(cell_text(cell))
+        merged = [alike for key, alike in spellings.items() if key and len(alike) > 1]
+        is_declared = values.dtype in (pl.Enum, pl.Categorical)
+        if merged and (is_declared or not all(map(differ_by_slip, merged))):
+            keys = [key and exact_key(cell_text(c)) for key, c in zip(keys, cells, strict=True)]
+    return text.replace(distinct, pl.Series(keys, dtype=pl.String))
 
 
 def stems(keys: pl.Series) -> pl.Series:

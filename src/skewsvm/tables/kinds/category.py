@@ -7,7 +7,14 @@ import polars as pl
 
 from skewsvm.errors import counted, option
 from skewsvm.tables.batch import Batch, Cells
-from skewsvm.tables.cells.text import listed, other_spellings, punctuation_twins, quoted, value_keys
+from skewsvm.tables.cells.text import (
+    listed,
+    other_spellings,
+    punctuation_twins,
+    quoted,
+    value_keys,
+    without_zone,
+)
 from skewsvm.tables.columns import Column, Reading, left_out
 from skewsvm.tables.effects import count_effects, level_effects
 from skewsvm.tables.encodings import FLAG, Lookup
@@ -88,7 +95,14 @@ def is_declared(values: pl.Series) -> bool:
 def read_levels(
     table: Table, values: pl.Series, forced: bool, notes: tuple[str, ...] = ()
 ) -> Reading:
-    text, keys = values.cast(pl.String), value_keys(values)
+    text = without_zone(values).cast(pl.String)
+    if (
+        forced
+        and values.dtype == pl.String
+        and text.str.to_lowercase().n_unique() < text.n_unique()
+    ):
+        values = text.cast(pl.Categorical)  # which keeps levels that differ in case apart
+    keys = value_keys(values)
     name, missing, levels = values.name, keys.null_count(), keys.drop_nulls().n_unique()
     if not forced and levels + bool(missing) < 2:
         return left_out(text, "constant", "it has one value only")
@@ -96,14 +110,15 @@ def read_levels(
         keeps = f"{option('category')} or {option('free-text')} keeps it"
         return left_out(text, "identifier", f"nearly every row has its own value; {keeps}")
     if spellings := other_spellings(text, keys):
-        notes += (f"In column {quoted(name)}, {spellings}",)
+        apart = f" {option('category')} keeps upper and lower case apart." * (not forced)
+        notes += (f"In column {quoted(name)}, {spellings}{apart}",)
     if twins := punctuation_twins(text, keys):
         notes += (f"In column {quoted(name)}, {listed(twins)} count as different levels.",)
     how = "flags for" if levels + bool(missing) <= MOST_FLAGGED_LEVELS else "the class rates of"
     action = f"{how} its {counted(levels, 'level')}" + " and missing" * bool(missing)
     summary = listed(text.filter(keys.is_first_distinct() & keys.is_not_null()).head(3))
     column = Column(name, "text", missing, action, summary + ", ..." * (levels > 3))
-    return Reading(column, values if values.dtype == pl.Enum else text, notes)
+    return Reading(column, values if values.dtype in (pl.Enum, pl.Categorical) else text, notes)
 
 
 def nearly_all_differ(distinct: int, cells: int) -> bool:

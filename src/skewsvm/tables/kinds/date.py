@@ -1,8 +1,9 @@
 """Columns of dates."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from itertools import combinations, pairwise
 from math import nan
 from typing import Any
 
@@ -20,11 +21,11 @@ from skewsvm.tables.cells.dates import (
 )
 from skewsvm.tables.cells.numbers import NO_NUMBER
 from skewsvm.tables.cells.spelling import MISSING, cell_text
-from skewsvm.tables.cells.text import quoted
-from skewsvm.tables.columns import Column, Reading, left_out
+from skewsvm.tables.cells.text import quoted, zone_of
+from skewsvm.tables.columns import Change, Column, Reading, left_out
 from skewsvm.tables.effects import level_effects
-from skewsvm.tables.encodings import Lookup, MissingFlags
-from skewsvm.tables.factors import DATE_PARTS, DAY, DatePart
+from skewsvm.tables.encodings import Lookup, MissingFlags, Numbers, Span
+from skewsvm.tables.factors import DATE_PARTS, DAY, DatePart, Seconds
 from skewsvm.tables.fitting import Block, Fitting
 from skewsvm.tables.kinds.base import (
     AVERAGED_ROWS,
@@ -36,10 +37,14 @@ from skewsvm.tables.kinds.base import (
     Trace,
 )
 from skewsvm.tables.parsed import Markers, Parsed
+from skewsvm.tables.scaling import fit_curve, value_shares
 from skewsvm.tables.table import Table
 
 # A spreadsheet's number for a day from 1927 to 2091, which shows when a cell loses its format.
 _SERIAL, _SERIAL_1970 = re.compile(r"[1-6]\d{4}(\.\d+)?"), 25_569
+_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)\s*$")
+_ZONE_SAMPLE = 20
+_MOST_SPANNED = 4  # With more date columns, only neighbours in time get a span.
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _PART_NAMES: dict[str, Callable[[int], str]] = {
@@ -51,7 +56,10 @@ _PART_NAMES: dict[str, Callable[[int], str]] = {
 
 
 class Date(Kind):
-    """Dates and times, as seconds since 1970. Their hour, weekday, day and month are encoded."""
+    """Dates and times, as seconds since 1970.
+
+    Their hour, weekday, day and month are encoded, and the span from one column to another.
+    """
 
     name = "date"
     remedy = ("If it is a date, give its form as", "date-format")
@@ -78,25 +86,45 @@ class Date(Kind):
         summary = " to ".join(
             pl.concat([dates.bottom_k(1), dates.top_k(1)]).dt.to_string("%Y-%m-%d")
         )
+        zoned = _is_zoned(values, values.drop_nulls().head(_ZONE_SAMPLE).to_list())
         action = "its hour, weekday, day and month, where they vary"
-        column = Column(name, self.name, dates.null_count(), action, summary, date_format)
+        column = Column(name, self.name, dates.null_count(), action, summary, date_format, zoned)
         return Reading(column, dates, tuple(notes))
 
     def parse_later(
         self, batch: Batch, cells: Mapping[str, Cells], known: Known, parsed: Parsed
     ) -> None:
         for name, column in cells.items():
+            trained, values = known.columns[name], list[Any]()
             if _is_typed(column) and (floats := as_floats(column)) is not None:
                 parsed.columns[name] = floats
-                continue
-            date_format = batch.options.date_format or known.columns[name].date_format
-            values, codes = factorize(column, name)
-            seconds = [_read_cell(value, date_format, parsed.markers) for value in values]
-            parsed.note_strays(name, values, codes, seconds)
-            parsed.columns[name] = np.array(seconds, float)[... if codes is None else codes]
+            else:
+                date_format = batch.options.date_format or trained.date_format
+                values, codes = factorize(column, name)
+                seconds = [_read_cell(value, date_format, parsed.markers) for value in values]
+                parsed.note_strays(name, values, codes, seconds)
+                parsed.columns[name] = np.array(seconds, float)[... if codes is None else codes]
+            is_other = trained.zoned not in (None, _is_zoned(column, values[:_ZONE_SAMPLE]))
+            if is_other and not np.isnan(parsed.columns[name]).all():
+                parsed.doubts.append(_zone_change(trained))
 
     def encoded_cells(self, fitting: Fitting, name: str) -> int:
         return fitting.rows * len(DATE_PARTS) * (len(fitting.outcomes) or 2)
+
+    def encode_together(self, fitting: Fitting, names: Sequence[str]) -> list[Block]:
+        """The days from one date to another, as a number."""
+        dated = [name for name in names if not np.isnan(fitting.columns[name]).all()]
+        dated.sort(key=lambda name: np.nanmedian(fitting.columns[name]))
+        blocks = []
+        for first, last in (
+            combinations(dated, 2) if len(dated) <= _MOST_SPANNED else pairwise(dated)
+        ):
+            days = (fitting.columns[last] - fitting.columns[first]) / DAY
+            distinct, shares = value_shares(days, fitting.weight)
+            if len(distinct) > 1:
+                curve = Numbers.of([f"days from {first} to {last}"], [fit_curve(distinct, shares)])
+                blocks.append(Block(Span((Seconds(first), Seconds(last)), curve)))
+        return blocks
 
     def encode(self, fitting: Fitting, name: str) -> list[Block]:
         seconds = fitting.columns[name]
@@ -138,6 +166,27 @@ class Date(Kind):
             points = list(zip(map(name_of, found[sure].tolist()), means[sure], strict=True))
             traced.append((spread, Trace(points, part)))
         return max(traced, key=lambda way: way[0])[1]
+
+
+def _is_zoned(column: Cells, values: list[Any]) -> bool:
+    """Whether the column's type has a time zone, or else one of these cells has."""
+    return bool(zone_of(column)) or any(
+        _ZONE.search(cell) if isinstance(cell, str) else getattr(cell, "tzinfo", None)
+        for cell in values
+    )
+
+
+def _zone_change(trained: Column) -> Change:
+    problem = (
+        "had a time zone in training and has none here, so its times were taken as UTC. If they "
+        "are local times, the hours are wrong: add their offset, such as +09:00"
+        if trained.zoned
+        else "has a time zone here and had none in training, so its times were converted to UTC. "
+        "If the training rows had local times, the hours are wrong: remove the zone"
+    )
+    return Change(
+        trained.name, "zone", bool(trained.zoned), f"Column {quoted(trained.name)} {problem}."
+    )
 
 
 def _is_typed(cells: Cells) -> bool:

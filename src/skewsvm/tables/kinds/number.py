@@ -32,7 +32,13 @@ from skewsvm.tables.kinds.base import Kind, Known, Probe, Trace
 from skewsvm.tables.kinds.category import MOST_FLAGGED_LEVELS, is_declared, read_levels
 from skewsvm.tables.parsed import Guess, Markers, Oddity, Parsed
 from skewsvm.tables.profile import NumberProfile, profile_numbers
-from skewsvm.tables.scaling import fit_curve, flattening_cells, quantile_positions, value_shares
+from skewsvm.tables.scaling import (
+    fit_curve,
+    flattening_cells,
+    quantile_positions,
+    value_shares,
+    within_rounding,
+)
 from skewsvm.tables.table import Table
 
 _STRAY_SHARE = 0.02
@@ -41,7 +47,8 @@ _ID_NAME = re.compile(
     r"(?i:(^|[\s_.-])(id|key|uuid)$|^(id[\s_.-]|(index|row|row.?num\w*|no\.?|#|unnamed: 0)$))"
     r"|[a-z](Id|ID)$"
 )
-_NUMBER_WITH_UNIT = r"^[-+]?\d[\d.,]*\s?[^\d\s.,]{1,8}$"
+_NUMBER_WITH_UNIT = r"^[-+]?\d[\d.,]*\s?([^\d\s.,_#:-][^\d\s.,]{0,7})$"
+_MOST_UNITS = 6  # More endings than this are the letters of codes.
 _PLAIN_NUMBERS = {float, int, bool, np.float64, np.float32, np.int64, type(None)}
 _LEEWAY = 3.0  # how many times past the training range a reading is still believable
 _MOST_DISCRETE = 32
@@ -141,7 +148,9 @@ def _check_mixture(table: Table, numbers: pl.Series, strays: pl.Series) -> tuple
     words = table.frame[name].cast(pl.String).filter(strays)
     distinct = numbers.drop_nulls().unique()
     with_units = words.filter(words.str.contains(_NUMBER_WITH_UNIT))
-    if len(with_units) > 0.9 * len(words) and with_units.n_unique() > _FEW_NUMBERS:
+    units = with_units.str.extract(_NUMBER_WITH_UNIT).n_unique()
+    are_amounts = with_units.n_unique() > _FEW_NUMBERS and units <= _MOST_UNITS
+    if len(with_units) > 0.9 * len(words) and are_amounts and not _ID_NAME.search(name):
         raise InputError(
             f"{_describe_strays(table, name, strays)}. Remove the units from the file, or give "
             f"{option('category', quoted(name))} to take the cells as categories."
@@ -165,11 +174,12 @@ def _read_numbers(table: Table, numbers: pl.Series, strays: pl.Series, forced: b
     name, missing = numbers.name, numbers.null_count()
     if missing == len(numbers):
         return left_out(numbers, "empty", "it has no numbers")
-    if numbers.min() == numbers.max() and not forced:
+    array = numbers.to_numpy()
+    precision = np.float32 if table.frame[name].dtype == pl.Float32 else np.float64
+    if not forced and within_rounding(np.nanmin(array), np.nanmax(array), precision):
         if missing and not strays.any():  # a tick box: a mark, or nothing
             return read_levels(table, table.frame[name], forced=False)
         return left_out(numbers, "constant", "it has one value only")
-    array = numbers.to_numpy()
     if not forced and not missing and _is_row_number(name, array):
         return left_out(numbers, "identifier", f"it numbers the rows; {option('number')} keeps it")
     notes = [f"{_describe_strays(table, name, strays)}; read as missing."] if strays.any() else []
