@@ -10,7 +10,7 @@ from pathlib import Path
 import skewsvm
 from benchmarks.common import data_folder_parser, print_table
 
-NAMES = [name for name in skewsvm.METHODS if name != "auto"]
+NAMES = [name for name in skewsvm.METHODS if name not in ("auto", "logistic")]
 METRICS = {"gmean": "G-mean", "average_precision": "Average precision", "roc_auc": "ROC AUC"}
 
 

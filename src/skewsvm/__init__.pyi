@@ -24,6 +24,7 @@ from .methods.hybrids.sdc import SDCSVC as SDCSVC
 from .methods.kernel_shaping.alignment import AlignmentSVC as AlignmentSVC
 from .methods.kernel_shaping.cba import ClassBoundarySVC as ClassBoundarySVC
 from .methods.kernel_shaping.kba import KernelBoundarySVC as KernelBoundarySVC
+from .methods.linear.logistic import LogisticClassifier as LogisticClassifier
 from .methods.one_class.extreme import ExtremeSVC as ExtremeSVC
 from .methods.one_class.minority_only import OneClassSVC as OneClassSVC
 from .methods.other_kernel_models.boosted_rvm import BoostedRVMClassifier as BoostedRVMClassifier

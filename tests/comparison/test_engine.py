@@ -169,7 +169,7 @@ def test_a_failing_or_too_large_method_does_not_stop_the_rest(run, monkeypatch):
     assert [row["status"] for row in methods.values()] == ["ok", "skipped", "failed"]
     assert "at most 100 rows" in methods["undersample"]["reason"]
     assert "-1.0" in methods["smote"]["reason"] and methods["smote"]["gmean"] is None
-    with pytest.raises(InputError, match=r"(?s)No SVM method.*undersample"):
+    with pytest.raises(InputError, match=r"(?s)No method that can be saved.*undersample"):
         run(X, Y, ["undersample"])
 
 

@@ -21,7 +21,7 @@ from sklearn.utils import get_tags
 from skewsvm.comparison.settings import Methods, Settings
 from skewsvm.errors import InputError
 from skewsvm.methods import registry
-from skewsvm.model_selection.protocol import Tunable, tunes_itself
+from skewsvm.model_selection.protocol import Tunable, declared, tunes_itself
 from skewsvm.model_selection.tuner import Search
 from skewsvm.persistence.model_file import can_save
 from skewsvm.results.comparison import FOREST, PROCEDURE
@@ -30,8 +30,12 @@ from skewsvm.table_model.plan import MethodPlan
 # Trees in each inner fold's forest. They only place its threshold, and Python pays for each.
 _INNER_TREES = 25
 _RARE_ROWS_TO_STOP_EARLY = 100
-#: The SVM references, with their titles. The last is the pilot, and is run whatever the budget.
-SVM_REFERENCES = {"plain": "plain SVM", "dec": "cost-balanced SVM"}
+#: Our own references, with their titles. The last is the pilot, and is run whatever the budget.
+OWN_REFERENCES = {
+    "logistic": "logistic regression",
+    "plain": "plain SVM",
+    "dec": "cost-balanced SVM",
+}
 PILOT = MethodPlan("dec")
 #: In a comparison, no exact kernel fit is given more rows than this.
 EXACT_ROWS = 20_000
@@ -68,17 +72,10 @@ class Reference(NamedTuple):
     title: str
     summary: str
     estimator: Any
-    space: dict[str, list[Any]] | None = None
     most_rows: float = math.inf
 
 
 REFERENCES = {
-    "logistic": Reference(
-        "logistic regression",
-        "A linear model with balanced class weights",
-        LogisticRegression(class_weight="balanced", max_iter=300, tol=1e-3),
-        {"C": [0.01, 0.1, 1.0, 10.0]},
-    ),
     "boosting": Reference(
         "gradient boosting",
         "Boosted trees, untuned",
@@ -131,12 +128,17 @@ class Contender:
         """
         if tunes_itself(self.plan.estimator()):
             return 5.0
-        return 1.0 if not self.plan.spec or self.plan.name in registry.DEFAULT_METHODS else 2.0
+        is_quick = self.is_reference or self.plan.name in registry.DEFAULT_METHODS
+        return 1.0 if is_quick or not self.plan.spec else 2.0
+
+    @cached_property
+    def exact_rows(self) -> float:
+        """The most rows that one exact fit is given."""
+        return EXACT_ROWS if declared(self.plan.estimator())._is_kernel_method else self.most_rows
 
     def search(self, n_columns: int, labels: Sequence[Any], seed: int) -> Search:
-        search = replace(self.plan.search(n_columns, labels, seed), key=self.label)
-        is_kernel_method = search.search_rows < math.inf
-        return replace(search, exact_rows=EXACT_ROWS if is_kernel_method else self.most_rows)
+        search = self.plan.search(n_columns, labels, seed)
+        return replace(search, key=self.label, exact_rows=self.exact_rows)
 
     def pruned_search(self, shape: tuple[int, int], labels: Sequence[Any], seed: int) -> Search:
         """For one fold of many: on fewer rows, and starting from what the pilot learned there."""
@@ -157,7 +159,7 @@ def line_up(settings: Settings) -> dict[str, Contender]:
     """The methods to run, simplest first: ours, then the user's, then the other references."""
     asked = dict(labelled(settings.methods))
     if settings.references:
-        asked = {name: name for name in (*SVM_REFERENCES, *REFERENCES)} | asked
+        asked = {name: name for name in (*OWN_REFERENCES, *REFERENCES)} | asked
     if unused := sorted(settings.spaces.keys() - asked.keys()):
         raise InputError(f"A search space was given for {unused[0]!r}, which is not being run.")
     order = [*registry.METHODS, None, *REFERENCES]
@@ -203,19 +205,29 @@ def _spelled(method: Any) -> Any:
 
 def _contender(label: str, method: Any, space: Any) -> Contender:
     if isinstance(method, str) and method in REFERENCES:
-        title, summary, estimator, own_space, most_rows = REFERENCES[method]
-        plan = MethodPlan(estimator, own_space if space is None else space)
+        title, summary, estimator, most_rows = REFERENCES[method]
+        plan = MethodPlan(estimator, space)
         return Contender(label, plan, "Not an SVM", title, summary, True, most_rows)
+    if isinstance(method, str) and method == "logistic" and _needs_scikit_learns(space):
+        theirs = LogisticRegression(class_weight="balanced", max_iter=300, tol=1e-3)
+        return replace(_contender(label, method, None), plan=MethodPlan(theirs, space))
     if isinstance(method, str) and ":" in method:
         method, own_space = call_factory(method)
         space = own_space if space is None else space
     plan = MethodPlan(method, space)
     if plan.spec is None:
         return Contender(label, plan, "Your own", label, f"Your own {plan.name}")
-    title = SVM_REFERENCES.get(method, label)
+    title = OWN_REFERENCES.get(method, label)
     return Contender(
-        label, plan, plan.spec.family, title, plan.spec.summary, method in SVM_REFERENCES
+        label, plan, plan.spec.family, title, plan.spec.summary, method in OWN_REFERENCES
     )
+
+
+def _needs_scikit_learns(space: Any) -> bool:
+    """Whether a space for "logistic" has a parameter that only scikit-learn's class takes."""
+    theirs = LogisticRegression().get_params().keys() - registry.make("logistic").get_params()
+    grids = space if isinstance(space, list | tuple) else [space]
+    return any(isinstance(grid, Mapping) and theirs & grid.keys() for grid in grids)
 
 
 def call_factory(text: str) -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from skewsvm.comparison import description
-from skewsvm.comparison.contenders import EXACT_ROWS, line_up
+from skewsvm.comparison.contenders import line_up
 from skewsvm.comparison.cross_validation import CrossValidation, Executor, executing, make_runner
 from skewsvm.comparison.folder import OutputFolder, locked
 from skewsvm.comparison.outcomes import FitFailure, Job
@@ -94,7 +94,7 @@ def run_comparison(
     if not any(contender.can_win for contender in contenders.values()):
         raise InputError(
             f"{', '.join(contenders)} cannot be saved in a model file, so each is only a "
-            "reference; name an SVM method too."
+            "reference; name one of skewsvm's own methods too."
         )
     runner = make_runner(dataset, settings, contenders, given)
     with executing(settings) as execute, ExitStack() as stack:
@@ -168,9 +168,10 @@ class _Run(CrossValidation):
         while values:
             name = choose_winner(values)
             self.tracker.report("fitting", name, steps=0 if passed_over else 1)
-            plan = self.runner.contenders[name].plan
+            contender = self.runner.contenders[name]
+            plan = contender.plan
             try:
-                encoder, tuned = train(dataset, plan, settings, self.started, EXACT_ROWS)
+                encoder, tuned = train(dataset, plan, settings, self.started, contender.exact_rows)
                 tuned = as_in_the_folds(tuned, held_out.inner_confusions, self.problem)
                 model = fitted_model(dataset, plan, settings, encoder, tuned)
             except Exception as error:
@@ -194,7 +195,7 @@ class _Run(CrossValidation):
     def _nothing_worked(self) -> InputError:
         failures = ((name, self.ledger.failure(name)) for name in self.runner.contenders)
         reasons = [f"\n  {name}: {found.reason}" for name, found in failures if found]
-        return InputError(f"No SVM method could be fitted.{''.join(reasons)}")
+        return InputError(f"No method that can be saved could be fitted.{''.join(reasons)}")
 
     def results(
         self, summary: Summary, importance: list[Importance], winner: Winner | None

@@ -91,7 +91,7 @@ class Kernel:
         if len(coef) == 0:
             return lambda X: np.zeros(X.shape[0])
         if self.name == "linear":
-            return partial(_linear_sums, linear_weights(vectors, coef))
+            return partial(linear_sums, linear_weights(vectors, coef))
         if self.function is not None or sp.issparse(vectors):
             return partial(self._sums_of_matrix, vectors, coef)
         points = self.points(vectors, max_error / max(math.sqrt(coef @ coef), 1e-30))
@@ -145,6 +145,6 @@ def _tiled_sums(points: Points, rows: Indices, coef: Floats, X: Rows) -> Floats:
     return sums
 
 
-def _linear_sums(weights: Floats, X: Rows) -> Floats:
+def linear_sums(weights: Floats, X: Rows) -> Floats:
     # einsum gives a row the same sum in any batch; BLAS does not.
     return np.asarray(X @ weights if sp.issparse(X) else np.einsum("ij,j->i", X, weights))

@@ -18,6 +18,7 @@ from skewsvm.export.graph import Graph, Tensor, concatenate
 from skewsvm.export.inputs import Inputs, NumberInputs, Port, TableInputs, inputs_of
 from skewsvm.export.interpolation import extrapolate
 from skewsvm.methods.base.method import Method
+from skewsvm.methods.linear.logistic import LogisticClassifier
 from skewsvm.methods.svc import platt
 from skewsvm.table_model.model import TableModel
 from skewsvm.tables.cells.text import listed, quoted
@@ -69,9 +70,13 @@ class Classifier:
         return places.look_up(self.labels), scores.take(0, axis=1)
 
     def _of_many(self, pairs: Tensor) -> tuple[Tensor, Tensor]:
-        votes, tie_break = _tally(self.estimator._machines, pairs, len(self.labels))
-        scores = votes + tie_break
-        ranked = scores if getattr(self.estimator, "break_ties", True) else votes
+        if isinstance(self.estimator, LogisticClassifier):
+            ranked = pairs @ self.estimator._to_classes
+            scores = _against_the_rest(ranked, len(self.labels))
+        else:
+            votes, tie_break = _tally(self.estimator._machines, pairs, len(self.labels))
+            scores = votes + tie_break
+            ranked = scores if getattr(self.estimator, "break_ties", True) else votes
         labels = ranked.op("ArgMax", axis=1, keepdims=0).look_up(self.labels)
         if self.decision.is_calibrated:
             scores = self._log_odds(scores).op("Softmax", axis=1)
@@ -204,6 +209,14 @@ def _tally(machines: Any, pairs: Tensor, count: int) -> tuple[Tensor, Tensor]:
     votes = (pairs > 0.0).cast(float) @ (later - earlier) + earlier.sum(axis=0)
     sums = pairs @ (later - earlier)
     return votes, sums / ((abs(sums) + 1.0) * 3.0)
+
+
+def _against_the_rest(logits: Tensor, count: int) -> Tensor:
+    """Each class's log-odds, from the logits of a softmax."""
+    others = np.array([np.delete(np.arange(count), k) for k in range(count)])
+    rest = logits.take(others, axis=1)
+    largest = rest.op("ReduceMax", [-1], keepdims=0)
+    return logits - largest - (rest - largest.unsqueeze()).op("Exp").sum().op("Log")
 
 
 def _couple(log_odds: Tensor, count: int) -> Tensor:

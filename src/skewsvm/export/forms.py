@@ -20,6 +20,7 @@ from skewsvm.methods.base.neighbours import nearest_rows
 from skewsvm.methods.ensembles.vote import TIE, Vote
 from skewsvm.methods.hybrids.hkme import Fusion
 from skewsvm.methods.kernel_shaping.stretch import FAINTEST, Stretch, StretchedExpansion
+from skewsvm.methods.linear.logistic import Linear
 from skewsvm.methods.other_kernel_models.density_knn import FARTHEST, NeighbourVote
 from skewsvm.methods.other_kernel_models.neural_gas import Prototypes
 
@@ -217,6 +218,7 @@ def _dense(vectors: Rows) -> Floats:
 
 CONVERTERS: dict[type, Callable[[Any, Tensor], Tensor]] = {
     Expansion: _expansion,
+    Linear: lambda form, X: X @ form.weights[:, None] + float(form.bias),
     Vote: _vote,
     Fusion: _fusion,
     StretchedExpansion: _stretched,

@@ -17,6 +17,7 @@ Grid = dict[str, list[Any]] | list[dict[str, list[Any]]]
 _ALL_C = tuple(2.0**power for power in range(-3, 10, 2))
 _ALL_WIDTHS = (1 / 16, 1 / 4, 1.0, 4.0)
 _FAMILIES = {
+    "linear": "Not an SVM",
     "svc": "Baseline",
     "costs": "Costs and margins",
     "sampling": "Sampling",
@@ -82,6 +83,12 @@ def _method(name: str, location: str, summary: str, space: Callable[[int], Grid]
 
 # Simplest first: where methods tie, the earlier one is chosen.
 _ENTRIES = (
+    _method(
+        "logistic",
+        "linear.logistic:LogisticClassifier",
+        "A linear model with balanced class weights",
+        _grid((0.01, 0.1, 1.0, 10.0), ()),
+    ),
     _method("plain", "svc.exact:SVC", "The ordinary SVM, with no remedy", _grid()),
     _method("dec", "costs.dec:CostSensitiveSVC", "A miss costs more than a false alarm", _grid()),
     _method("z", "costs.z:ZSVC", "Scales up the minority's support vectors after the fit", _grid()),

@@ -9,7 +9,6 @@ import math
 import types
 import typing
 from collections.abc import Callable, Mapping
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -109,10 +108,7 @@ def _restore(estimator: Any, state: dict[str, Any]) -> Any:
     if "_machines" in state or (isinstance(estimator, Method) and state):
         classes = estimator.classes_
         require(isinstance(classes, np.ndarray) and classes.ndim == 1, "classes must be a list")
-        pairs = sorted(tuple(sorted((m.minority, m.majority))) for m in estimator._machines)
-        count = len(classes)
-        one_each = len(pairs) == count * (count - 1) // 2 > 0
-        require(one_each and pairs == list(combinations(range(count), 2)), "machines miss a class")
+        require(estimator._joins_every_class(), "machines miss a class")
     if (state or not hasattr(estimator, "fit")) and hasattr(estimator, "_check_state"):
         estimator._check_state()
     return estimator

@@ -45,7 +45,7 @@ def make_answer(results: Results) -> Answer:
     selected: Any = results["selected"]
     leaks = [caution["message"] for caution in results["warnings"] if caution["serious"]]
     if selected["confusion"] is None:
-        headline = "The run was stopped before any SVM had finished."
+        headline = "The run was stopped before any method that can be saved had finished."
         return Answer(headline, _subject(results), leaks=leaks)
     reading = reading_of(selected)
     headline, meaning, doubt = reading.headline(), reading.meaning(), reading.doubt()
@@ -58,6 +58,8 @@ def make_answer(results: Results) -> Answer:
         cause = f"column {quoted(columns[0])}" if columns else "repeated rows"
         headline = f"Do not rely on these figures yet: {cause} may give the answer away."
         doubt = "Not at all, until the warning is dealt with. No interval allows for such a fault."
+    if (leader := results["verdicts"]["unsaved_leader"]) and not leaks:
+        headline += f" {_titled(results, leader)} did clearly better, but cannot be saved."
     points = {
         "What it means": meaning,
         "How it was tested": _how_tested(results),
@@ -65,6 +67,7 @@ def make_answer(results: Results) -> Answer:
         "The goal": _goal(results),
         "Outside data": _outside(results),
         "The model": _why_saved(results),
+        "A better model": _unsaved_leader(results),
         "Other methods": _how_others_did(results),
     }
     return Answer(
@@ -214,6 +217,29 @@ def _reason(results: Results, name: str) -> str:
     if results["verdicts"]["best_method"] != name:
         text += " Choosing by the held-out ranking instead would make the figures look too good."
     return text
+
+
+def _titled(results: Results, name: str) -> str:
+    """To start a sentence. A label that the user gave keeps its spelling."""
+    title = results["methods"][name]["title"]
+    return repr(name) if title == name else title[0].upper() + title[1:]
+
+
+def _unsaved_leader(results: Results) -> str:
+    leader, saved = results["verdicts"]["unsaved_leader"], results["selected"]["method"]
+    if leader is None or saved is None:
+        return ""
+    ahead, behind = (cast(Any, results["methods"][name]) for name in (leader, saved))
+    if ahead["goal_value"] > behind["goal_value"]:
+        lead = f"has a {results['goal']['figure']} of {ahead['goal_value']:.3f}, against "
+        lead += f"{behind['goal_value']:.3f} for {saved!r}"
+    else:
+        lead = f"comes nearer to the goal's limit than {saved!r}"
+    return (
+        f"{leader!r} {lead}, and the gap is more than chance. It is there for comparison, so it "
+        "was not saved. To use it, fit it in Python, where TableModel takes any scikit-learn "
+        "classifier."
+    )
 
 
 def _how_others_did(results: Results) -> str:

@@ -252,6 +252,7 @@ class Verdicts(TypedDict):
     no_signal: bool | None  # the interval of the procedure's ROC AUC reaches down to chance
     best_method: str | None  # rank 1, which need not be the saved method
     best_reference: str | None
+    unsaved_leader: str | None  # the best that cannot be saved, if it clearly beats the saved one
     nothing_beats_references: bool | None  # None unless both kinds of method were run
 
 

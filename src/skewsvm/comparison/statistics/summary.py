@@ -155,8 +155,13 @@ class Summary:
             no_signal=intervals["roc_auc"][0] <= 0.5 if intervals else None,
             best_method=next(iter(self.ranked), None),
             best_reference=next(iter(self.references), None),
+            unsaved_leader=self._unsaved_leader(selected["method"]),
             nothing_beats_references=not any(beats) if beats else None,
         )
+
+    def _unsaved_leader(self, saved: str | None) -> str | None:
+        unsaved = (name for name in self.ranked if not self.ledger.contenders[name].can_win)
+        return next((name for name in unsaved if saved and self.standings.beats(name, saved)), None)
 
     def sampling_notes(self) -> list[str]:
         """One sentence for all the methods that were not fitted on every training row."""

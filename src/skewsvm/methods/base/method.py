@@ -3,6 +3,7 @@
 import warnings
 from abc import ABCMeta
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -192,6 +193,13 @@ class Method(Tunable, Classifier, metaclass=ABCMeta):
         for name in {name for fit_state in fit_states for name in fit_state.facts}:
             values = [fit_state.facts.get(name) for fit_state in fit_states]
             setattr(self, name, values[0] if len(values) == 1 else values)
+
+    def _joins_every_class(self) -> bool:
+        """Whether the machines, which may come from a file, are those that scoring needs."""
+        found = sorted(tuple(sorted((m.minority, m.majority))) for m in self._machines)
+        count = len(self.classes_)
+        one_each = len(found) == count * (count - 1) // 2 > 0
+        return one_each and found == list(combinations(range(count), 2))
 
     def _seed(self) -> int:
         state = getattr(self, "random_state", 0)

@@ -40,8 +40,10 @@ class Layout(NamedTuple):
     pairs: list[Pair]
 
 
-def lay_out(data: TrainingData, rows: Indices, pos_label: Any, seed: int, method: str) -> Layout:
-    """The classes that occur in these rows, and the rows of each pair of them."""
+def classes_in(
+    data: TrainingData, rows: Indices, pos_label: Any, method: str
+) -> tuple[np.ndarray, Indices, Indices]:
+    """The classes that occur in these rows, each row's position in them, and `rarity_ranks`."""
     occurs = np.bincount(data.codes[rows]) > 0
     present, codes = np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[data.codes[rows]]
     classes = data.classes[present]
@@ -50,7 +52,12 @@ def lay_out(data: TrainingData, rows: Indices, pos_label: Any, seed: int, method
             f"{method} needs at least 2 classes; got 1 class "
             f"({classes.tolist()[0]!r}) in {len(rows)} sample(s)."
         )
-    ranks, pairs = rarity_ranks(codes, data.weight[rows], classes, pos_label), []
+    return classes, codes, rarity_ranks(codes, data.weight[rows], classes, pos_label)
+
+
+def lay_out(data: TrainingData, rows: Indices, pos_label: Any, seed: int, method: str) -> Layout:
+    """The classes that occur in these rows, and the rows of each pair of them."""
+    (classes, codes, ranks), pairs = classes_in(data, rows, pos_label, method), []
     for pair in combinations(range(len(classes)), 2):
         minority, majority = sorted(pair, key=ranks.__getitem__)
         inside = (codes == minority) | (codes == majority)

@@ -22,8 +22,10 @@ from skewsvm.methods.auto.blend import (
 def typical_row(estimator: Any) -> Rows:
     """The median of the stored rows, or zeros if there are none, as with a precomputed kernel."""
     width = estimator.n_features_in_
-    machines = getattr(estimator, "best_estimator_", estimator)._machines
-    stored = [rows for rows in _stored_rows(machines) if rows.shape[0]]
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    if hasattr(estimator, "typical_row_"):  # its forms keep no rows
+        return estimator.typical_row_
+    stored = [rows for rows in _stored_rows(estimator._machines) if rows.shape[0]]
     stored = [rows for rows in stored if rows.shape[1:] == (width,)]
     return median_row(stack_rows(stored)) if stored else np.zeros((1, width))
 

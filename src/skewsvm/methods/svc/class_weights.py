@@ -12,6 +12,21 @@ from skewsvm.methods.base.settings import estimator, instance_of, one_of, settin
 from skewsvm.methods.base.task import FitState, Task
 from skewsvm.methods.base.validation import TrainingData
 
+CLASS_WEIGHT = one_of(None, "balanced") | instance_of(dict, "a dict")
+
+
+def class_weights(class_weight: Any, labels: list[Any], totals: Floats) -> Floats:
+    """A factor for each class, from the parameter's value and each class's total weight."""
+    if class_weight == "balanced":
+        return np.asarray(totals.sum() / (len(totals) * totals))
+    given = class_weight or {}
+    if not set(given) <= set(labels) and not set(labels) <= set(given):
+        raise InputError(f"class_weight names {list(given)}, but the classes are {labels}.")
+    weights = np.array([given.get(label, 1.0) for label in labels], float)
+    if not ((weights > 0) & np.isfinite(weights)).all():
+        raise InputError(f"Every class weight must be a number above 0; got {given}.")
+    return weights
+
 
 @estimator
 class ClassWeighted(SVMMethod):
@@ -19,7 +34,7 @@ class ClassWeighted(SVMMethod):
 
     class_weight: Any = setting(
         None,
-        one_of(None, "balanced") | instance_of(dict, "a dict"),
+        CLASS_WEIGHT,
         "dict, 'balanced' or None\nMultiplies C for each class. 'balanced' gives every class the "
         "same total cost.",
     )
@@ -31,20 +46,9 @@ class ClassWeighted(SVMMethod):
         if "class weights" not in kept:
             totals = np.bincount(data.codes[rows], data.weight[rows], len(data.classes))
             labels = data.classes[totals > 0].tolist()
-            kept["class weights"] = self._class_weights(labels, totals[totals > 0])
+            kept["class weights"] = class_weights(self.class_weight, labels, totals[totals > 0])
         self.class_weight_ = kept["class weights"]
         return super()._fit_rows(store, data, rows, memory)
-
-    def _class_weights(self, labels: list[Any], totals: Floats) -> Floats:
-        if self.class_weight == "balanced":
-            return np.asarray(totals.sum() / (len(totals) * totals))
-        given = self.class_weight or {}
-        if not set(given) <= set(labels) and not set(labels) <= set(given):
-            raise InputError(f"class_weight names {list(given)}, but the classes are {labels}.")
-        weights = np.array([given.get(label, 1.0) for label in labels], float)
-        if not ((weights > 0) & np.isfinite(weights)).all():
-            raise InputError(f"Every class weight must be a number above 0; got {given}.")
-        return weights
 
     def _class_costs(self, task: Task) -> Floats:
         weights = dict(zip(self.classes_.tolist(), self.class_weight_, strict=True))
