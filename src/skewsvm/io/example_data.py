@@ -8,7 +8,7 @@ from skewsvm.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-EXAMPLES = ("yeast4", "abalone9-18")
+EXAMPLES = ("yeast4", "abalone9-18", "payments")
 
 
 def example_path(name: str) -> Path:
@@ -22,21 +22,24 @@ def load_example(name: str = "yeast4") -> tuple["pd.DataFrame", "pd.Series"]:
 
     Parameters
     ----------
-    name : {"yeast4", "abalone9-18"}, default="yeast4"
+    name : {"yeast4", "abalone9-18", "payments"}, default="yeast4"
         ``yeast4`` has 1,484 proteins, 51 of them positive, in 8 number columns.
         ``abalone9-18`` has 731 shellfish, 42 of them positive, in 7 number columns and the
-        text column ``Sex``.
+        text column ``Sex``. ``payments`` has 8,520 simulated card payments, 350 of them frauds,
+        with the time ``ts`` and the entities ``customer`` and ``terminal``. Take a label to be
+        known after three days.
 
     Returns
     -------
     X : pandas.DataFrame
         The features, not scaled.
     y : pandas.Series
-        The labels, "positive" or "negative".
+        The labels, "positive" or "negative"; for ``payments``, "yes" for a fraud or "no".
 
     References
     ----------
-    The KEEL repository (Alcalá-Fdez et al. 2011), from the UCI Machine Learning Repository.
+    The first two are from the KEEL repository (Alcalá-Fdez et al. 2011), which took them from
+    the UCI Machine Learning Repository.
 
     Examples
     --------
