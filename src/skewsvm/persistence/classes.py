@@ -97,8 +97,15 @@ _TABLE_PARTS = {
     "Column": "tables.columns:Column",
     "NotSaved": "persistence.classes:NotSaved",
 }
+_HISTORY_PARTS = {
+    "History": "history.state:History",
+    "SavedHistory": "history.state:SavedHistory",
+    "SavedLedger": "history.state:SavedLedger",
+    "HistoryPlan": "history.plan:HistoryPlan",
+    "HistoryColumn": "history.plan:HistoryColumn",
+}
 
-STORED_CLASSES = {**_ESTIMATORS, **_FITTED_FORMS, **_TABLE_PARTS}
+STORED_CLASSES = {**_ESTIMATORS, **_FITTED_FORMS, **_TABLE_PARTS, **_HISTORY_PARTS}
 
 #: By stored class, the fields that have been renamed: from the stored name to today's.
 RENAMED_FIELDS = {"Centres": {"names": "sample_indices"}}

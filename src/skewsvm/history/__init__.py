@@ -1,0 +1,1 @@
+"""What each entity did before a row, as columns that never look ahead."""
