@@ -7,7 +7,7 @@ import pytest
 
 from skewsvm.errors import InputError
 from skewsvm.history.events import Entities, Events, parse_delay
-from skewsvm.history.plan import MAX_CLASSES, MAX_FOLLOWED, HistoryColumn, plan_history
+from skewsvm.history.plan import MAX_CLASSES, MAX_FOLLOWED, OF_NUMBERS, HistoryColumn, plan_history
 from skewsvm.history.state import History
 from tests.history.reference import full_plan, random_events
 
@@ -50,7 +50,7 @@ def test_skewed_amounts_get_ratios_and_flags_get_nothing():
 def test_many_numbers_and_classes_are_capped():
     events = replace(random_events(3, 99, 50), numbers=np.random.default_rng(0).random((99, 200)))
     plan = planned(events, classes={code: f"class {code}" for code in range(9)})
-    assert len({(c.entity, c.source) for c in plan.columns if c.kind == "mean"}) == MAX_FOLLOWED
+    assert len({(c.entity, c.source) for c in plan.columns if c.kind in OF_NUMBERS}) == MAX_FOLLOWED
     assert plan.class_codes == tuple(range(MAX_CLASSES))
 
 

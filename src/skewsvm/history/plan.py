@@ -272,7 +272,8 @@ def _about_rows(
 
 def _about_number(entity: int, source: int, comparison: str) -> Iterator[HistoryColumn]:
     if entity == WHOLE_TABLE:
-        yield from (HistoryColumn(kind, entity, source, 30.0) for kind in ("mean", comparison))
+        # Its mean alone would be the same for all rows of a time, and mostly mark the time.
+        yield HistoryColumn(comparison, entity, source, 30.0)
         return
     yield from (HistoryColumn("mean", entity, source, rows) for rows in (3.0, 10.0))
     yield from (HistoryColumn(comparison, entity, source, rows) for rows in (1.0, 100.0))
