@@ -4,6 +4,7 @@ from .errors import InputError as InputError
 from .errors import SkewSVMWarning as SkewSVMWarning
 from .export.feed import onnx_inputs as onnx_inputs
 from .export.onnx_file import to_onnx as to_onnx
+from .history.encoder import HistoryEncoder as HistoryEncoder
 from .io.example_data import load_example as load_example
 from .io.read_table import read_table as read_table
 from .methods.auto.classifier import AutoSVC as AutoSVC

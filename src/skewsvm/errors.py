@@ -47,6 +47,7 @@ def counted(count: int, noun: str) -> str:
 _ARGUMENTS = {
     "category": "categories",
     "drop-class": "drop_classes",
+    "entity": "entities",
     "group": "groups",
     "jobs": "n_jobs",
     "number": "numbers",

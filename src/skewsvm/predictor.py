@@ -1,7 +1,7 @@
 """Any fitted model as one path from later rows to labels, probabilities and explanations."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
@@ -14,8 +14,12 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.decision.capacity import Shortlist
 from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, option
+from skewsvm.history.encoder import HistoryEncoder, label_cells
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.inspection.explainer import Explainer
+from skewsvm.tables.cells.dates import read_date
+from skewsvm.tables.cells.numbers import read_numeral
+from skewsvm.tables.columns import Column
 from skewsvm.tables.drift import Checked, with_flagged
 from skewsvm.tables.labels import Target
 from skewsvm.tables.schema import Features, LaterTable, Schema
@@ -62,6 +66,10 @@ class Predictor:
     prevalence: float | None
     background: Callable[[], Rows]
     warn_drift: bool = True
+    history: HistoryEncoder | None = None  # if it makes any column
+    time: Column | None = None
+    since: float | None = None  # the time of the first row of a file that is wanted
+    observes: bool = False  # whether a file that is scored is added to the history
 
     @property
     def positive(self) -> Any:
@@ -76,9 +84,36 @@ class Predictor:
     def positive_position(self) -> int:
         return int(self.positive == max(self.labels))
 
-    def score(self, X: Any, stacklevel: int = 1) -> Scored:
-        """A whole table from Python."""
-        return self.score_parsed(self.schema.parse(X, self.warn_drift, stacklevel + 1))
+    def score(self, X: Any, y: Any = None, stacklevel: int = 1) -> Scored:
+        """A whole table from Python. Labels only add to the history of later rows."""
+        return self.score_parsed(self.parse(X, y, stacklevel + 1))
+
+    def parse(self, X: Any, y: Any = None, stacklevel: int = 1) -> Features:
+        later = LaterTable(self.schema)
+        features = self.take(later, X, y)
+        later.warn(self.warn_drift, stacklevel + 1)
+        return features
+
+    def starting(self, since: str | None) -> Self:
+        """For files of which only the rows from this time on are wanted."""
+        if since is None:
+            return self
+        if self.time is None:
+            raise InputError(f"{option('since')} needs a model fitted with {option('time')}.")
+        form = self.time.date_format
+        moment = read_date(since.strip(), form) if form else read_numeral(since.strip())[0]
+        if np.isnan(moment):
+            needed = "a date, such as 2024-03-01" if form else "a number"
+            raise InputError(f"{option('since', repr(since))} must be {needed}, as the times are.")
+        return replace(self, since=moment)
+
+    def take(self, later: LaterTable, X: Any, y: Any = None) -> Features:
+        """Rows from Python as the encoder takes them."""
+        features = later.take_all(X)
+        if self.history is None:
+            return features
+        matrix = self.history._of_later(later, features, label_cells(X, y))
+        return features | dict(zip(self.history.names, matrix.T, strict=True))
 
     def score_parsed(self, features: Features) -> Scored:
         rows = len(next(iter(features.values()))) if isinstance(features, dict) else 1
@@ -143,9 +178,9 @@ class Predictor:
 
     def explain(self, X: Any, label: Any, background: Any) -> "pd.DataFrame":
         parts = ColumnParts(self.encoder)
-        rows = parts.split(self.schema.parse(X, self.warn_drift, stacklevel=3))
+        rows = parts.split(self.parse(X, stacklevel=3))
         if background is not None:
-            background = parts.split(LaterTable(self.schema).take_all(background))
+            background = parts.split(self.take(LaterTable(self.schema), background))
         explainer = self.explainer(self.rare_label if label is None else label, background)
         return explainer.frame(rows, self.encoder.columns_ or self.encoder.source_columns_, X)
 
@@ -207,6 +242,8 @@ class Predictor:
         if is_moved and hasattr(model, "profile_"):
             # The share that was flagged in training no longer tells `check` what to expect.
             model.profile_ = replace(model.profile_, flagged=None, flagged_of=0)
+        if getattr(model, "history_", None) is not None:  # The two must not observe for each other.
+            model.history_ = deepcopy(model.history_)
         model._check_state()
         return model
 

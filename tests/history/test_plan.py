@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from skewsvm.errors import InputError
-from skewsvm.history.events import Entities, Events, parse_delay
+from skewsvm.history.events import Entities, Events
 from skewsvm.history.plan import MAX_CLASSES, MAX_FOLLOWED, OF_NUMBERS, HistoryColumn, plan_history
 from skewsvm.history.state import History
+from skewsvm.tables.cells.delays import parse_delay
 from tests.history.reference import full_plan, random_events
 
 

@@ -195,7 +195,7 @@ def test_twins_count_twice_where_they_cannot_be_repeats():
     streamed, hashed = History(plan), History(plan)
     for row_hash in (7, 8):
         streamed.advance(twin)
-        hashed.observe(replace(twin, row_hashes=np.array([row_hash])))
+        hashed.observe(replace(twin, others=[np.array([row_hash])]))
     assert_array_equal(streamed.columns(later), expected)
     assert_array_equal(hashed.columns(later), expected)
     assert_array_equal(streamed.columns(twin), columns(plan, twin))

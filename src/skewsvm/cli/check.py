@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from skewsvm.cli.output import say, tell
-from skewsvm.cli.reading import Data, FileFlags, ModelPath
+from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since
 from skewsvm.errors import counted
 
 _SERIOUS = 3
@@ -16,6 +16,7 @@ def check(
     model_path: ModelPath,
     data: Data,
     as_json: Annotated[bool, typer.Option("--json", help="Print the changes as JSON.")] = False,
+    since: Since = None,
     *,
     reading: FileFlags,
 ) -> None:
@@ -29,7 +30,9 @@ def check(
     from skewsvm.table_model.saved import predictor_of
 
     model = load(model_path)
-    checked, notes = check_file(predictor_of(model, model_path), data.source, reading.options)
+    checked, notes = check_file(
+        predictor_of(model, model_path).starting(since), data.source, reading.options
+    )
     for note in notes:
         tell(note)
     if not hasattr(model, "profile_"):

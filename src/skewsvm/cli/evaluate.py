@@ -7,7 +7,7 @@ import typer
 
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say_blocks, tell
-from skewsvm.cli.reading import Data, FileFlags, ModelPath, Threshold
+from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since, Threshold
 
 if TYPE_CHECKING:
     from skewsvm.table_model.evaluation import Evaluation
@@ -25,6 +25,7 @@ def evaluate(
         str | None, flag("by", "COL", "Give figures for each subgroup in this column too.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    since: Since = None,
     *,
     reading: FileFlags,
 ) -> None:
@@ -38,7 +39,10 @@ def evaluate(
     from skewsvm.table_model.evaluation import Roles, evaluate_file
     from skewsvm.table_model.saved import predictor_of
 
-    model, roles = predictor_of(load(model_path), model_path), Roles(target, weight, by)
+    model, roles = (
+        predictor_of(load(model_path), model_path).starting(since),
+        Roles(target, weight, by),
+    )
     evaluation = evaluate_file(model, data.source, reading.options, roles, threshold)
     for note in evaluation.notes:
         tell(note)

@@ -38,6 +38,7 @@ def fit(
     """Tune one method, fit it on all rows, and save the model."""
     started = time.monotonic()
     from skewsvm.comparison.statistics.leaks import leaks_in
+    from skewsvm.history.training import with_history
     from skewsvm.model_selection.settings import TuningSettings
     from skewsvm.persistence.model_file import save
     from skewsvm.table_model.model import fitted_model
@@ -52,6 +53,7 @@ def fit(
     for caution in leaks_in(dataset):
         tell(f"Warning: {caution['message']}")
     tell(f"Tuning {plan.name}...")
+    dataset = with_history(dataset, settings.seed)
     encoder, tuned = train(dataset, plan, settings, started)
     model = fitted_model(dataset, plan, settings, encoder, tuned)
     save(model, out)

@@ -22,6 +22,7 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
 
     DATA can be either.
     """
+    from skewsvm.history.training import with_history
     from skewsvm.io.read import read_file
     from skewsvm.persistence.container import is_model_file
 
@@ -35,7 +36,7 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
     except InputError:
         _show_cells(table)  # They are what the user needs in order to choose the right flag.
         raise
-    _show_dataset(dataset)
+    _show_dataset(with_history(dataset, seed=0))
 
 
 def _show_cells(table: "Table") -> None:

@@ -2,13 +2,16 @@
 
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+import typer
 
 from skewsvm.cli.destinations import Overwrite, check_model_output, check_scores_output
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import tell
-from skewsvm.cli.reading import Data, FileFlags, ModelPath, Threshold
+from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since, Threshold
 from skewsvm.errors import InputError, counted
 from skewsvm.persistence.atomic import atomic_writer
 
@@ -46,6 +49,10 @@ def predict(
     saved: Annotated[
         Path | None, flag("save", "MODEL", "Also save the model with this threshold and base rate.")
     ] = None,
+    since: Since = None,
+    observe: Annotated[
+        bool, typer.Option("--observe", help="With --save: add DATA's rows to the model's history.")
+    ] = False,
     overwrite: Overwrite = False,
     *,
     reading: FileFlags,
@@ -63,7 +70,9 @@ def predict(
 
     source = data.source
     loaded = load(model_path)
-    model = predictor_of(loaded, model_path)
+    model = replace(predictor_of(loaded, model_path).starting(since), observes=observe)
+    if observe and (saved is None or getattr(loaded, "history_", None) is None):
+        raise InputError("--observe needs --save, and a model that was fitted with --entity.")
     model.check_request(threshold, top, prevalence)
     is_moved = (threshold, top, prevalence) != (None, None, None)
     if reasons is not None and not 1 <= reasons <= _MOST_REASONS:
@@ -74,7 +83,7 @@ def predict(
     elif sys.__stdout__ is None:
         raise InputError("Standard output is closed, so the scores would be lost; give --out.")
     if saved is not None:
-        _check_saving(saved, model, is_moved, out)
+        _check_saving(saved, model, is_moved or observe, out)
         check_model_output(saved, source, overwrite, "--save")
     model = model.moved(threshold, prevalence)
     notes: dict[str, None] = {}
@@ -105,7 +114,8 @@ def predict(
         tell(_describe_threshold(model))
     if saved is not None:
         save(model.applied_to(loaded), saved)
-        tell(f"Saved the model with this threshold as {saved}")
+        change = "these rows in its history" if observe else "this threshold"
+        tell(f"Saved the model with {change} as {saved}")
     summary = f"Scored {counted(rows, 'row')}"
     if model.positive is not None:
         summary += f" and labelled {flagged:,} as {quoted(model.positive)}"
@@ -121,7 +131,9 @@ def _describe_threshold(model: "Predictor") -> str:
 
 def _check_saving(saved: Path, model: "Predictor", is_moved: bool, out: Path | None) -> None:
     if not is_moved:
-        raise InputError("--save needs a change to save: --threshold, --top or --prevalence.")
+        raise InputError(
+            "--save needs a change to save: --threshold, --top, --prevalence or --observe."
+        )
     if not model.decision.is_calibrated:
         raise InputError(
             "--save needs a model from `skewsvm fit` or `skewsvm compare`, and this is an "

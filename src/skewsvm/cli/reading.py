@@ -22,6 +22,10 @@ Threshold = Annotated[
     float | None,
     flag("threshold", "P", "Flag rows whose probability is above P. Default: the model's own."),
 ]
+Since = Annotated[
+    str | None,
+    flag("since", "TIME", "Take only the rows from this time on; earlier ones are their history."),
+]
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,14 @@ class Roles:
     ] = None
     time: Annotated[
         str | None, flag("time", "COL", "Always test on rows later than the training rows.")
+    ] = None
+    entity: Annotated[
+        list[str] | None,
+        flag("entity", "COL", "Learn from earlier rows with this value. Can be repeated."),
+    ] = None
+    label_delay: Annotated[
+        str | None,
+        flag("label-delay", "SPAN", "How long after its row a label is known, such as 7d or 3."),
     ] = None
     weight: Annotated[
         str | None, flag("weight", "COL", "How much each row counts, in fitting and in figures.")

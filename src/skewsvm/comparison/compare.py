@@ -26,6 +26,8 @@ def compare(
     pos_label: Any = None,
     groups: Any = None,
     times: Any = None,
+    entities: ColumnNames = None,
+    label_delay: Any = None,
     sample_weight: Any = None,
     by: Any = None,
     validation: tuple[Any, ...] | None = None,
@@ -71,11 +73,14 @@ def compare(
         Rows with the same value stay on one side of every split.
     times : array of shape (n_samples,), optional
         In every split, test rows are later than training rows.
+    entities, label_delay : optional
+        As in `TableModel`; `times` must then name a column. Every method gets the same history.
     sample_weight : array of shape (n_samples,), optional
         How much each row counts: in fitting, tuning, the threshold, calibration and every figure.
     by : array of shape (n_samples,), optional
         Each row's subgroup, to report figures for each. This, `groups`, `times` and
-        `sample_weight` may also name a column of `X`; only this one then stays a feature.
+        `sample_weight` may also name a column of `X`; this one then stays a feature, and
+        dated `times` give their hour, weekday and so on.
     validation : tuple, optional
         Outside data for the saved model to be tried on, as ``(X, y)`` or ``(X, y, sample_weight)``.
         A column that `sample_weight` or `by` names is used here too, if this `X` has it.
@@ -144,7 +149,7 @@ def compare(
         scheduler=scheduler,
     )
     columns = {"categories": categories, "numbers": numbers, "free_text": free_text, "drop": drop}
-    columns["drop_classes"] = drop_classes
+    columns |= {"drop_classes": drop_classes, "entities": entities, "label_delay": label_delay}
     per_row = {"groups": groups, "times": times, "sample_weight": sample_weight, "by": by}
     dataset = dataset_from_arrays(X, y, positive=pos_label, **per_row, **columns)
     outside = None if validation is None else outside_rows(validation, dataset)

@@ -47,6 +47,9 @@ def fingerprint(runner: Runner) -> str:
         methods = [(name, _spelled_out(c.plan)) for name, c in runner.contenders.items()]
         text = repr([options, methods, problem.labels, data.target_name, versions()])
     rows = [features, problem.y, data.groups, data.times, data.weights, problem.raw]
+    rows += (
+        [] if data.log is None else [data.log.table.columns, data.log.entities, data.label_delay]
+    )
     return joblib.hash([*rows, text], "sha1")[:16]
 
 

@@ -26,6 +26,7 @@ from skewsvm.comparison.validation import OutsideData
 from skewsvm.core.memory import return_freed_memory
 from skewsvm.core.threads import OutOfTime, budget, map_threads
 from skewsvm.errors import InputError
+from skewsvm.history.training import with_history
 from skewsvm.inspection.dependence import leading_effects
 from skewsvm.inspection.importance import summarise
 from skewsvm.metrics.counts import binary_counts, curve
@@ -62,6 +63,7 @@ class Winner:
     model: TableModel
     tuned: Tuned
     facts: Model
+    dataset: Dataset  # with its history columns
 
 
 class Interrupted(KeyboardInterrupt):
@@ -144,7 +146,7 @@ class _Run(CrossValidation):
         table = held_out_table(self.problem, self.ledger, summary.held_out)
         results = self.results(summary, importance, winner)
         explainer = winner.model._predictor.explainer(self.problem.labels[-1])
-        results["effects"] = leading_effects(explainer, self.problem.dataset, importance)
+        results["effects"] = leading_effects(explainer, winner.dataset, importance)
         if validation is not None:
             results["validation"] = validation.try_model(winner.model)
         return Comparison(results, winner.model, summary.held_out, table)
@@ -162,7 +164,8 @@ class _Run(CrossValidation):
 
     def _fit_winner(self, held_out: HeldOut) -> Winner:
         """Fit the method with the best inner figures; if it fails on all rows, the next best."""
-        dataset, settings = self.problem.dataset, self.problem.settings
+        settings = self.problem.settings
+        dataset = with_history(self.problem.dataset, settings.seed)
         values = self.ledger.inner_values()
         passed_over: list[str] = []
         while values:
@@ -189,7 +192,7 @@ class _Run(CrossValidation):
                 keeps_limit=self.problem.goal.met(binary_counts(np.array(tuned.inner_confusion))),
                 notes=[*tuned.notes, *passed_over],
             )
-            return Winner(model, tuned, facts)
+            return Winner(model, tuned, facts, dataset)
         raise InputError(" ".join(passed_over))
 
     def _nothing_worked(self) -> InputError:

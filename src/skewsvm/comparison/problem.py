@@ -6,10 +6,12 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from skewsvm.comparison.settings import Settings
 from skewsvm.core.memory import return_freed_memory
 from skewsvm.errors import InputError, TooFewRows, counted, option
+from skewsvm.history.training import with_history
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.samples import Samples, take_rows
 from skewsvm.model_selection.splits import Split, make_folds
@@ -73,7 +75,7 @@ class Problem:
         training, rows = self.training(number, raw), self.splits[number][1]
 
         def encode() -> Samples:
-            test = self._samples(raw).take(rows)
+            test = training.once("outer rows", lambda: self._samples(number, raw).take(rows))
             return test if raw else test.with_rows(training.encoder.transform(test.X))
 
         return training.once("outer test", encode)
@@ -84,21 +86,35 @@ class Problem:
             self._prepared.clear()
         return_freed_memory()
 
-    def _samples(self, raw: bool) -> Samples:
-        return self.dataset.samples.with_rows(self.raw) if raw else self.dataset.samples
+    def _samples(self, number: int, raw: bool) -> Samples:
+        """All rows, with the history columns that this outer fold's training rows chose."""
+        dataset = with_history(self.dataset, self.settings.seed, self.splits[number][0])
+        if not raw:
+            return dataset.samples
+        added = dataset.features[dataset.history.names] if dataset.history else pl.DataFrame()
+        if hasattr(self.raw, "iloc"):
+            return dataset.samples.with_rows(
+                self.raw.assign(**{c.name: c.to_numpy() for c in added})
+            )
+        return dataset.samples.with_rows(self.raw.with_columns(added) if added.width else self.raw)
 
     def _prepare(self, number: int, raw: bool) -> InnerFolds:
-        samples = self._samples(raw).take(self.splits[number][0])
+        whole, (train, test) = self._samples(number, raw), self.splits[number]
+        samples = whole.take(train)
         if raw:
             splits = inner_splits(samples, self.settings)
-            return InnerFolds(samples, None, splits, self.settings.seed)
-        return encoded_folds(samples, self.settings)
+            folds = InnerFolds(samples, None, splits, self.settings.seed)
+        else:
+            folds = encoded_folds(samples, self.settings)
+        folds.once("outer rows", lambda: whole.take(test))  # so that history is made once
+        return folds
 
     def _nested_splits(self, seed: int) -> tuple[list[Split], int]:
         """The most outer folds whose training rows can be split again, and the fewest inner."""
         if self._units().min() < 3:
             raise self._refusal()
         rules: Any = {"groups": self.dataset.groups, "times": self.dataset.times, "seed": seed}
+        rules["gap"] = self.dataset.label_delay or 0.0
         make_folds(self.dataset.labels, 2, **rules)  # its refusal names the user's label
         for count in range(self.settings.folds, 1, -1):
             outer = make_folds(self.y, count, **rules)

@@ -88,7 +88,7 @@ def outside_rows(given: tuple[Any, ...], dataset: Dataset) -> OutsideData:
     _check_labels(table, roles, dataset)
 
     def evaluate(model: Predictor) -> Evaluation:
-        evaluation = evaluate_scores(model, table, model.score(X), roles)
+        evaluation = evaluate_scores(model, table, model.score(X, y), roles)
         if by := evaluation.account["by"]:
             by["column"] = str(shared.by)
         return evaluation
@@ -113,6 +113,8 @@ def _shared_roles(
 
 def _check_columns(names: list[str], dataset: Dataset, source: str, *more: str) -> None:
     needed = [*getattr(dataset.features, "columns", ()), *more]
+    needed += [] if dataset.log is None else dataset.log.table.columns
+    needed = [n for n in needed if dataset.log or n != dataset.timeline.time]
     found = match_names(needed, names)
     if absent := [name for name in needed if name not in found]:
         raise InputError(

@@ -42,19 +42,24 @@ class Port(NamedTuple):
         }
 
 
+# A table of events has kinds that a graph takes as it does others.
+_TAKEN_AS = {"time": "date", "entity": "category", "history": "number"}
+
+
 class TableInputs:
     """The raw columns of a model that has an encoder."""
 
     def __init__(self, encoder: Any, schema: Schema) -> None:
-        _refuse_free_text([name for name, kind in encoder.kinds_.items() if kind == "free text"])
-        if odd := [name for name, kind in encoder.kinds_.items() if kind not in _BY_KIND]:
+        self._kinds = {name: _TAKEN_AS.get(kind, kind) for name, kind in encoder.kinds_.items()}
+        _refuse_free_text([name for name, kind in self._kinds.items() if kind == "free text"])
+        if odd := [name for name, kind in self._kinds.items() if kind not in _BY_KIND]:
             raise InputError(f"The kind of column {listed(odd)} has no form in ONNX.")
         self._encoder, self.schema, self._markers = encoder, schema, schema.origin.missing
-        self.ports = [Port(name, *_BY_KIND[kind]) for name, kind in encoder.kinds_.items()]
+        self.ports = [Port(name, *_BY_KIND[kind]) for name, kind in self._kinds.items()]
 
     def matrix(self, given: Sequence[Tensor]) -> Tensor:
         encoder, columns, categories = self._encoder, {}, {}
-        for (name, kind), cells in zip(encoder.kinds_.items(), given, strict=True):
+        for (name, kind), cells in zip(self._kinds.items(), given, strict=True):
             if kind == "number":
                 columns[name] = self._numbers(cells)
             elif kind == "date":

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from skewsvm.core.forms import Record, require
-from skewsvm.history.events import UNITS, Events, format_number, format_span
+from skewsvm.history.events import Events, format_number, format_span
+from skewsvm.tables.cells.delays import UNITS
 
 WHOLE_TABLE = -1
 #: Rates are made for this many classes at most.

@@ -125,8 +125,8 @@ class History:
         self._check_shape(events)
         if early := int(np.count_nonzero(events.times < self.last_time)):
             raise InputError(
-                f"The history has reached {self._written(self.last_time)}, and cannot go back for "
-                f"{counted(early, 'row')} from {self._written(events.times.min())} on. Give each "
+                f"The history has reached {self.written(self.last_time)}, and cannot go back for "
+                f"{counted(early, 'row')} from {self.written(events.times.min())} on. Give each "
                 "row once and in time order, or rebuild the history from the whole log."
             )
 
@@ -135,11 +135,11 @@ class History:
         if repeats := sum(events.fingerprint(row) in self._latest for row in tied):
             raise InputError(
                 f"The history already holds {counted(repeats, 'row')} of these, at "
-                f"{self._written(self.last_time)}. Give each row once; separate events that are "
-                "equal in every column must come in one call."
+                f"{self.written(self.last_time)}. Give each row once; separate events that are "
+                "equal in every column must come in one call, or be observed with repeats=True."
             )
 
-    def _written(self, time: float) -> str:
+    def written(self, time: float) -> str:
         if self.plan.is_dated and -6e10 < time < 2e11:  # the years that Python can write
             return str(datetime(1970, 1, 1) + timedelta(seconds=float(time)))
         return f"{time:.15g}"
@@ -153,8 +153,8 @@ class History:
         for row, time in enumerate(events.times.tolist()):
             if self._is_of_age(time):
                 raise InputError(
-                    f"The label of the row at {self._written(time)} comes too late: the history "
-                    f"has reached {self._written(self.last_time)}, past its label delay. Rebuild "
+                    f"The label of the row at {self.written(time)} comes too late: the history "
+                    f"has reached {self.written(self.last_time)}, past its label delay. Rebuild "
                     "the history from the whole log, or fit with a longer delay."
                 )
             if time not in left:
@@ -162,7 +162,7 @@ class History:
             fingerprint = events.fingerprint(row)
             if not left[time][fingerprint]:
                 raise InputError(
-                    f"The row at {self._written(time)} is not waiting for a label: it has one "
+                    f"The row at {self.written(time)} is not waiting for a label: it has one "
                     "already, or was not observed with these values."
                 )
             left[time][fingerprint] -= 1

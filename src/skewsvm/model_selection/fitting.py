@@ -44,7 +44,12 @@ def takes_weights(estimator: Any) -> bool:
 
 def fit(estimator: Any, samples: Samples, method: str = "fit") -> Any:
     """Call `fit`, or `fit_transform`, with all that the estimator can use."""
-    given = {"sample_weight": samples.weight, "groups": samples.groups, "times": samples.times}
+    given: dict[str, Any] = {
+        "sample_weight": samples.weight,
+        "groups": samples.groups,
+        "times": samples.times,
+    }
+    given["label_delay"] = samples.label_delay or None
     with config_context(enable_metadata_routing=False):
         return getattr(estimator, method)(samples.X, samples.y, **route(estimator, given))
 

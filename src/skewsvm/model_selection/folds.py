@@ -53,7 +53,8 @@ class InnerFolds:
         self.samples, self.seed = samples, seed
         self._encoder, self._refit_encoder = encoder, refit_encoder
         if isinstance(cv, int):
-            cv = make_folds(samples.y, cv, groups=samples.groups, times=samples.times, seed=seed)
+            rules: Any = {"groups": samples.groups, "times": samples.times, "seed": seed}
+            cv = make_folds(samples.y, cv, gap=samples.label_delay, **rules)
         self.splits = list(cv)
         self._made: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}

@@ -104,7 +104,8 @@ class KernelSearchCV(GridSearchCV):
             return self
         X, y = indexable(X, y)
         given = (params.get(name) for name in _ROW_ARGUMENTS)
-        samples = Samples(X, y, *(v if v is None else np.broadcast_to(v, len(y)) for v in given))
+        weight, groups, times = (v if v is None else np.broadcast_to(v, len(y)) for v in given)
+        samples = Samples(X, y, weight, groups, times)
         splits = self._splits(samples)
         with budget(threads=self.n_jobs):
             table = self._search(candidates, samples, splits)

@@ -20,6 +20,8 @@ class Samples:
     weight: Floats | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    #: How long after its row's time a label is known.
+    label_delay: float = 0.0
     #: Work on these very rows, such as kernel values, that several fits may share.
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -32,7 +34,8 @@ class Samples:
 
     def take(self, index: Indices) -> "Samples":
         parts = (self.X, self.y, self.weight, self.groups, self.times)
-        return Samples(*(take_rows(part, index) for part in parts))
+        X, y, weight, groups, times = (take_rows(part, index) for part in parts)
+        return Samples(X, y, weight, groups, times, self.label_delay)
 
     def with_rows(self, X: Any) -> "Samples":
         """The same samples in another form, such as encoded."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skewsvm.errors import InputError, TooFewRows, counted
+from skewsvm.errors import InputError, TooFewRows, counted, option
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -22,13 +22,15 @@ def make_folds(
     *,
     groups: ArrayLike | None = None,
     times: ArrayLike | None = None,
+    gap: float = 0.0,
     seed: int = 0,
 ) -> list[Split]:
     """Return at most ``n_folds`` pairs of ascending train and test row numbers.
 
     There are fewer when the rarest class cannot reach every fold. With ``groups``, no group is on
     both sides of a split. With ``times``, every test row is later than every training row; the
-    earliest rows are then never tested, and a single split may be all that the data allows.
+    earliest rows are then never tested, and a single split may be all that the data allows. Each
+    training row is also ``gap`` older than every test row, so that its label was known by then.
     """
     if n_folds < 2:
         raise InputError(f"The number of folds must be at least 2, got {n_folds}.")
@@ -37,9 +39,19 @@ def make_folds(
     for count in range(min(n_folds, rows.rarest_units), fewest - 1, -1):
         parts = count if times is None else count + 1
         for folds in rows.arrangements(np.full(parts, 1 / parts)):
-            if all(map(rows.holds_every_class, folds)):
+            if not all(map(rows.holds_every_class, folds)):
+                continue
+            if gap and times is not None:  # The earliest folds may be left with too few rows.
+                gapped = (_with_gap(split, np.asarray(times), gap) for split in folds)
+                folds = list(filter(rows.holds_every_class, gapped))
+            if folds:
                 return folds
-    raise rows.refusal()
+    raise rows.refusal(gap)
+
+
+def _with_gap(split: Split, times: np.ndarray, gap: float) -> Split:
+    train, test = split
+    return train[times[test].min() - times[train] >= gap], test
 
 
 def make_holdout(
@@ -173,7 +185,7 @@ class _Rows:
         count = len(self.class_rows)
         return all(np.bincount(self.classes[side], minlength=count).all() for side in split)
 
-    def refusal(self) -> TooFewRows:
+    def refusal(self, gap: float = 0.0) -> TooFewRows:
         code = int(self.class_units.argmin())
         label = self.y[self.classes == code][:1].tolist()[0]
         found = f"Class {label!r} has {counted(self.class_rows[code], 'row')}"
@@ -185,6 +197,7 @@ class _Rows:
         where = "in separate groups" if self.times is None else "both before and after some time"
         if self.times is not None and self.groups is not None:
             where += ", in separate groups"
+        where += f", with a gap of {option('label-delay').rstrip('=')} between them" * bool(gap)
         return TooFewRows(f"{found}; a split needs rows of every class {where}.")
 
 

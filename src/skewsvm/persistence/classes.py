@@ -74,6 +74,7 @@ _FITTED_FORMS = {
 }
 _TABLE_PARTS = {
     "TableModel": "table_model.model:TableModel",
+    "HistoryEncoder": "history.encoder:HistoryEncoder",
     "TableEncoder": "tables.encoder:TableEncoder",
     "Numbers": "tables.encodings:Numbers",
     "MissingFlags": "tables.encodings:MissingFlags",

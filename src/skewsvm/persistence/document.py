@@ -9,6 +9,7 @@ import math
 import types
 import typing
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from skewsvm.persistence.classes import (
     record_fields,
     stored_name,
 )
+from skewsvm.tables.cells.delays import parse_delay
 
 
 class UnknownClass(Exception):
@@ -152,8 +154,10 @@ class Encoder:
 
     def encode(self, value: Any, place: str) -> Any:
         """`place` says where the value is in the model, for messages."""
-        if isinstance(value, np.bool_ | np.integer | np.floating | np.str_):
+        if isinstance(value, np.generic) and value.dtype.kind in "biufU":
             value = value.item()
+        if isinstance(value, timedelta | np.timedelta64):  # a label delay
+            return f"{parse_delay(value, is_dated=True):f}s"
         if isinstance(value, float) and not math.isfinite(value):
             return {"type": "float", "value": str(value)}
         if value is None or type(value) in (bool, int, float, str):

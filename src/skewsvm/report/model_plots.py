@@ -281,5 +281,5 @@ def _inner_rows(model: Any, X: Any) -> Any:
             X = step.transform(X) if hasattr(step, "transform") else X
         return _inner_rows(model[-1], X)
     if isinstance(model, TableModel):
-        return model._predictor.encode(LaterTable(model._schema).take_all(X))
+        return model._predictor.encode(model._predictor.take(LaterTable(model._schema), X))
     return _inner_rows(model.best_estimator_, X) if hasattr(model, "best_estimator_") else X

@@ -1,9 +1,9 @@
 """`TableModel`: a classifier of raw tables."""
 
-import time
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from time import monotonic
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,6 +13,8 @@ from skewsvm.decision.capacity import Shortlist
 from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, SkewSVMWarning
 from skewsvm.estimators import Classifier
+from skewsvm.history.encoder import HistoryEncoder, label_cells
+from skewsvm.history.training import history_note, with_history
 from skewsvm.inspection.background import Background, choose_background
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.model_selection.fitting import decision_function
@@ -67,6 +69,15 @@ class TableModel(Classifier):
         The class to find; all others are merged. By default, the rarer of two.
     categories, numbers, free_text, drop : list of str or int, optional
         As in `TableEncoder`.
+    time : str or int, optional
+        The column of each row's time. Tuning then tests on later rows, and a date's hour, weekday
+        and so on are features.
+    entities : list of str or int, optional
+        Columns that say whom a row is about. The model learns from what each did before, as
+        `HistoryEncoder` describes, and a row with a blank label only adds to that history.
+    label_delay : str, timedelta or float, optional
+        How long after its row a label is known, such as "7d", or a number for numbered times.
+        Without it, history uses no labels.
     threshold : {"tuned", "native"}, default="tuned"
         Place the threshold for the goal, or keep the method's own boundary.
     inner_folds : int, default=5
@@ -98,6 +109,8 @@ class TableModel(Classifier):
     feature_names_in_ : ndarray of str
         The columns that the model needs; empty if it was trained on a sparse matrix.
     encoder_ : TableEncoder
+    history_ : HistoryEncoder or None
+        With `entities` or `label_delay`: the columns that were kept, and the history so far.
     estimator_ : estimator
         The fitted method, which takes encoded rows. `estimator` is another name for it.
     best_params_ : dict
@@ -124,6 +137,8 @@ class TableModel(Classifier):
     class_counts_: dict[Any, int]
     notes_: list[str]
     prevalence_: float | None
+    history_: HistoryEncoder | None = None
+    time_: Column | None = None
     # A model file from release 0.1.0 has neither of these.
     profile_: Profile
     background_: Background
@@ -150,6 +165,9 @@ class TableModel(Classifier):
         numbers: ColumnNames = None,
         free_text: ColumnNames = None,
         drop: ColumnNames = None,
+        time: str | int | None = None,
+        entities: ColumnNames = None,
+        label_delay: Any = None,
         threshold: str = "tuned",
         inner_folds: int = 5,
         exhaustive: bool = False,
@@ -167,6 +185,9 @@ class TableModel(Classifier):
         self.numbers = numbers
         self.free_text = free_text
         self.drop = drop
+        self.time = time
+        self.entities = entities
+        self.label_delay = label_delay
         self.threshold = threshold
         self.inner_folds = inner_folds
         self.exhaustive = exhaustive
@@ -182,7 +203,13 @@ class TableModel(Classifier):
 
         `sample_weight`, `groups` and `times` are as in `compare`.
         """
-        started = time.monotonic()
+        started = monotonic()
+        if (
+            self.time is not None
+            and times is not None
+            and not (isinstance(times, str) and times == self.time)
+        ):
+            raise InputError("Give the time once: as time= to the model, or as times= to fit.")
         plan = MethodPlan(self.method, self.space, self.params or {})
         settings = TuningSettings(
             goal=self.goal,
@@ -198,13 +225,16 @@ class TableModel(Classifier):
             y,
             positive=self.pos_label,
             groups=groups,
-            times=times,
+            times=times if self.time is None else str(self.time),
+            entities=self.entities,
+            label_delay=self.label_delay,
             sample_weight=sample_weight,
             categories=self.categories,
             numbers=self.numbers,
             free_text=self.free_text,
             drop=self.drop,
         )
+        dataset = with_history(dataset, settings.seed)
         self._adopt(dataset, *train(dataset, plan, settings, started))
         self.notes_ = [*dataset.notes, *self.notes_]
         return self
@@ -216,6 +246,8 @@ class TableModel(Classifier):
         self.origin_, self.columns_ = dataset.origin, dataset.columns
         self.class_counts_ = dataset.class_counts
         self.best_params_, self.notes_ = tuned.params, list(tuned.notes)
+        self.history_, self.time_ = dataset.history, dataset.time
+        self.notes_ += [] if self.history_ is None else [history_note(self.history_)]
         self.profile_ = self._training_profile(dataset, tuned)
         X, y, weight = dataset.samples.X, dataset.samples.y, dataset.samples.weight
         self.prevalence_ = None if self.pos_label_ is None else float(np.average(y, weights=weight))
@@ -264,8 +296,13 @@ class TableModel(Classifier):
         profile = getattr(self, "profile_", None) or recall_profile(
             self.encoder_, self.columns_, sum(self.class_counts_.values())
         )
-        self._schema = Schema.of(self, self.encoder_, self.origin_, profile, self.target_.name)
-        self.feature_names_in_ = np.array(self.encoder_.columns_, dtype=object)
+        self._schema = Schema.of(
+            self, self.encoder_, self.origin_, profile, self.target_.name, self.history_
+        )
+        made = () if self.history_ is None else self.history_.names
+        if not set(self.encoder_.columns_) <= {*self._schema.kinds, *made}:
+            raise InputError("The model reads columns that it can neither find nor make.")
+        self.feature_names_in_ = np.array(list(self._schema.kinds), dtype=object)
 
     @property
     def _predictor(self) -> Predictor:
@@ -286,6 +323,8 @@ class TableModel(Classifier):
                 self.background_.rows if hasattr(self, "background_") else self.encoder_.typical_row
             ),
             self.warn_drift,
+            self.history_ if self.history_ is not None and self.history_.names else None,
+            self.time_,
         )
 
     @property
@@ -357,6 +396,43 @@ class TableModel(Classifier):
         both = [1 - probabilities, probabilities]
         return np.column_stack(both if predictor.positive_position else both[::-1])
 
+    def observe(
+        self, X: Any, y: Any = None, *, restart: bool = False, repeats: bool = False
+    ) -> Self:
+        """Add later rows to the history that rows after them are scored with. Nothing is refitted.
+
+        Score a row first, and then observe it. A row that is earlier than the last one observed,
+        or was observed already, is refused, and the call then changes nothing.
+
+        Parameters
+        ----------
+        X : rows, as for `predict`
+        y : labels, optional
+            Each counts once it is `label_delay` old; a blank one is not known. A row that was
+            observed without its label may be given again with it, until it is that old.
+        restart : bool, default=False
+            Whether to forget the history so far, because X is the whole log.
+        repeats : bool, default=False
+            Whether a row that equals one of the same time in every column is a separate event.
+
+        Examples
+        --------
+        >>> from skewsvm import TableModel, load_example
+        >>> X, y = load_example("payments")
+        >>> model = TableModel("dec", time="ts", entities=["terminal"], label_delay="3d")
+        >>> model = model.fit(X[:2000], y[:2000]).observe(X[2000:3000], y[2000:3000])
+        >>> model.predict(X[3000:3003]).shape
+        (3,)
+        """
+        predictor = self._predictor
+        if self.history_ is None:
+            raise InputError("This model keeps no history; fit one with time= and entities=.")
+        if predictor.history is not None:
+            later = LaterTable(self._schema)
+            self.history_._observe(later, later.take_all(X), label_cells(X, y), restart, repeats)
+            later.warn(self.warn_drift, stacklevel=2)
+        return self
+
     def check(self, X: Any) -> "pd.DataFrame":
         """How these rows differ from the training rows; empty if they do not.
 
@@ -365,8 +441,8 @@ class TableModel(Classifier):
         pandas.DataFrame
             A row for each change, with its `column`, its `kind`, whether it is `serious`, and a
             `message`. The kinds are "gaps", "unseen", "range", "scale", "distribution",
-            "unreadable", "decimal" and "zone"; and, for the column "(table)", "flagged" (the share
-            of rows flagged), "empty", "totals" and "order".
+            "unreadable", "decimal", "zone" and "absent"; and, for the column "(table)", "flagged"
+            (the share of rows flagged), "empty", "totals", "order" and "history".
 
         Examples
         --------
@@ -382,7 +458,7 @@ class TableModel(Classifier):
 
         predictor = self._predictor
         later = LaterTable(predictor.schema)
-        positions = predictor.score_parsed(later.take_all(X)).positions
+        positions = predictor.score_parsed(predictor.take(later, X)).positions
         checked = predictor.checked(later, np.bincount(positions, minlength=len(self.labels_)))
         return pd.DataFrame(checked.changes, columns=Change._fields).astype({"serious": bool})
 
@@ -404,8 +480,8 @@ class TableModel(Classifier):
         Returns
         -------
         pandas.DataFrame
-            A row for each row, a column for each of `feature_names_in_`, and then "(baseline)":
-            the background's mean log-odds. Each row sums to its own log-odds.
+            A row for each row, a column for each that the model learnt from, and then
+            "(baseline)": the background's mean log-odds. Each row sums to its own log-odds.
 
         Examples
         --------
@@ -477,6 +553,9 @@ def fitted_model(
         numbers=dataset.asked_as(NUMBER),
         free_text=dataset.asked_as(FREE_TEXT),
         drop=dataset.in_role("dropped") or None,
+        time=dataset.timeline.time if dataset.timeline.time in dataset.origin.names else None,
+        entities=list(dataset.timeline.entities) or None,
+        label_delay=dataset.timeline.label_delay,
         threshold=settings.threshold,
         inner_folds=settings.inner_folds,
         exhaustive=settings.exhaustive,

@@ -6,23 +6,25 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from skewsvm.decision.capacity import Shortlist
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, counted, option
+from skewsvm.history.encoder import HistoryEncoder
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.io.read import scan_table
 from skewsvm.predictor import Predictor, Scored
 from skewsvm.tables.batch import batch_of_table
+from skewsvm.tables.cells.dates import parse_times
 from skewsvm.tables.cells.text import distinct_names
 from skewsvm.tables.drift import Checked
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.schema import Features, LaterTable
-from skewsvm.tables.table import Table
+from skewsvm.tables.table import Table, join_batches
 
 _LONGEST_VALUE = 80
 # Smaller contributions are left by rounding.
@@ -43,7 +45,7 @@ class Reasons:
         model = self._model
         if isinstance(features, dict):
             features = {name: values[rows] for name, values in features.items()}
-            state = self._cell_statement(table, rows)
+            state = self._cell_statement(table, rows, features)
         else:
             features = features[rows]
             state = self._index_statement(features)
@@ -65,9 +67,14 @@ class Reasons:
                     texts[rank, row] = f"{state(int(row), int(columns[j]))} ({_effect(sizes[j])})"
         return [pl.Series(f"reason_{k + 1}", t.tolist(), pl.String) for k, t in enumerate(texts)]
 
-    def _cell_statement(self, table: Table, rows: slice) -> Callable[[int, int], str]:
+    def _cell_statement(
+        self, table: Table, rows: slice, features: Any
+    ) -> Callable[[int, int], str]:
         positions = self._model.schema.matcher.layout(batch_of_table(table)).positions
-        names = [table.frame.columns[positions[name]] for name in self._model.encoder.columns_]
+        own, history = self._model.encoder.columns_, self._model.history
+        names = [
+            table.frame.columns[positions[name]] if name in positions else name for name in own
+        ]
 
         @cache
         def cells(column: int) -> list[str | None]:
@@ -77,7 +84,10 @@ class Reasons:
             return written.cast(pl.String).to_list()
 
         def state(row: int, column: int) -> str:
-            value = " ".join((cells(column)[row] or "").split())
+            if history is not None and own[column] in history.names:
+                made = history.names.index(own[column])
+                return history.state_.plan.describe(made, features[own[column]][row])
+            value = " ".join(((own[column] in positions and cells(column)[row]) or "").split())
             if len(value) > _LONGEST_VALUE:
                 value = value[: _LONGEST_VALUE - 3] + "..."
             return f"{names[column]} = {value}" if value else f"{names[column]} is missing"
@@ -198,9 +208,48 @@ def check_file(
 def _score_batches(
     model: Predictor, later: LaterTable, source: str | Path, options: ReadOptions
 ) -> Iterator[tuple[Table, Features, Scored]]:
-    for table in scan_table(source, options, model.schema.origin):
+    """History needs the rows in time order, so with it the file is one batch."""
+    tables: Iterable[Table] = scan_table(source, options, model.schema.origin)
+    if model.history is not None:
+        tables = [join_batches(list(tables), keep_written=True)]
+    for whole in tables:
+        wanted = np.ones(len(whole.lines), bool) if model.since is None else _is_since(model, whole)
+        table = whole.take(wanted)
         features, target = later.take_batch(table)
+        if model.history is not None:
+            log = later if table is whole else LaterTable(model.schema)
+            columns: Any = features if log is later else log.take_batch(whole)[0]
+            matrix = model.history._of_later(log, columns)[wanted]
+            features = features | dict(zip(model.history.names, matrix.T, strict=True))
+            later.doubt(*(change for change in log.changes() if change.kind == "history"))
+            table = replace(table, notes=(*table.notes, *_overlap(model.history, features)))
+            if model.observes:
+                restart = bool(
+                    (columns[model.history.time_] < model.history.state_.last_time).any()
+                )
+                model.history._observe(log, columns, None, restart)
         yield replace(table, default_target=target), features, model.score_parsed(features)
+
+
+def _is_since(model: Predictor, table: Table) -> np.ndarray:
+    assert model.time is not None
+    name = table.find_column(model.time.name, "The model's time column")
+    form = table.options.date_format or model.time.date_format or None
+    return (
+        parse_times(replace(table, options=replace(table.options, date_format=form)), name)
+        >= model.since
+    )
+
+
+def _overlap(history: HistoryEncoder, features: Any) -> list[str]:
+    state = history.state_
+    if not (earlier := int((features[history.time_] < state.last_time).sum())):
+        return []
+    return [
+        f"{counted(earlier, 'row')} came before the end of the model's history, "
+        f"{state.written(state.last_time)}, so the file was taken as the whole log. The model may "
+        f"have been trained on those rows; {option('since', 'TIME')} leaves them out."
+    ]
 
 
 def _misalignment(table: Table) -> list[str]:

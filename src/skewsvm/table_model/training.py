@@ -48,10 +48,11 @@ def naming_classes(dataset: Dataset) -> Iterator[None]:
 def inner_splits(samples: Samples, settings: TuningSettings, labels: Any = None) -> list[Split]:
     """Rows that all share one time have no order to respect. A refusal names `labels`, if given."""
     times = samples.times
-    times = None if times is None or times.min() == times.max() else times
+    gap = samples.label_delay
+    times = None if times is None or (times.min() == times.max() and not gap) else times
     y = samples.y if labels is None else labels
     return make_folds(
-        y, settings.inner_folds, groups=samples.groups, times=times, seed=settings.seed
+        y, settings.inner_folds, groups=samples.groups, times=times, gap=gap, seed=settings.seed
     )
 
 

@@ -57,6 +57,12 @@ class Batch:
     def lines(self) -> np.ndarray:
         return np.arange(self.height) if self.table is None else self.table.lines
 
+    def cells(self, position: int) -> Cells:
+        """Of a column or, past the columns, of an index level."""
+        if position < self.width:
+            return self.column(position)
+        return list(self.index.values())[position - self.width]
+
     def last_cells(self) -> list[Any]:
         return [cell_at(self.column(j), self.height - 1) for j in range(self.width)]
 

@@ -18,6 +18,7 @@ class CrossFit:
 
     folds: np.ndarray
     lends: np.ndarray
+    periods: np.ndarray | None = None  # each row's block of time, if the rows have times
 
     def sums(self, codes: np.ndarray, size: int, values: np.ndarray | None) -> np.ndarray:
         """For each fold and then for later rows, the sum of the lenders' values at each code."""
@@ -35,19 +36,25 @@ def make_cross_fit(
     groups: np.ndarray | None,
     times: np.ndarray | None,
     rng: np.random.RandomState,
+    label_delay: float = 0.0,
 ) -> CrossFit:
-    """A row never borrows from its own fold or group, nor from its own time or a later one."""
+    """A row never borrows from its own fold or group, nor a label not yet known at its time."""
     if times is None:
-        folds = _deal(classes, groups, _FOLDS, rng)
-        lends = ~np.eye(_FOLDS, dtype=bool)
-    elif groups is None:
-        folds = _blocks(times, _TIME_BLOCKS)
-        lends = np.tri(_TIME_BLOCKS, k=-1, dtype=bool)
-    else:
-        folds = _blocks(times, _BLOCKS_OF_GROUPS) * _FOLDS_IN_TIME
-        folds += _deal(np.zeros_like(classes), groups, _FOLDS_IN_TIME, rng)  # later labels unseen
-        lends = np.kron(np.tri(_BLOCKS_OF_GROUPS, k=-1), 1 - np.eye(_FOLDS_IN_TIME)) > 0
-    return CrossFit(folds, np.vstack([lends, np.ones(len(lends))]))
+        lends = np.vstack([~np.eye(_FOLDS, dtype=bool), np.ones(_FOLDS)])
+        return CrossFit(_deal(classes, groups, _FOLDS, rng), lends)
+    starts = _block_starts(times, _TIME_BLOCKS if groups is None else _BLOCKS_OF_GROUPS)
+    # Each row's own block, and the first block that starts after its label is known.
+    periods = starts.searchsorted(times, "right") - 1
+    parts = [periods, np.maximum(starts.searchsorted(times + label_delay), periods + 1)]
+    if groups is not None:  # later labels are unseen, so they must not decide the deal
+        parts.append(_deal(np.zeros_like(classes), groups, _FOLDS_IN_TIME, rng))
+    shape = (len(starts), len(starts) + 1, _FOLDS_IN_TIME)[: len(parts)]
+    used, folds = np.unique(np.ravel_multi_index(parts, shape), return_inverse=True)
+    own, known, *dealt = np.unravel_index(used, shape)
+    lends = own[:, None] >= known
+    for part in dealt:
+        lends &= part[:, None] != part
+    return CrossFit(folds, np.vstack([lends, np.ones(len(lends))]), periods)
 
 
 def _deal(
@@ -63,7 +70,8 @@ def _deal(
     return folds
 
 
-def _blocks(times: np.ndarray, count: int) -> np.ndarray:
-    """Blocks of about equal size, in order of time. Rows of one time share a block."""
-    _, positions, sizes = np.unique(times, return_inverse=True, return_counts=True)
-    return ((np.cumsum(sizes) - sizes) * count // len(times))[positions]
+def _block_starts(times: np.ndarray, count: int) -> np.ndarray:
+    """Of blocks of about equal size, in order of time. Rows of one time share a block."""
+    moments, sizes = np.unique(times, return_counts=True)
+    blocks = (np.cumsum(sizes) - sizes) * count // len(times)
+    return moments[np.unique(blocks, return_index=True)[1]]

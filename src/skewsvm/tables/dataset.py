@@ -16,7 +16,14 @@ from skewsvm.model_selection.splits import class_codes
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.cells.dates import parse_times
 from skewsvm.tables.cells.numbers import parse_numbers
-from skewsvm.tables.cells.text import distinct_names, listed, other_spellings, quoted, value_keys
+from skewsvm.tables.cells.text import (
+    distinct_names,
+    is_nested,
+    listed,
+    other_spellings,
+    quoted,
+    value_keys,
+)
 from skewsvm.tables.columns import Column
 from skewsvm.tables.frames import Features, as_series
 from skewsvm.tables.kinds import NUMBER, kind_of
@@ -35,6 +42,7 @@ from skewsvm.tables.reading import (
     table_of,
 )
 from skewsvm.tables.table import Table
+from skewsvm.tables.timeline import Log, Timeline
 from skewsvm.tables.totals import without_totals
 
 
@@ -42,7 +50,8 @@ from skewsvm.tables.totals import without_totals
 class Dataset:
     """Rows with labels. Each feature is a column of floats, strings or dates.
 
-    `rows` holds each one's position in the input, from 0. `by` names each row's subgroup.
+    Rows that have a time are in its order. `rows` holds each one's position in the input, from 0.
+    `by` names each row's subgroup.
     """
 
     name: str
@@ -58,6 +67,11 @@ class Dataset:
     columns: tuple[Column, ...]
     notes: tuple[str, ...]
     asked: dict[str, Kind]  # the kinds that the user gave
+    timeline: Timeline
+    time: Column | None  # with a `date_format` if `times` are seconds since 1970
+    label_delay: float | None  # in the units of `times`
+    log: Log | None  # if the rows have a history
+    history: Any = None  # the `HistoryEncoder` whose columns are among the features
 
     def asked_as(self, kind: Kind) -> list[str] | None:
         return [name for name, asked in self.asked.items() if asked is kind] or None
@@ -88,22 +102,25 @@ class Dataset:
     @cached_property
     def samples(self) -> Samples:
         """For tuning: parsed rows, positions in `classes`, and weights whose mean is 1."""
-        if self.positive_label is None:
-            codes = class_codes(self.labels)
-            y = codes.max() - codes
-        else:
-            y = (self.labels == self.positive_label).astype(int)
         X: Any = self.features
+        y = self.class_positions
         if isinstance(X, pl.DataFrame):
             names = set(X.columns)
             X = parse_features(X, (column for column in self.columns if column.name in names))
         weight = None if self.weights is None else self.weights / self.weights.mean()
-        return Samples(X, y, weight, self.groups, self.times)
+        return Samples(X, y, weight, self.groups, self.times, self.label_delay or 0.0)
 
     @cached_property
     def classes(self) -> list[Any]:
         """The labels, with the positive or the rarest last."""
-        return self.labels[np.unique(self.samples.y, return_index=True)[1]].tolist()
+        return self.labels[np.unique(self.class_positions, return_index=True)[1]].tolist()
+
+    @cached_property
+    def class_positions(self) -> np.ndarray:
+        if self.positive_label is not None:
+            return (self.labels == self.positive_label).astype(int)
+        codes = class_codes(self.labels)
+        return codes.max() - codes
 
 
 def make_dataset(
@@ -118,15 +135,18 @@ def make_dataset(
     drop: ColumnNames = None,
     free_text: ColumnNames = None,
     drop_class: Sequence[Any] = (),
+    entity: ColumnNames = None,
+    label_delay: Any = None,
 ) -> Dataset:
     """Give a file's columns their roles."""
     roles = _roles(table, {"target": target, "group": group, "time": time, "weight": weight}, drop)
+    timeline = _timeline(table, roles, entity, label_delay, drop)
     if target is None:
         roles[_default_target(table, roles)] = "target"
     kinds = asked_kinds(table, table.options.number, table.options.text, free_text)
     roles = dict.fromkeys(table.aside - kinds.keys(), "aside") | roles
     subgroups = None if by is None else table.plain(table.find_column(by, option_name("by")))
-    return _build(table, roles, kinds, positive, subgroups, drop_class, typed=False)
+    return _build(table, roles, kinds, positive, subgroups, drop_class, timeline, typed=False)
 
 
 def dataset_from_arrays(
@@ -143,6 +163,8 @@ def dataset_from_arrays(
     free_text: ColumnNames = None,
     drop: ColumnNames = None,
     drop_classes: Any = None,
+    entities: ColumnNames = None,
+    label_delay: Any = None,
 ) -> Dataset:
     """The same for an array, a frame or a sparse matrix.
 
@@ -168,8 +190,13 @@ def dataset_from_arrays(
         by = table.plain(table.find_column(by, option_name("by")))
     subgroups = None if by is None else _per_row(by, "subgroup", rows)
     origin = Origin(tuple(frame.columns), table.named)
+    timeline = _timeline(table, roles, entities, label_delay, drop)
+    if not isinstance(times, str):  # Later rows cannot bring a time that is no column.
+        timeline = replace(timeline, time_is_feature=False)
     dropped = () if drop_classes is None else np.ravel(drop_classes).tolist()
-    return _build(table, roles, kinds, positive, subgroups, dropped, typed=True, origin=origin)
+    return _build(
+        table, roles, kinds, positive, subgroups, dropped, timeline, typed=True, origin=origin
+    )
 
 
 def _per_row(values: Any, role: str, rows: int) -> pl.Series:
@@ -192,6 +219,17 @@ def _roles(table: Table, asked: dict[str, Any], drop: ColumnNames) -> dict[str, 
     return roles
 
 
+def _timeline(
+    table: Table, roles: dict[str, str], entities: ColumnNames, label_delay: Any, drop: ColumnNames
+) -> Timeline:
+    """Entities that have no other role get theirs in `roles`."""
+    time = next((name for name, role in roles.items() if role == "time"), None)
+    names = tuple(dict.fromkeys(find_columns(table, entities, "entity")))
+    for name in names:
+        roles.setdefault(name, "entity")
+    return Timeline(time, names, label_delay, time not in find_columns(table, drop, "drop"))
+
+
 def _default_target(table: Table, roles: dict[str, str]) -> str:
     free = [name for name in table.frame.columns if name not in roles]
     if not free:
@@ -199,7 +237,7 @@ def _default_target(table: Table, roles: dict[str, str]) -> str:
     return table.default_target if table.default_target in free else free[-1]
 
 
-def labelled_rows(table: Table, name: str) -> tuple[Table, list[str]]:
+def labelled_rows(table: Table, name: str, remark: str = "") -> tuple[Table, list[str]]:
     """The rows that have a label in column `name`, and a note if any have none."""
     present = value_keys(table.plain(name)).is_not_null().to_numpy()
     if not present.any():
@@ -208,6 +246,7 @@ def labelled_rows(table: Table, name: str) -> tuple[Table, list[str]]:
     lost = np.flatnonzero(~present)
     notes = [
         f"Left out {counted(len(lost), 'row')} without a label, the first on {table.place(row)}."
+        + remark
         for row in lost[:1]
     ]
     return table.take(present), notes
@@ -231,13 +270,22 @@ def _build(
     positive: Any,
     by: pl.Series | None,
     dropped: Sequence[Any],
+    timeline: Timeline,
     typed: bool,
     origin: Origin | None = None,
 ) -> Dataset:
     column_of = {role: name for name, role in roles.items()}
+    timeline.check(table, roles, (origin or table.origin()).names)
     table, totals = without_totals(table)
-    lines, unlabelled = table.lines, table.frame.height
-    table, notes = labelled_rows(table, column_of["target"])
+    lines, unlabelled, whole = table.lines, table.frame.height, table
+    if not typed:
+        _check_first_row(table, table.frame[column_of["target"]])
+    if timeline.has_history:
+        whole = timeline.in_order(table)
+        table, notes = labelled_rows(whole, column_of["target"], " They add to the history.")
+    else:
+        table, notes = labelled_rows(table, column_of["target"])
+        table = timeline.in_order(table)
     notes += totals
     if totals and typed:
         warnings.warn(totals[0], SkewSVMWarning, stacklevel=4)
@@ -261,8 +309,6 @@ def _build(
             f"{counted(unlabelled, 'row')}. If those rows are the other class, give them a label."
             + other_target()
         )
-    if not typed:
-        _check_first_row(table, values)
     target, target_notes = find_target(values, positive, typed=typed)
     if spellings := other_spellings(values.cast(pl.String), value_keys(values)):
         notes.append(f"In the target, {spellings}")
@@ -274,9 +320,14 @@ def _build(
         )
         if typed:
             warnings.warn(notes[-1], SkewSVMWarning, stacklevel=4)
-    readings = read_columns(table, kinds, roles)
+    whole = whole if timeline.has_history else table
+    readings = timeline.with_features(whole, read_columns(whole, kinds, roles))
+    time, log = timeline.time_column(whole), None
     notes += (note for reading in readings for note in reading.notes)
     features = [reading.values for reading in readings if reading.values is not None]
+    if time is not None and timeline.has_history:
+        log = timeline.log(whole, readings, time, table, lines)
+        features = [values.gather(log.labelled) for values in features]
     columns = [
         replace(r.column, missing=unlabelled) if r.column.name == values.name else r.column
         for r in readings
@@ -293,12 +344,16 @@ def _build(
         target=replace(target, dropped=tuple(map(str, dropped))),
         origin=origin or table.origin(),
         columns=tuple(columns),
-        notes=(*table.notes, *target_notes, *few_notes(notes)),
+        notes=(*table.notes, *target_notes, *timeline.notes(), *few_notes(notes)),
         asked=kinds,
+        timeline=timeline,
+        time=time,
+        label_delay=timeline.delay(time),
+        log=log,
     )
     if table.matrix is not None:
         return _with_matrix(dataset, table.matrix[:, 0 if origin else dataset.origin.first_index :])
-    if not features:
+    if not features and log is None:
         reasons = " ".join(few_notes(notes)) or f"If it has several, give {option('separator')}."
         raise InputError(f"{table.name} has no column to learn from. {reasons}")
     return dataset
@@ -313,9 +368,18 @@ def _with_matrix(dataset: Dataset, matrix: sparse.csr_matrix) -> Dataset:
 
 def _check_first_row(table: Table, labels: pl.Series) -> None:
     """A header of numbers, such as years, shows only in a label that no other row has."""
-    if table.named or table.options.header_line is not None or len(labels) < 20:
+    if (
+        table.named
+        or table.options.header_line is not None
+        or len(labels) < 20
+        or is_nested(labels)
+    ):
         return
-    if (labels == labels[0]).sum() == 1 and 2 < labels.n_unique() < len(labels) / 5:
+    if (
+        labels[0] is not None
+        and (labels == labels[0]).sum() == 1
+        and 2 < labels.n_unique() < len(labels) / 5
+    ):
         raise InputError(
             f"Only {table.place(0)} of {table.name} has the label {quoted(labels[0])}, so it may "
             f"be a header. Give {option('header-line', table.lines[0])} if it is, or "

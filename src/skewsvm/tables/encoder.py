@@ -25,7 +25,7 @@ from skewsvm.tables.encodings import Encoding, Lookup, MissingFlags, Numbers
 from skewsvm.tables.factors import Levels
 from skewsvm.tables.fitting import Block, Fitting
 from skewsvm.tables.frames import as_series, has_names
-from skewsvm.tables.kinds import KINDS, NUMBER, kind_of
+from skewsvm.tables.kinds import NUMBER, kind_of
 from skewsvm.tables.kinds.base import Kind
 from skewsvm.tables.options import Origin
 from skewsvm.tables.parsed import Columns, ParsedTable
@@ -130,9 +130,10 @@ class TableEncoder(Transformer):
         sample_weight: Any = None,
         groups: Any = None,
         times: Any = None,
+        label_delay: Any = None,
     ) -> Self:
         """Learn the encoding. The arguments are those of `fit_transform`."""
-        self._fit(X, y, sample_weight, groups, times, transform=False)
+        self._fit(X, y, sample_weight, groups, times, label_delay, transform=False)
         return self
 
     def fit_transform(
@@ -142,13 +143,15 @@ class TableEncoder(Transformer):
         sample_weight: Any = None,
         groups: Any = None,
         times: Any = None,
+        label_delay: Any = None,
     ) -> Any:
         """Learn the encoding, and encode each training row without its own label.
 
         With `groups`, no label of the row's own group is used. With `times`, only those of
-        earlier rows are. A row whose `sample_weight` is 0 teaches nothing.
+        earlier rows are, once they are `label_delay` old. A row whose `sample_weight` is 0
+        teaches nothing.
         """
-        return self._fit(X, y, sample_weight, groups, times, transform=True)
+        return self._fit(X, y, sample_weight, groups, times, label_delay, transform=True)
 
     def transform(self, X: Any) -> Any:
         """A C-ordered float64 array, or a CSR matrix if the training rows were sparse."""
@@ -274,7 +277,9 @@ class TableEncoder(Transformer):
         inputs.allow_nan = inputs.sparse = inputs.string = True
         return tags
 
-    def _fit(self, X: Any, y: Any, weight: Any, groups: Any, times: Any, transform: bool) -> Any:
+    def _fit(
+        self, X: Any, y: Any, weight: Any, groups: Any, times: Any, delay: Any, transform: bool
+    ) -> Any:
         for name in ("feature_names_in_", "kept_", "profile_", "_schema"):
             vars(self).pop(name, None)
         if sparse.issparse(X):
@@ -291,7 +296,9 @@ class TableEncoder(Transformer):
         rows = len(table)
         check_indexes(X=X, y=y, sample_weight=weight, groups=groups, times=times, refuse=False)
         weight = _read_weights(weight, rows)
-        times = None if times is None else parse_row_times(times, self.date_format)
+        times, delay = (
+            (None, 0.0) if times is None else parse_row_times(times, delay, self.date_format)
+        )
         counts = slice(None) if weight is None or weight.all() else weight > 0
         weight = None if weight is None or np.ptp(weight[counts]) == 0 else weight[counts]
         y, groups, times = (
@@ -299,7 +306,9 @@ class TableEncoder(Transformer):
             for name, values in (("y", y), ("groups", groups), ("times", times))
         )
         kinds = {column.name: kind_of(column) for column in table.features}
-        fitting = Fitting(table[counts].columns, weight, self._outcomes(y, weight, groups, times))
+        fitting = Fitting(
+            table[counts].columns, weight, self._outcomes(y, weight, groups, times, delay)
+        )
         blocks = _fit_blocks(fitting, kinds)
         blocks += fitting.crossings() if self.crossings else []
         self.columns_, self.choices_ = tuple(kinds), table.choices
@@ -321,7 +330,9 @@ class TableEncoder(Transformer):
         self.columns_, self.kinds_, self.choices_, self.encodings_ = (), {}, (), ()
         self.n_features_in_, self.reads_y_, self.notes_ = matrix.shape[1], False, ()
 
-    def _outcomes(self, y: Any, weight: Any, groups: Any, times: Any) -> dict[str, Outcome]:
+    def _outcomes(
+        self, y: Any, weight: Any, groups: Any, times: Any, delay: float
+    ) -> dict[str, Outcome]:
         if y is None:
             return {}
         if y.dtype.kind == "f":
@@ -330,7 +341,9 @@ class TableEncoder(Transformer):
         limits.check_limit("y", len(labels), limits.MAX_CLASSES, "classes")
         order = np.argsort(sizes, kind="stable")
         ranks = np.argsort(order).astype(np.int8)[classes]  # so that the labels' names do not count
-        cross_fit = make_cross_fit(ranks, groups, times, check_random_state(self.random_state))
+        cross_fit = make_cross_fit(
+            ranks, groups, times, check_random_state(self.random_state), delay
+        )
         return {
             str(labels[position]): make_outcome(classes == position, weight, cross_fit)
             for position in (order if len(order) > 2 else order[:-1])
@@ -407,10 +420,13 @@ def _fit_blocks(fitting: Fitting, kinds: dict[str, Kind]) -> list[Block]:
     cells = sum(kind.encoded_cells(fitting, name) for name, kind in kinds.items())
     advice = "Leave out some columns, or train on fewer rows."
     limits.check_limit("The encoded table", cells, limits.MAX_CELLS, "cells", advice)
-    blocks = []
-    for kind in reversed(KINDS):
-        if names := [name for name, own in kinds.items() if own is kind]:
-            blocks += kind.encode_together(fitting, names)
+    # Kinds that inherit one `encode_together` are encoded together. Numbers come first.
+    families: dict[Any, list[str]] = {type(NUMBER).encode_together: []}
+    for name, kind in kinds.items():
+        families.setdefault(type(kind).encode_together, []).append(name)
+    blocks = [
+        b for own in families.values() if own for b in kinds[own[0]].encode_together(fitting, own)
+    ]
     return blocks + [block for name, kind in kinds.items() for block in kind.encode(fitting, name)]
 
 

@@ -15,6 +15,9 @@ UNLABELLED_FLAGS = 30  # for the commonest levels or terms
 _GAIN = 2.0  # output for each unit of log-odds
 _FEWEST_BINNED_ROWS = 1000  # on fewer, the kernel does better with the numbers themselves
 _SEARCHED_CLASSES = 3
+_FEWEST_PERIODS = 7  # With fewer distinct times, nothing can be told from their course.
+_RECURRING = 0.2  # of the last quarter's rows, whose code must have occurred in the first half
+_SURE = 1.5  # standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +46,35 @@ class Fitting:
         self.crosses_bins = self.rows >= _FEWEST_BINNED_ROWS
         self._suffixes = [f" of {label}" * (len(outcomes) > 1) for label in outcomes]
         self._offered: list[Cells] = []
+        self._periods = self.outcomes[0].cross_fit.periods if outcomes else None
 
     def offer(self, factor: Factor, codes: np.ndarray) -> None:
         """Let `crossings` try this factor, whose codes in the training rows these are."""
-        self._offered.append(single(factor, codes))
+        if self.recurs(codes):
+            self._offered.append(single(factor, codes))
+
+    def recurs(self, codes: np.ndarray) -> bool:
+        """False for codes that only mark stretches of time, as the months of a single year do."""
+        if self._periods is None or (last := self._periods.max()) < _FEWEST_PERIODS:
+            return True
+        early = np.bincount(codes[self._periods <= last / 2], minlength=codes.max() + 1) > 0
+        return bool(early[codes[self._periods >= 0.75 * last]].mean() > _RECURRING)
+
+    def foretells(self, own: np.ndarray) -> bool:
+        """Whether cross-fitted effects hold from one stretch of time to the next, if there is time.
+
+        Rare rows come in clusters, so the evidence is counted in stretches and not in rows.
+        """
+        if self._periods is None or self._periods.max() < _FEWEST_PERIODS:
+            return True
+        for outcome, effects in zip(self.outcomes, own.T, strict=True):
+            rows = np.bincount(self._periods, outcome.weight)
+            rates = np.bincount(self._periods, outcome.weighted(outcome.hits)) / rows
+            errors = outcome.weighted(outcome.hits - rates[self._periods])
+            agreement = np.bincount(self._periods, effects * errors)
+            if agreement.sum() > _SURE * np.sqrt(agreement @ agreement):
+                return True
+        return False
 
     def names(self, stem: str) -> tuple[str, ...]:
         """One for each outcome."""
@@ -55,10 +83,11 @@ class Fitting:
     def rates(
         self, factor: Factor, codes: np.ndarray, **statistics: Callable[..., np.ndarray]
     ) -> tuple[Lookup, np.ndarray]:
-        """Each statistic of each outcome by the factor's code, and the training rows' own."""
+        """Each statistic of each outcome by code, and the rows' own; 0 unless the codes recur."""
         effects = [f(codes, factor.size, o) for f in statistics.values() for o in self.outcomes]
+        recurs = self.recurs(codes)
         names = tuple(name for word in statistics for name in self.names(f"{factor.name} {word}"))
-        table, own = self._tables(effects, codes)
+        table, own = self._tables([e * recurs for e in effects], codes)
         return Lookup(factor, names, table), own
 
     def crossings(self) -> list[Block]:
@@ -69,7 +98,8 @@ class Fitting:
         for outcome in self.outcomes[:_SEARCHED_CLASSES]:
             for cells in find_crossings(self._offered + binned, outcome):
                 found.setdefault(frozenset(cells.factors), cells)
-        return [self._crossing(cells) for cells in found.values()]
+        blocks = [self._crossing(cells) for cells in found.values() if self.recurs(cells.codes)]
+        return [block for block in blocks if block.own is not None and self.foretells(block.own)]
 
     def _crossing(self, cells: Cells) -> Block:
         table, own = self._tables([cell_effects(cells, o)[0] for o in self.outcomes], cells.codes)

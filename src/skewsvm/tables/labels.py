@@ -9,6 +9,7 @@ import polars as pl
 
 from skewsvm.errors import InputError, TooLarge, counted, option
 from skewsvm.tables import limits
+from skewsvm.tables.batch import Cells, factorize
 from skewsvm.tables.cells.spelling import cell_text, spelling_key, value_key
 from skewsvm.tables.cells.text import listed, punctuation_twins, quoted, stems, value_keys
 
@@ -31,6 +32,25 @@ class Target:
     def unnamed(cls, classes: tuple[Any, ...], rare: Any) -> "Target":
         """Of an estimator that was given its labels as an array."""
         return cls("the target", classes, rare if len(classes) == 2 else None)
+
+    def codes(self, cells: Cells, labels: Sequence[Any]) -> np.ndarray:
+        """Each later cell's position in `labels`, or -1 where it is blank or of a dropped class."""
+        values, codes = factorize(cells, self.name)
+        classes, found = (*self.classes, *self.dropped), []
+        for value, at in zip(values, positions_of(values, classes), strict=True):
+            if value_key(value) is None if at is None else at >= len(self.classes):
+                found.append(-1)
+            elif self.rest is not None:
+                is_positive = at is not None and str(classes[at]) == self.positive
+                found.append(labels.index(self.positive if is_positive else self.rest))
+            elif at is None:
+                raise InputError(
+                    f"The label {quoted(value)} is none of the model's: {listed(self.classes)}. "
+                    "Leave a label blank if it is not known yet."
+                )
+            else:
+                found.append(labels.index(classes[at]))
+        return np.array(found, np.int64)[... if codes is None else codes]
 
     def encode(self, values: pl.Series) -> np.ndarray:
         """The label of each row, as the model spells it. No value may be missing."""

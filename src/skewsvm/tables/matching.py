@@ -7,13 +7,17 @@ from scipy import sparse
 
 from skewsvm.errors import InputError, counted
 from skewsvm.tables.batch import Batch, Cells, are_names
-from skewsvm.tables.cells.text import distinct_names, listed, match_names, positional_name
+from skewsvm.tables.cells.text import distinct_names, listed, match_names, positional_name, quoted
 from skewsvm.tables.columns import Change
 from skewsvm.tables.drift import WHOLE_TABLE
 from skewsvm.tables.options import Origin
 from skewsvm.tables.table import Table
 
 _LAYOUTS_KEPT = 16
+_ABSENT = (
+    "{} lacks the time column {}, so the model could not use each row's hour, weekday and so on. "
+    "The scores may be less accurate."
+)
 
 
 class Layout(NamedTuple):
@@ -28,10 +32,15 @@ class ColumnMatcher:
     """Matches by name, or by position where either table has no names."""
 
     def __init__(
-        self, needed: Sequence[str], target: str | None, origin: Origin, owner: str
+        self,
+        needed: Sequence[str],
+        target: str | None,
+        origin: Origin,
+        owner: str,
+        optional: Sequence[str],
     ) -> None:
         self._needed, self._target, self._origin = tuple(needed), target, origin
-        self._owner = owner
+        self._owner, self._optional = owner, optional
         self._layouts: dict[Any, Layout] = {}
 
     def layout(self, batch: Batch) -> Layout:
@@ -43,41 +52,45 @@ class ColumnMatcher:
         return layout
 
     def cells(self, batch: Batch) -> dict[str, Cells]:
-        index = list(batch.index.values())
-        return {
-            name: batch.column(j) if j < batch.width else index[j - batch.width]
-            for name, j in self.layout(batch).positions.items()
-        }
+        found = {name: batch.cells(j) for name, j in self.layout(batch).positions.items()}
+        return {name: [None] * batch.height for name in self._optional if name not in found} | found
 
     def doubts(self, batch: Batch) -> list[Change]:
         """An array is expected to be in order; a file or a frame might not be."""
-        if not self.layout(batch).by_position:
-            return []
+        layout = self.layout(batch)
+        absent = [
+            Change(name, "absent", False, _ABSENT.format(batch.name, quoted(name)))
+            for name in self._optional
+            if name not in layout.positions
+        ]
+        if not layout.by_position:
+            return absent
         lacks_header = self._origin.named and batch.table is not None
         has_header = are_names(batch.labels) and not batch.labels_may_differ
         if not (lacks_header or has_header):
-            return []
+            return absent
         message = (
             f"The columns of {batch.name} were taken in the training table's order, since only one "
             "of the two has a header."
         )
-        return [Change(WHOLE_TABLE, "order", False, message)]
+        return [*absent, Change(WHOLE_TABLE, "order", False, message)]
 
     def _by_name(self, batch: Batch) -> Layout | None:
         if batch.labels is None:
             return None
         names = distinct_names([*self._spell(batch.labels), *batch.index])
         pairs = match_names([*self._needed, self._target or ""], names)
-        absent = [name for name in self._needed if name not in pairs]
-        if not absent:
-            self._refuse_repeats(batch, names, {pairs[name] for name in self._needed})
+        needed = [name for name in self._needed if name in pairs or name not in self._optional]
+        absent = [name for name in needed if name not in pairs]
+        if needed and not absent:
+            self._refuse_repeats(batch, names, {pairs[name] for name in needed})
             position = {name: j for j, name in enumerate(names)}
             target = position.get(pairs.get(self._target or "", ""))
-            return Layout({name: position[pairs[name]] for name in self._needed}, target, False)
+            return Layout({name: position[pairs[name]] for name in needed}, target, False)
         is_numbered = bool(batch.labels) and not are_names(batch.labels)
         if not self._origin.named or is_numbered or batch.labels_may_differ:
             return None
-        used = set(pairs.values())
+        used, absent = set(pairs.values()), absent or list(self._needed)
         spare = [name for name in names if name not in used]
         raise InputError(
             f"{batch.name} lacks {counted(len(absent), 'column')} that the model needs: "
@@ -111,10 +124,11 @@ class ColumnMatcher:
         """The training table's columns: all, all but the target, or those that the model uses."""
         names = self._origin.names
         unlabelled = [name for name in names if name != self._target]
-        for order in (names, unlabelled, self._needed):
+        required = [name for name in self._needed if name not in self._optional]
+        for order in (names, unlabelled, self._needed, required):
             if len(order) == batch.width:
                 position = {name: j for j, name in enumerate(order)}
-                found = {name: position[name] for name in self._needed}
+                found = {name: position[name] for name in self._needed if name in position}
                 return Layout(found, position.get(self._target or ""), True)
         if batch.table is None:  # in scikit-learn's words
             raise InputError(

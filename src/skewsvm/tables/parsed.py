@@ -174,3 +174,9 @@ def renumber(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """What `np.unique(codes, return_inverse=True)` gives for codes below `size`, but faster."""
     occurs = np.bincount(codes, minlength=size) > 0
     return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
+
+
+def cell_of(values: Values, row: int) -> Any:
+    return (
+        values.distinct.values[values.codes[row]] if isinstance(values, Coded) else values.item(row)
+    )

@@ -10,7 +10,8 @@ from sklearn.utils import check_array
 
 from skewsvm.errors import InputError, option
 from skewsvm.tables import limits
-from skewsvm.tables.cells.dates import parse_times
+from skewsvm.tables.cells.dates import find_date_format, parse_times
+from skewsvm.tables.cells.delays import parse_delay
 from skewsvm.tables.cells.text import is_nested, positional_name, quoted
 from skewsvm.tables.columns import Column, Reading, left_out
 from skewsvm.tables.frames import as_features, as_series, has_names, tidy_frame
@@ -27,6 +28,7 @@ _ROLE_ACTIONS = {
     "target": "the labels",
     "group": "keeps its rows together in every split; not a feature",
     "time": "orders the rows in every split; not a feature",
+    "entity": "",
     "weight": "how much each row counts; not a feature",
     "dropped": "left out, as asked",
     "aside": "left out: the file has it as its index, or not among its inputs",
@@ -158,6 +160,8 @@ def _parse_numbers(X: np.ndarray) -> ParsedTable:
     return ParsedTable(dict(zip(names, values, strict=True)), tuple(choices))
 
 
-def parse_row_times(times: Any, date_format: str | None) -> np.ndarray:
-    """As numbers that rise with time; written dates would sort wrongly as text."""
-    return parse_times(table_of(as_series(times).alias("times").to_frame(), date_format), "times")
+def parse_row_times(times: Any, delay: Any, date_format: str | None) -> tuple[np.ndarray, float]:
+    """As numbers that rise with time, since written dates sort wrongly; and the delay alike."""
+    table = table_of(as_series(times).alias("times").to_frame(), date_format)
+    is_dated = delay is not None and find_date_format(table.frame["times"], date_format) is not None
+    return parse_times(table, "times"), parse_delay(0 if delay is None else delay, is_dated)

@@ -11,16 +11,16 @@ from scipy import sparse
 
 from skewsvm.core.forms import Record, require
 from skewsvm.errors import InputError, SkewSVMWarning, option
-from skewsvm.tables.batch import Batch, batch_of, batch_of_table
+from skewsvm.tables.batch import Batch, Cells, batch_of, batch_of_table
 from skewsvm.tables.cells.spelling import KnownLevels
 from skewsvm.tables.cells.text import listed, positional_name, quoted
 from skewsvm.tables.columns import Change, Column
 from skewsvm.tables.drift import DRIFT, find_changes
-from skewsvm.tables.kinds import kind_of
+from skewsvm.tables.kinds import HISTORY, kind_of
 from skewsvm.tables.kinds.base import Kind, Known
 from skewsvm.tables.matching import ColumnMatcher, guess_first_index, match_sparse
 from skewsvm.tables.options import Origin
-from skewsvm.tables.parsed import Markers, Parsed, ParsedTable, Values, gap_mask
+from skewsvm.tables.parsed import Markers, Parsed, ParsedTable, Values, cell_of, gap_mask
 from skewsvm.tables.profile import Profile
 from skewsvm.tables.table import Table
 from skewsvm.tables.tally import Tally
@@ -34,7 +34,8 @@ _MOST_WARNINGS = 10
 def make_profile(table: Any) -> Profile:
     """Of parsed training rows. Of a matrix, only their number is kept."""
     gaps, profiles = {}, {}
-    for column in table.features if isinstance(table, ParsedTable) else ():
+    features = table.features if isinstance(table, ParsedTable) else ()
+    for column in (column for column in features if kind_of(column) is not HISTORY):
         values = table.columns[column.name]
         gaps[column.name] = int(gap_mask(values).sum())
         profiles[column.name] = kind_of(column).profile(column.name, values)
@@ -71,6 +72,7 @@ class Schema(Record):
     target: str | None
     sparse_width: int | None  # if the model takes a sparse matrix as it is
     owner: str  # the estimator's class, for messages
+    optional: tuple[str, ...] = ()  # columns that count as empty if a table lacks them
 
     @classmethod
     def of(
@@ -80,16 +82,20 @@ class Schema(Record):
         origin: Origin,
         profile: Profile | None = None,
         target: str | None = None,
+        history: Any = None,
     ) -> Self:
+        """With a `history` that makes columns, the schema reads what that needs."""
         profile = profile or Profile.of(0, {}, {})
         described = {*profile.gaps, *profile.numbers.names, *(c.name for c in profile.categories)}
         require(described <= set(encoder.columns_), "a profile has odd columns")
         summaries = dict(zip(profile.numbers.names, profile.numbers.summaries, strict=True))
         landmarks, width = summaries or encoder._landmarks, encoder._sparse_width
         name = type(owner).__name__
-        return cls(
-            encoder._features, encoder._levels, landmarks, origin, profile, target, width, name
-        )
+        columns, levels = encoder._features, encoder._levels
+        optional = tuple(column.name for column in columns if kind_of(column).is_optional)
+        if history is not None and history.names:
+            columns, levels, optional = history._features, history._levels | levels, ()
+        return cls(columns, levels, landmarks, origin, profile, target, width, name, optional)
 
     def parse(self, X: Any, warn_drift: bool = True, stacklevel: int = 1) -> Features:
         """A whole table from Python."""
@@ -104,7 +110,7 @@ class Schema(Record):
 
     @cached_property
     def matcher(self) -> ColumnMatcher:
-        return ColumnMatcher(list(self.kinds), self.target, self.origin, self.owner)
+        return ColumnMatcher(list(self.kinds), self.target, self.origin, self.owner, self.optional)
 
     @cached_property
     def warned(self) -> dict[tuple[str, str], bool]:
@@ -134,8 +140,7 @@ class Schema(Record):
         if parsed.strays or parsed.guesses:
             return False
         for name, (had_gaps, bounds, levels) in self._usual.items():
-            values = parsed.columns[name]
-            cell = values.item() if isinstance(values, np.ndarray) else values.distinct.values[0]
+            cell = cell_of(parsed.columns[name], 0)
             if cell is None or cell != cell:
                 if not had_gaps:
                     return False
@@ -174,6 +179,8 @@ class LaterTable:
         self._tally: Tally | None = None
         self._doubts: dict[Change, None] = {}
         self._first_index: int | None = None
+        #: The cells of the last batch's target column, if it has one.
+        self.labels: Cells = None
 
     def take_all(self, X: Any) -> Features:
         """The whole table, from Python."""
@@ -201,7 +208,12 @@ class LaterTable:
 
     def changes(self) -> list[Change]:
         """Of all that was taken so far."""
-        return [*([] if self._tally is None else find_changes(self._tally)), *self._doubts]
+        absent = {doubt.column for doubt in self._doubts if doubt.kind == "absent"}
+        found = [] if self._tally is None else find_changes(self._tally)
+        return [*(change for change in found if change.column not in absent), *self._doubts]
+
+    def doubt(self, *changes: Change) -> None:
+        self._doubts.update(dict.fromkeys(changes))
 
     def warn(self, drift: bool = True, stacklevel: int = 1) -> None:
         """One warning a column. Drift that a schema has told before is told only if it is worse."""
@@ -223,8 +235,9 @@ class LaterTable:
 
     def _take(self, batch: Batch) -> dict[str, Values]:
         schema = self._schema
-        parsed = schema.parse_batch(batch)
-        self._doubts.update(dict.fromkeys([*schema.matcher.doubts(batch), *parsed.doubts]))
+        parsed, target = schema.parse_batch(batch), schema.matcher.layout(batch).target
+        self.labels = None if target is None else batch.cells(target)
+        self.doubt(*schema.matcher.doubts(batch), *parsed.doubts)
         if batch.table is not None or batch.height != 1 or not schema.is_ordinary_row(parsed):
             self._tally = self._tally or Tally(schema.profile)
             self._tally.add(batch, parsed)
@@ -239,7 +252,7 @@ class LaterTable:
             )
         if self._first_index is None and schema.columns:
             self._first_index, doubts = guess_first_index(table, width)
-            self._doubts.update(dict.fromkeys(doubts))
+            self.doubt(*doubts)
         features, doubts = match_sparse(matrix, table.name, self.first_index, width)
-        self._doubts.update(dict.fromkeys(doubts))
+        self.doubt(*doubts)
         return features

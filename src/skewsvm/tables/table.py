@@ -51,11 +51,15 @@ class Table:
         return f"{self.unit} {self.lines[row]}"
 
     def take(self, keep: np.ndarray) -> "Table":
-        """The rows where the mask `keep` is true."""
-        if keep.all():
+        """The rows where the mask `keep` is true, or those at these positions."""
+        if keep.dtype == bool and keep.all():
             return self
-        matrix = None if self.matrix is None else self.matrix[keep]
-        return replace(self, frame=self.frame.filter(keep), lines=self.lines[keep], matrix=matrix)
+        rows = np.flatnonzero(keep) if keep.dtype == bool else keep
+        matrix, written = (
+            None if part is None else part[rows] for part in (self.matrix, self.written)
+        )
+        frame, lines = self.frame[rows], self.lines[rows]
+        return replace(self, frame=frame, lines=lines, matrix=matrix, written=written)
 
     def find_column(self, given: str | int, flag: str) -> str:
         """The column that a user means by a name or a 1-based position."""
@@ -91,7 +95,7 @@ class Table:
         )
 
 
-def join_batches(batches: Sequence[Table]) -> Table:
+def join_batches(batches: Sequence[Table], keep_written: bool = False) -> Table:
     blocks = [batch.matrix for batch in batches if batch.matrix is not None]
     width = max((block.shape[1] for block in blocks), default=0)
     for block in blocks:
@@ -101,10 +105,11 @@ def join_batches(batches: Sequence[Table]) -> Table:
         for name, kind in batch.frame.schema.items():
             if isinstance(kind, pl.Enum):
                 levels.setdefault(name, {}).update(dict.fromkeys(kind.categories))
+    written = [batch.written for batch in batches if batch.written is not None and keep_written]
     return replace(
         batches[0],
         frame=pl.concat([_with_levels(batch.frame, levels) for batch in batches]),
-        written=None,
+        written=pl.concat(written) if len(written) == len(batches) else None,
         lines=np.concatenate([batch.lines for batch in batches]),
         notes=tuple(dict.fromkeys(note for batch in batches for note in batch.notes)),
         matrix=sparse.vstack(blocks, format="csr") if blocks else None,

@@ -188,7 +188,10 @@ def parse_numbers(
     Typed dates and durations become seconds.
     """
     if values.dtype in (pl.Date, pl.Datetime):
-        values = values.cast(pl.Datetime("us")).dt.epoch("us") / 1e6
+        # By NumPy, as later rows are: Polars' division may round otherwise, and undo a tie.
+        values = pl.Series(
+            values.name, values.cast(pl.Datetime("us")).to_physical().to_numpy() / 1e6
+        )
     elif values.dtype in (pl.Time, pl.Duration):
         values = pl.Series(
             values.name, values.cast(pl.Duration("us")).to_physical().to_numpy() / 1e6

@@ -5,13 +5,15 @@ from skewsvm.tables.columns import Column
 from skewsvm.tables.kinds.base import Kind
 from skewsvm.tables.kinds.category import Category
 from skewsvm.tables.kinds.date import Date
+from skewsvm.tables.kinds.events import Entity, HistoryNumber, RowTime
 from skewsvm.tables.kinds.number import Number
 from skewsvm.tables.kinds.text import FreeText
 
 NUMBER, CATEGORY, FREE_TEXT = Number(), Category(), FreeText()
+TIME, ENTITY, HISTORY = RowTime(), Entity(), HistoryNumber()
 
-#: A column gets the first of these that recognises it. The last recognises anything.
-KINDS: list[Kind] = [Date(), FREE_TEXT, NUMBER, CATEGORY]
+#: A column gets the first of these that recognises it, and a category recognises anything.
+KINDS: list[Kind] = [Date(), FREE_TEXT, NUMBER, CATEGORY, TIME, ENTITY, HISTORY]
 
 
 def find_kind(name: str) -> Kind | None:

@@ -58,6 +58,8 @@ class Kind(ABC):
     is_amount: ClassVar[bool] = False
     #: Whether the parsed strings count by their words.
     has_terms: ClassVar[bool] = False
+    #: Whether a later table may lack the column.
+    is_optional: ClassVar[bool] = False
     #: The flag that helps with a file whose cells cannot be read, after the words for when.
     remedy: ClassVar[tuple[str, str]] = (
         "If that stands for a missing value, give it as",

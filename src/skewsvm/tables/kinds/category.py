@@ -72,7 +72,7 @@ class Category(Kind):
         counts = np.bincount(codes, fitting.weight)
         return [Block(_flags(factor, np.argsort(-counts, kind="stable")[:UNLABELLED_FLAGS]))]
 
-    def profile(self, name: str, values: Coded) -> LevelProfile:
+    def profile(self, name: str, values: Coded) -> LevelProfile | None:
         levels = values.distinct.values
         return profile_levels(name, levels[:-1], np.bincount(values.codes, None, len(levels))[:-1])
 

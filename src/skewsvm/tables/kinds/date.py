@@ -137,7 +137,8 @@ class Date(Kind):
             if np.count_nonzero(np.bincount(codes)[:count]) < 2:
                 continue
             if fitting.outcomes:
-                blocks.append(Block(*fitting.rates(factor, codes, rate=level_effects)))
+                lookup, own = fitting.rates(factor, codes, rate=level_effects)
+                blocks += [Block(lookup, own)] * fitting.foretells(own)
                 fitting.offer(factor, codes)
             elif days >= period * (count - 1) / count:  # part of one turn would be a trend
                 blocks.append(Block(_circle(factor)))

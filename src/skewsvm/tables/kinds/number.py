@@ -238,7 +238,8 @@ def _as_factor(
     if len(distinct) <= MOST_FLAGGED_LEVELS:
         return []
     lookup, own = fitting.rates(factor, codes, rate=level_effects)
-    return [] if _follows_order(lookup.table[:-1], shares) else [Block(lookup, own)]
+    is_needed = fitting.foretells(own) and not _follows_order(lookup.table[:-1], shares)
+    return [Block(lookup, own)] * is_needed
 
 
 def _follows_order(effects: np.ndarray, shares: np.ndarray) -> bool:
