@@ -32,6 +32,12 @@ def dataset_of(tmp_path):
     return build
 
 
+def times_of(dataset):
+    """In the file's order; the data set has them in their own."""
+    assert (np.diff(dataset.times) >= 0).all()
+    return dataset.times[dataset.rows.argsort()]
+
+
 def cycle(*values):
     return [values[i % len(values)] for i in range(N)]
 
@@ -191,7 +197,7 @@ def test_a_measurement_is_refused_as_the_target():
 def test_times_are_seconds_whatever_the_form(form, dataset_of):
     days = [i * 37 % 400 for i in range(N)]
     dates = [datetime.datetime(2023, 1, 1) + datetime.timedelta(day) for day in days]
-    times = dataset_of([date.strftime(form) for date in dates], time="c").times
+    times = times_of(dataset_of([date.strftime(form) for date in dates], time="c"))
     assert ((times - times[0]) / 86400).tolist() == days
 
 
@@ -200,13 +206,13 @@ def test_times_are_seconds_whatever_the_form(form, dataset_of):
     [(("Jan 2024", "December 2023"), None), (("Jan-24", "Dec-23"), "%b-%y")],
 )
 def test_months_as_times(cells, form, dataset_of):
-    times = dataset_of(cycle(*cells), options={"date_format": form}, time="c").times
+    times = times_of(dataset_of(cycle(*cells), options={"date_format": form}, time="c"))
     assert times[0] - times[1] == 31 * 86400
 
 
 def test_date_format_settles_day_and_month(dataset_of):
     options = {"date_format": "%d/%m/%Y"}
-    times = dataset_of(cycle("01/02/2024", "02/01/2024"), options=options, time="c").times
+    times = times_of(dataset_of(cycle("01/02/2024", "02/01/2024"), options=options, time="c"))
     assert times[0] - times[1] == 30 * 86400
 
 

@@ -135,6 +135,9 @@ def test_under_times_a_row_is_encoded_from_earlier_labels_only(grouped):
         encoder(crossings=False).fit_transform(X, labels, groups=groups, times=times)
         for labels in (y, changed)
     )
+    # Which parts of a date get a column is decided on all rows, as crossings are.
+    assert all(name.startswith("placed ") for name in set(first) ^ set(second))
+    first, second = first.align(second, join="inner", axis=1)
     unchanged = times <= times[late].min()  # rows of one time do not see each other either
     assert first["shop rate"][unchanged].any()
     assert_allclose(first[unchanged], second[unchanged], atol=1e-9)

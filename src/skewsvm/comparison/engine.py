@@ -30,6 +30,7 @@ from skewsvm.history.training import with_history
 from skewsvm.inspection.dependence import leading_effects
 from skewsvm.inspection.importance import summarise
 from skewsvm.metrics.counts import binary_counts, curve
+from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.results.comparison import FORMAT, Importance, Model, Results, Run
 from skewsvm.table_model.model import TableModel, fitted_model
@@ -42,6 +43,7 @@ _LEEWAY = 0.5
 
 # The share of a time budget by which column importance must end.
 _IMPORTANCE_END = 0.78
+_RESCORED_ROWS = 4_000
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class Winner:
     tuned: Tuned
     facts: Model
     dataset: Dataset  # with its history columns
+
+    def encoded_sample(self) -> Samples:
+        rows = self.dataset.samples.sample(_RESCORED_ROWS, seed=0)
+        return rows.with_rows(self.model.encoder_.transform(rows.X))
 
 
 class Interrupted(KeyboardInterrupt):
@@ -206,7 +212,9 @@ class _Run(CrossValidation):
         problem, values = self.problem, self.ledger.inner_values()
         leader = choose_winner(values) if values else None
         method, saved = (winner.facts["method"], winner.tuned) if winner else (leader, None)
-        selected = summary.selected(method, saved, winner and winner.model.encoder_, importance)
+        selected = summary.selected(
+            method, saved, winner.encoded_sample() if winner else None, importance
+        )
         if winner and winner.facts["keeps_limit"] is False:
             selected["goal_met"] = False
             selected["goal_shown"] = selected["goal_shown"] and False

@@ -5,7 +5,6 @@ that allow for this are set so that intervals cover as they should in benchmarks
 """
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -23,6 +22,7 @@ from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import class_counts
 from skewsvm.metrics.intervals import Doubt, WeightedConfusion
 from skewsvm.model_selection.fitting import decision_function
+from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.results.comparison import Figures, Importance, MethodResult, Selected, Verdicts
 
@@ -39,7 +39,6 @@ _REFIT = 3.0
 _BELIEVED, _STEADY_ROWS = 0.25, 100
 
 
-_RESCORED_ROWS = 4_000
 _INTERRUPTED = FitFailure("skipped", "The run was interrupted before it finished.")
 
 
@@ -117,8 +116,13 @@ class Summary:
         return all(self.standings.beats(name, reference) for reference in self.references)
 
     def selected(
-        self, method: str | None, saved: Tuned | None, encoder: Any, importance: list[Importance]
+        self,
+        method: str | None,
+        saved: Tuned | None,
+        encoded: Samples | None,
+        importance: list[Importance],
     ) -> Selected:
+        """`encoded` is a sample of the rows, as the saved estimator takes them."""
         held, problem = self.held_out, self.problem
         selected: Selected = {
             "method": method,
@@ -140,11 +144,10 @@ class Summary:
         if answers.n_classes > 2:
             classes = range(answers.n_classes)
             selected["class_curves"] = [threshold_counts.class_curve(answers, k) for k in classes]
-        elif saved is not None and saved.held is not None:
-            rows = problem.dataset.samples.sample(_RESCORED_ROWS, seed=0)
-            scores = decision_function(saved.estimator, encoder.transform(rows.X))
+        elif saved is not None and saved.held is not None and encoded is not None:
+            scores = decision_function(saved.estimator, encoded.X)
             selected["curve"], selected["thresholds"] = threshold_counts.saved_curve(
-                answers, saved.held, rows.with_rows(scores), saved.decision, doubt
+                answers, saved.held, encoded.with_rows(scores), saved.decision, doubt
             )
         return selected
 
