@@ -1,6 +1,6 @@
 """Any fitted model as one path from later rows to labels, probabilities and explanations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from scipy.special import logit
 
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.decision.capacity import Shortlist
+from skewsvm.decision.classes import ClassDecision
 from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, option
 from skewsvm.history.encoder import HistoryEncoder, label_cells
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Model = TypeVar("Model", bound=Any)
+#: A probability, or one for each of some labels.
+Threshold = float | Mapping[Any, float]
 
 _CELLS_AT_ONCE = 2**22
 
@@ -52,7 +55,8 @@ class Predictor:
     """A view of a model's fitted parts, which `TableModel`, `AutoSVC` and the commands share.
 
     `decide` takes encoded rows, and is a `decision_function` whose classes stand for `labels`.
-    With many classes, `choose` takes those rows and scores, and gives positions in `labels`.
+    With many classes and no thresholds, `choose` takes those rows and scores, and gives positions
+    in `labels`.
     """
 
     schema: Schema
@@ -144,10 +148,32 @@ class Predictor:
         if count == 2:
             return self.decided(scores, decision.flags(scores))
         order = np.argsort(np.array(self.labels))
-        probabilities = decision.probabilities(scores)[:, order] if decision.is_calibrated else None
+        probabilities = decision.probabilities(scores) if decision.is_calibrated else None
+        margins = None if probabilities is None else decision.class_margins(probabilities)
+        chosen = self.choose(matrix, scores) if margins is None else margins.argmax(axis=1)
         return Scored(
-            np.argsort(order)[self.choose(matrix, scores)], scores[:, order], probabilities
+            np.argsort(order)[chosen],
+            decision.ranking(scores)[:, order],
+            None if probabilities is None else probabilities[:, order],
         )
+
+    def class_margins(self, scored: Scored) -> Floats:
+        """Of many classes. A model without thresholds has only its scores."""
+        if scored.probabilities is None:
+            return scored.scores
+        order = np.argsort(np.array(self.labels))
+        margins = self.decision.class_margins(scored.probabilities[:, np.argsort(order)])
+        return scored.scores if margins is None else margins[:, order]
+
+    @property
+    def thresholds(self) -> dict[Any, float] | None:
+        return self.decision.thresholds_by_label(self.labels)
+
+    @property
+    def commonest(self) -> Any:
+        """Of many classes, the one that is not rare; None for a file that does not say."""
+        decision = self.decision
+        return self.labels[decision.commonest] if isinstance(decision, ClassDecision) else None
 
     def decided(self, scores: Floats, flags: np.ndarray) -> Scored:
         """Rows of two classes, with those in `flags` given the positive one."""
@@ -188,7 +214,13 @@ class Predictor:
         """Raise unless the model can act on those of the three that are not None."""
         asked = {"threshold": threshold, "top": top, "prevalence": prevalence}
         for name in (name for name, value in asked.items() if value is not None):
-            if self.positive is None:
+            if self.positive is None and name == "threshold" and self.thresholds is None:
+                raise InputError(
+                    f"{option(name)} needs a threshold for each class, and this model of "
+                    f"{len(self.labels)} classes has none: its labels are the method's own. Fit it "
+                    f"again, with {option('threshold', repr('tuned'))}."
+                )
+            if self.positive is None and name != "threshold":
                 raise InputError(
                     f"{option(name)} needs a model of two classes, and this one has "
                     f"{len(self.labels)}. Fit one that finds a single class, with "
@@ -202,11 +234,8 @@ class Predictor:
                 )
         if threshold is not None and top is not None:
             raise InputError(f"Give {option('threshold')} or {option('top')}, not both.")
-        if threshold is not None and not (_is_a(threshold, Real) and 0 <= threshold <= 1):
-            raise InputError(
-                f"{option('threshold', repr(threshold))} must be a probability from 0 to 1, "
-                "such as 0.2 for 20%."
-            )
+        if threshold is not None:
+            self._by_position(threshold)
         if prevalence is not None and not (_is_a(prevalence, Real) and 0 < prevalence < 1):
             raise InputError(
                 f"{option('prevalence', repr(prevalence))} must be a share above 0 and below 1, "
@@ -217,7 +246,28 @@ class Predictor:
                 f"{option('top', repr(top))} must be a whole number of rows, 0 or more."
             )
 
-    def moved(self, threshold: float | None, prevalence: float | None) -> Self:
+    def _by_position(self, threshold: Threshold) -> dict[int, float]:
+        """One probability stands for every rare class. A label may be given as its text."""
+        rare = self.positive is None and [k for k in self.labels if k != self.commonest]
+        given: Any = threshold
+        if not isinstance(given, Mapping):
+            given = dict.fromkeys(rare or [self.positive], threshold)
+        known = self.labels if rare else [self.positive]
+        places = {name: self.labels.index(k) for k in known for name in (str(k), k)}
+        for label, probability in given.items():
+            if label not in places:
+                raise InputError(
+                    f"{option('threshold')} names {label!r}, but the classes that can have one "
+                    f"are {sorted(known)}."
+                )
+            if not (_is_a(probability, Real) and 0 <= probability <= 1):
+                raise InputError(
+                    f"{option('threshold', repr(probability))} must be a probability from 0 to 1, "
+                    "such as 0.2 for 20%."
+                )
+        return {places[label]: float(probability) for label, probability in given.items()}
+
+    def moved(self, threshold: Threshold | None, prevalence: float | None) -> Self:
         """For this base rate, and then with this probability as its threshold."""
         decision = self.decision
         if prevalence is not None:
@@ -227,8 +277,11 @@ class Predictor:
                     "model file does not hold. Fit the model again."
                 )
             decision = decision.shifted(logit(float(prevalence)) - logit(self.prevalence))
-        if threshold is not None:
-            decision = decision.at_probability(float(threshold))
+        thresholds = {} if threshold is None else self._by_position(threshold)
+        if thresholds and isinstance(decision, ClassDecision):
+            decision = decision.at_probabilities(thresholds)
+        elif thresholds:
+            decision = decision.at_probability(*thresholds.values())
         base_rate = self.prevalence if prevalence is None else float(prevalence)
         return replace(self, decision=decision, prevalence=base_rate)
 

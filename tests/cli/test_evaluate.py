@@ -92,7 +92,7 @@ def test_many_classes_with_one_absent(evaluate):
     found = json.loads(evaluate("--target size --by shop --json", frame).out)
     assert [one["recall"] is None for one in found["classes"]] == [True, False, False]
     assert "hardest class" in " ".join(evaluate("--target size --by shop", frame).out.split())
-    assert "more than two" in evaluate("--target size --threshold 0.5", frame, status=2).err
+    assert "'1' 50%, '2' 50%" in evaluate("--target size --threshold 0.5", frame).out
 
 
 def test_validation_in_compare_is_evaluate_on_the_saved_model(evaluate, capsys, tmp_path):

@@ -201,8 +201,8 @@ def test_many_classes_get_figures_for_each(run):
     model = comparison.model
     assert np.mean(model.predict(rows) == y) > 0.9
     assert np.mean(model.classes_[model.predict_proba(rows).argmax(axis=1)] == y) > 0.9
-    with pytest.raises(InputError, match="one positive class"):
-        run(rows, y, goal="top=5%")
+    with pytest.raises(InputError, match="must be under 50%"):
+        run(rows, y, goal="top=50%")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError
@@ -47,16 +47,6 @@ def test_one_threshold_on_both_scales(shift):
 def test_constant_scores_give_the_base_rate():
     decision = Decision.fit("gmean", np.arange(2000) < 200, np.full(2000, -1.0))
     assert decision.probabilities(np.array([-1.0])) == pytest.approx(0.1)
-
-
-def test_multiclass_probabilities_are_close_to_the_posterior():
-    rng, priors = np.random.default_rng(0), np.array([0.8, 0.15, 0.05])
-    y = rng.choice(3, 5000, p=priors)
-    scores = rng.normal(2 * np.eye(3)[y])
-    found = Decision.fit("gmean", y, scores).probabilities(scores)
-    np.testing.assert_allclose(found.sum(axis=1), 1)
-    np.testing.assert_allclose(found.mean(axis=0), priors, atol=0.02)
-    assert np.abs(found - softmax(2 * scores + np.log(priors), axis=1)).mean() < 0.03
 
 
 @pytest.mark.parametrize(

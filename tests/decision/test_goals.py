@@ -48,6 +48,7 @@ def test_refusals_give_the_reason(text, reason):
         parse_goal(text)
 
 
-def test_a_limit_needs_one_positive_class():
-    with pytest.raises(InputError, match="5 classes"):
-        parse_goal("recall>=0.9").check_classes(5)
+def test_the_shares_of_many_classes_cannot_pass_the_whole():
+    parse_goal("top=24%").check_classes(5)
+    with pytest.raises(InputError, match="under 25%"):
+        parse_goal("top=25%").check_classes(5)

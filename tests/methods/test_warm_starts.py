@@ -11,6 +11,7 @@ from skewsvm.core.kernels import Kernel
 from skewsvm.methods.base.warm_starts import PathSums
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.out_of_fold import out_of_fold
+from skewsvm.model_selection.protocol import class_scores
 from skewsvm.model_selection.samples import Samples
 from tests.data import blobs
 
@@ -63,7 +64,7 @@ def assert_path_as_from_scratch(model, X, y, costs):
     table = out_of_fold(model, candidates, InnerFolds(Samples(X, y), None, [(train, test)]))
     for candidate, (fit,) in zip(candidates, table, strict=True):
         alone = type(model)(**model.get_params() | candidate).fit(X[train], y[train])
-        assert_allclose(fit.scores, alone.decision_function(X[test]), atol=5e-3)
+        assert_allclose(fit.scores, class_scores(alone, X[test]), atol=5e-3)
 
 
 def test_coefficients_that_grow_with_c_need_no_kernel_values(monkeypatch):

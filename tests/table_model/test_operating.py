@@ -117,7 +117,7 @@ def test_a_model_file_of_the_first_release_can_be_moved():
     assert old.prevalence_ == old.class_counts["fraud"] / sum(old.class_counts.values())
     flags, probabilities = answers(old.adjusted(prevalence=0.5, threshold=0.4), rows)
     assert (flags == (probabilities > 0.4)).all() and (probabilities > answers(old, rows)[1]).all()
-    with pytest.raises(InputError, match=r"threshold= needs a model of two classes.* has 3"):
+    with pytest.raises(InputError, match="this model of 3 classes has none"):
         load(OLD / "models" / "table-plain-3.skew").adjusted(threshold=0.4)
 
 

@@ -4,7 +4,10 @@ import numpy as np
 import polars as pl
 
 from skewsvm import TableEncoder, TableModel, make
+from skewsvm.decision.classes import ClassDecision
+from skewsvm.decision.goals import parse_goal
 from skewsvm.decision.rule import Decision
+from skewsvm.model_selection.protocol import class_scores
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.tables.dataset import Dataset, dataset_from_arrays
 from tests.data import blobs
@@ -30,6 +33,8 @@ def train(data, method="dec", goal="gmean"):
     X = encoder.fit_transform(dataset.samples.X, codes)
     estimator = make(method, **({"random_state": 0} if method == "smote" else {})).fit(X, codes)
     actual = codes == 1 if len(labels) == 2 else codes
-    decision = Decision.fit(goal, actual, estimator.decision_function(X))
+    scores = class_scores(estimator, X)
+    decide = Decision.fit if scores.ndim == 1 else ClassDecision.of
+    decision = decide(parse_goal(goal), actual, scores)
     tuned = Tuned({}, 0.0, [], decision, len(codes), (), estimator)
     return TableModel(method, goal)._adopt(dataset, encoder, tuned)

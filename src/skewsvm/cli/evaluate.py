@@ -7,7 +7,7 @@ import typer
 
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say_blocks, tell
-from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since, Threshold
+from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since, Threshold, read_threshold
 
 if TYPE_CHECKING:
     from skewsvm.table_model.evaluation import Evaluation
@@ -43,7 +43,9 @@ def evaluate(
         predictor_of(load(model_path), model_path).starting(since),
         Roles(target, weight, by),
     )
-    evaluation = evaluate_file(model, data.source, reading.options, roles, threshold)
+    evaluation = evaluate_file(
+        model, data.source, reading.options, roles, read_threshold(threshold)
+    )
     for note in evaluation.notes:
         tell(note)
     if as_json:
@@ -53,6 +55,8 @@ def evaluate(
 
 
 def _as_dict(evaluation: "Evaluation") -> dict[str, Any]:
+    from skewsvm.results.comparison import listed_thresholds
+
     account, binary = evaluation.account, len(evaluation.labels) == 2
     of_folds = ("native_gmean", "fold_values", "curve")
     return {
@@ -61,5 +65,6 @@ def _as_dict(evaluation: "Evaluation") -> dict[str, Any]:
         "positive_label": evaluation.labels[1] if binary else None,
         "goal": str(evaluation.goal),
         "probability_threshold": evaluation.probability_threshold,
+        "probability_thresholds": listed_thresholds(evaluation.probability_thresholds),
         "labels": evaluation.labels,
     }

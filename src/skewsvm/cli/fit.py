@@ -3,6 +3,7 @@
 import ast
 import shlex
 import time
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -73,7 +74,7 @@ def _parse_param(text: str) -> tuple[str, Any]:
 
 
 def _say_model(model: "TableModel", rows: int) -> None:
-    from skewsvm.report.words import settings_text
+    from skewsvm.report.words import settings_text, thresholds_sentence
 
     params = settings_text(model.best_params_)
     say(f"Fitted {model.method}{f' ({params})' if params else ''} on {rows:,} rows.")
@@ -82,6 +83,8 @@ def _say_model(model: "TableModel", rows: int) -> None:
             f"It flags rows whose score is above {model.score_threshold_:.4g}, which is a "
             f"probability above {model.probability_threshold_:.4g}."
         )
+    if thresholds := model.probability_thresholds_:
+        say(thresholds_sentence(thresholds))
     for note in model.notes_:
         say(note)
 
@@ -90,7 +93,7 @@ def _say_out_of_fold(confusion: list[list[float]], labels: tuple[Any, ...], goal
     import numpy as np
 
     from skewsvm.decision.goals import parse_goal
-    from skewsvm.metrics.counts import binary_counts
+    from skewsvm.metrics.counts import binary_counts, rare_counts
     from skewsvm.tables.cells.text import listed
 
     goal, matrix = parse_goal(goal_text), np.array(confusion)
@@ -102,9 +105,12 @@ def _say_out_of_fold(confusion: list[list[float]], labels: tuple[Any, ...], goal
             f"{counts.false_positive_rate:.1%} of the other rows, at a precision of "
             f"{counts.precision:.1%}"
         )
-        if goal.has_limit:
-            line += f". The goal {goal} was {'met' if goal.met(counts) else 'not met'}"
     elif unfound := [label for k, label in enumerate(labels) if not matrix[k, k]]:
         line += f": it finds no row of {listed(unfound)}"
+    if goal.has_limit:
+        line += f". The goal {goal} was {'met' if goal.matrix_met(matrix) else 'not met'}"
+    if len(matrix) > 2 and goal.has_limit:
+        missing = list(compress(labels[1:], goal.shortfall(rare_counts(matrix)) > 0))
+        line += f" for {listed(missing)}" if missing else " for each class but the commonest"
     say(f"{line}.")
     say("Those rows also steered the tuning, so this flatters; `skewsvm compare` measures fairly.")

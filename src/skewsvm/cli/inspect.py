@@ -102,6 +102,7 @@ def _show_columns(columns: Sequence["Column"], encoder: "TableEncoder | None") -
 
 def _show_model(path: Path) -> None:
     from skewsvm.persistence.model_file import load
+    from skewsvm.report.words import thresholds_sentence
     from skewsvm.table_model.model import TableModel
     from skewsvm.tables.cells.text import listed
     from skewsvm.tables.encoder import TableEncoder
@@ -121,6 +122,8 @@ def _show_model(path: Path) -> None:
         probability = decision.probability_threshold
         also = "" if probability is None else f", which is a probability above {probability:.4g}"
         say(f"Threshold: a score above {model.score_threshold_:.4g}{also}")
+    if thresholds := model.probability_thresholds_:
+        say(thresholds_sentence(thresholds))
     say(f"Probabilities: {'calibrated' if decision.is_calibrated else 'none'}")
     say(f"Trained on: {sum(model.class_counts.values()):,} rows")
     _show_classes(model.target.name, model.class_counts, model.pos_label_)

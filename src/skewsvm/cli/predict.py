@@ -11,7 +11,7 @@ import typer
 from skewsvm.cli.destinations import Overwrite, check_model_output, check_scores_output
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import tell
-from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since, Threshold
+from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since, Threshold, read_threshold
 from skewsvm.errors import InputError, counted
 from skewsvm.persistence.atomic import atomic_writer
 
@@ -73,8 +73,9 @@ def predict(
     model = replace(predictor_of(loaded, model_path).starting(since), observes=observe)
     if observe and (saved is None or getattr(loaded, "history_", None) is None):
         raise InputError("--observe needs --save, and a model that was fitted with --entity.")
-    model.check_request(threshold, top, prevalence)
-    is_moved = (threshold, top, prevalence) != (None, None, None)
+    probability = read_threshold(threshold)
+    model.check_request(probability, top, prevalence)
+    is_moved = (probability, top, prevalence) != (None, None, None)
     if reasons is not None and not 1 <= reasons <= _MOST_REASONS:
         raise InputError(f"--reasons {reasons} must be from 1 to {_MOST_REASONS:,}.")
     out = None if str(out) == "-" else out
@@ -85,7 +86,7 @@ def predict(
     if saved is not None:
         _check_saving(saved, model, is_moved or observe, out)
         check_model_output(saved, source, overwrite, "--save")
-    model = model.moved(threshold, prevalence)
+    model = model.moved(probability, prevalence)
     notes: dict[str, None] = {}
     parts = predictions.predict_file(
         model, source, reading.options, carried or (), reasons or 0, notes
@@ -123,6 +124,10 @@ def predict(
 
 
 def _describe_threshold(model: "Predictor") -> str:
+    from skewsvm.report.words import thresholds_sentence
+
+    if model.thresholds:
+        return thresholds_sentence(model.thresholds)
     if model.decision.probability_threshold is None:
         return f"The threshold is a score of {model.decision.threshold:.6g}."
     base = f", for a base rate of {model.prevalence:.3g}" if model.prevalence else ""

@@ -19,13 +19,31 @@ _DATA_HELP = "CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM file; - for s
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from compare or fit.")]
 Threshold = Annotated[
-    float | None,
-    flag("threshold", "P", "Flag rows whose probability is above P. Default: the model's own."),
+    list[str] | None,
+    flag(
+        "threshold",
+        "P",
+        "Flag rows whose probability is above P. With more than two classes, LABEL=P is for one "
+        "class, and can be repeated. Default: the model's own.",
+    ),
 ]
 Since = Annotated[
     str | None,
     flag("since", "TIME", "Take only the rows from this time on; earlier ones are their history."),
 ]
+
+
+def read_threshold(given: list[str] | None) -> float | dict[str, float] | None:
+    thresholds: dict[str, float] = {}
+    for text in given or ():
+        label, _, number = text.rpartition("=")
+        if label in thresholds or (thresholds and "" in (label, *thresholds)):
+            raise InputError("Give one --threshold P, or one --threshold LABEL=P for each class.")
+        try:
+            thresholds[label] = float(number)
+        except ValueError:
+            raise InputError(f"--threshold {text} must be a probability, or LABEL=P.") from None
+    return thresholds.get("", thresholds or None)
 
 
 @dataclass(frozen=True)

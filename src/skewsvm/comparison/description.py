@@ -81,7 +81,8 @@ def describe_data(problem: Problem) -> DataFacts:
 def describe_goal(problem: Problem) -> GoalFacts:
     goal = problem.goal
     limit = goal.level if goal.has_limit else None
-    return GoalFacts(name=str(goal), description=goal.description, figure=goal.figure, limit=limit)
+    words = goal.describe(len(problem.labels))
+    return GoalFacts(name=str(goal), description=words, figure=goal.figure, limit=limit)
 
 
 def describe_evaluation(problem: Problem) -> EvaluationFacts:
@@ -103,7 +104,7 @@ def describe_evaluation(problem: Problem) -> EvaluationFacts:
             "tested, and the folds' models learn from fewer rows than the saved one."
         )
     splits: Any = " ".join(rules) or "stratified"
-    threshold: Any = settings.threshold if len(problem.labels) == 2 else "native"
+    threshold: Any = settings.threshold
     return EvaluationFacts(
         splits=splits,
         folds=folds,

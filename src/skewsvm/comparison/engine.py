@@ -32,7 +32,7 @@ from skewsvm.inspection.importance import summarise
 from skewsvm.metrics.counts import binary_counts, curve
 from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.tuner import Tuned
-from skewsvm.results.comparison import FORMAT, Importance, Model, Results, Run
+from skewsvm.results.comparison import FORMAT, Importance, Model, Results, Run, listed_thresholds
 from skewsvm.table_model.model import TableModel, fitted_model
 from skewsvm.table_model.training import overrun_notes, train
 from skewsvm.tables.dataset import Dataset
@@ -195,7 +195,8 @@ class _Run(CrossValidation):
                 rows=tuned.rows,
                 threshold=model.threshold_,
                 probability_threshold=model.probability_threshold_,
-                keeps_limit=self.problem.goal.met(binary_counts(np.array(tuned.inner_confusion))),
+                probability_thresholds=listed_thresholds(model.probability_thresholds_),
+                keeps_limit=self.problem.goal.matrix_met(np.array(tuned.inner_confusion)),
                 notes=[*tuned.notes, *passed_over],
             )
             return Winner(model, tuned, facts, dataset)

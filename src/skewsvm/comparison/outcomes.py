@@ -29,9 +29,12 @@ class FoldResult:
 
     @property
     def predicted(self) -> np.ndarray:
-        if self.scores.ndim == 2:
-            return self.native
-        return self.tuned.decision.flags(self.scores).astype(self.native.dtype)
+        labels = self.tuned.decision.labels(self.scores)
+        return self.native if labels is None else labels.astype(self.native.dtype)
+
+    @property
+    def ranking(self) -> np.ndarray:
+        return self.tuned.decision.ranking(self.scores)
 
 
 @dataclass(frozen=True)

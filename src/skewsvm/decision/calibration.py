@@ -6,7 +6,7 @@ positives allow. It always rises, so probabilities order rows as their scores do
 
 import numpy as np
 from scipy.optimize import brentq, minimize
-from scipy.special import expit, log_softmax, logit, softmax
+from scipy.special import expit, logit
 
 _POSITIVES_PER_SEGMENT = 60
 _MOST_SEGMENTS = 6
@@ -36,50 +36,18 @@ def fit_curves(
     segments = int(np.clip(rarest // _POSITIVES_PER_SEGMENT, 1, most_segments))
     curves = [_fit_curve(hit, column, weights, segments) for hit, column in problems]
     knots, log_odds = map(np.array, zip(*curves, strict=True))
-    if scores.ndim == 2:
-        scale, shifts = _reconcile(_class_log_odds(knots, log_odds, scores), actual, weights)
-        log_odds = scale * log_odds + shifts[:, None]
     return knots, log_odds
 
 
 def apply_curves(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The positive class's probability for binary scores, else a column per class."""
-    scores = np.asarray(scores, dtype=float)
-    if len(knots) == 1:
-        return expit(extend_curve(scores, knots[0], log_odds[0]))
-    return softmax(_class_log_odds(knots, log_odds, scores), axis=1)
+    """The positive class's probability, for binary scores."""
+    return expit(extend_curve(np.asarray(scores, dtype=float), knots[0], log_odds[0]))
 
 
-def curve_log_odds(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The log-odds of what `apply_curves` gives; for many classes, of each against the rest."""
-    if len(knots) == 1:
-        return extend_curve(scores, knots[0], log_odds[0])
-    own = _class_log_odds(knots, log_odds, scores)
-    rest = [np.logaddexp.reduce(np.delete(own, k, axis=1), axis=1) for k in range(len(knots))]
-    return own - np.column_stack(rest)
-
-
-def _class_log_odds(knots: np.ndarray, log_odds: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def extend_curves(scores: np.ndarray, knots: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    """Each class's column through its own curve."""
     curves = zip(scores.T, knots, log_odds, strict=True)
     return np.column_stack([extend_curve(*curve) for curve in curves])
-
-
-def _reconcile(
-    odds: np.ndarray, actual: np.ndarray, weights: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """One scale, and a shift per class, under which separately fitted curves share a softmax."""
-    truth = np.eye(odds.shape[1])[actual] * (weights / weights.sum())[:, None]
-
-    def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        log_shares = log_softmax(theta[0] * odds + theta[1:], axis=1)
-        residual = np.exp(log_shares) * truth.sum(axis=1, keepdims=True) - truth
-        return -(truth * log_shares).sum(), np.append((residual * odds).sum(), residual.sum(axis=0))
-
-    # The scale may undo double counting among the curves, but never their shrinkage.
-    bounds = [(0.1, 1.0)] + [(None, None)] * odds.shape[1]
-    start = np.append(1.0, np.zeros(odds.shape[1]))
-    theta = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return theta[0], theta[1:]
 
 
 def extend_curve(x: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:

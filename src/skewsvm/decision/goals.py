@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from skewsvm.errors import InputError
-from skewsvm.metrics.counts import Confusion, binary_counts, class_counts, matrix_gmean, matrix_mcc
+from skewsvm.metrics.counts import (
+    Confusion,
+    binary_counts,
+    class_counts,
+    matrix_gmean,
+    matrix_mcc,
+    matrix_savings,
+    rare_counts,
+)
 
 GOAL_EXAMPLES = "gmean, f1, f2, mcc, recall>=0.9, precision>=0.5, fpr<=0.01, top=2% or cost=20"
 
@@ -67,6 +75,11 @@ class Goal:
         return self.kind in ("recall", "precision", "fpr", "top")
 
     @property
+    def singles_out_rare_classes(self) -> bool:
+        """Whether it treats the commonest of many classes otherwise than the rest."""
+        return self.has_limit or self.kind == "cost"
+
+    @property
     def description(self) -> str:
         """The goal in plain words, to follow "to"."""
         share = f"{100 * self.level:.6g}%"
@@ -78,6 +91,12 @@ class Goal:
             "top": f"find the most rare cases by flagging about {share} of all rows",
             "cost": f"keep the cost lowest when a miss costs {self.level:g} false alarms",
         }.get(self.kind, f"reach the highest {self.figure}")
+
+    def describe(self, n_classes: int) -> str:
+        """As `description`, for this many classes."""
+        if n_classes > 2 and self.has_limit:
+            return f"{self.description}, for each class but the commonest"
+        return self.description
 
     def value(self, counts: Confusion) -> Any:
         """The figure to raise, whether or not the limit is kept."""
@@ -122,21 +141,45 @@ class Goal:
         return bool(self.shortfall(counts) <= 0) if self.has_limit else None
 
     def check_classes(self, n_classes: int) -> None:
-        """Refuse a goal that speaks of one rare class when there are several classes."""
-        if n_classes > 2 and (self.has_limit or self.kind == "cost"):
+        """Refuse a share that cannot go to each rare class."""
+        if self.kind == "top" and self.level * (n_classes - 1) >= 1:
             raise InputError(
-                f"The goal {self} needs one positive class, but there are {n_classes} classes. "
-                "Name the positive class, or use gmean, mcc or an F score."
+                f"The goal {self} gives that share of the rows to each of the {n_classes - 1} "
+                f"rare classes, so it must be under {100 / (n_classes - 1):.3g}%."
             )
 
     def matrix_value(self, matrix: np.ndarray) -> Any:
-        """:meth:`value` for confusion matrices of any size. With two classes, 1 is positive."""
+        """:meth:`value` for confusion matrices of any size, whose first class is the commonest.
+
+        Under a limit, it is the mean over the other classes.
+        """
         if matrix.shape[-1] == 2:
             return self.value(binary_counts(matrix))
-        self.check_classes(matrix.shape[-1])
+        if self.has_limit:
+            return self.value(rare_counts(matrix)).mean(axis=-1)
+        if self.kind == "cost":
+            return matrix_savings(matrix, self.level)
         if self.kind == "f":
             return class_counts(matrix).fbeta(self.level).mean(axis=-1)
         return matrix_gmean(matrix) if self.kind == "gmean" else matrix_mcc(matrix)
+
+    def matrix_shortfall(self, matrix: np.ndarray) -> Any:
+        """:meth:`shortfall` of the rare class that is furthest from the limit."""
+        return self.shortfall(_limited_counts(matrix)).max(axis=-1)
+
+    def matrix_limited(self, matrix: np.ndarray) -> Any:
+        """:meth:`limited` of that class."""
+        counts = _limited_counts(matrix)
+        furthest = self.shortfall(counts).argmax(axis=-1, keepdims=True)
+        return np.take_along_axis(self.limited(counts), furthest, axis=-1)[..., 0]
+
+    def matrix_met(self, matrix: np.ndarray) -> bool | None:
+        """Whether every rare class kept the limit; None for a goal without one."""
+        return bool(self.matrix_shortfall(matrix) <= 0) if self.has_limit else None
+
+
+def _limited_counts(matrix: np.ndarray) -> Confusion:
+    return binary_counts(matrix[..., None, :, :]) if matrix.shape[-1] == 2 else rare_counts(matrix)
 
 
 def parse_goal(goal: "str | Goal") -> Goal:

@@ -1,14 +1,16 @@
 """What turns a fitted model's scores into labels and probabilities."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import logit, softmax
 
-from skewsvm.decision.calibration import apply_curves, curve_log_odds, extend_curve, fit_curves
+from skewsvm.decision.calibration import apply_curves, extend_curve, extend_curves, fit_curves
 from skewsvm.decision.goals import Goal, parse_goal
 from skewsvm.decision.thresholds import best_threshold
 from skewsvm.errors import InputError
@@ -22,8 +24,9 @@ _BISECTIONS = 100
 class Decision:
     """A goal, the threshold placed for it, and the calibration.
 
-    Binary scores rise with the positive class, whatever its place in ``classes_``. Multiclass
-    scores have a column per class; they have no threshold, and labels stay the estimator's own.
+    Binary scores rise with the positive class, whatever its place in ``classes_``. With more
+    classes, this class calibrates the votes in files of releases 0.1.0 and 0.2.0, and labels stay
+    the estimator's own; a fit today gives a `ClassDecision`.
     ``Decision()`` keeps a model's own boundary and gives no probabilities.
 
     Attributes
@@ -67,15 +70,9 @@ class Decision:
         *,
         threshold: float | None = None,
     ) -> "Decision":
-        """Learn from out-of-fold scores; a given ``threshold`` is kept as it is.
-
-        ``actual`` is a boolean per row for binary scores, else each row's class position.
-        """
+        """Learn from out-of-fold scores of two classes; a given ``threshold`` is kept as it is."""
         goal = parse_goal(goal)
-        if scores.ndim == 2:
-            goal.check_classes(scores.shape[1])
-            threshold = 0.0
-        elif threshold is None:
+        if threshold is None:
             threshold = best_threshold(goal, actual, scores, weights).threshold
         return cls(str(goal), float(threshold), *fit_curves(actual, scores, weights))
 
@@ -117,6 +114,25 @@ class Decision:
         """Whether each binary score is past the threshold."""
         return scores > self.threshold
 
+    def labels(self, scores: np.ndarray) -> np.ndarray | None:
+        """Each row's class position; None where that is left to the estimator."""
+        if scores.ndim == 1:
+            return self.flags(scores).astype(np.intp)
+        margins = self.class_margins(self.probabilities(scores)) if self.is_calibrated else None
+        return None if margins is None else margins.argmax(axis=1)
+
+    def class_margins(self, probabilities: np.ndarray) -> np.ndarray | None:
+        """Of many classes, the logarithm of each probability over its threshold, if it has one."""
+        return None
+
+    def thresholds_by_label(self, labels: Sequence[Any]) -> dict[Any, float] | None:
+        """Of many classes; without the commonest, if it only takes the rows that are left over."""
+        return None
+
+    def ranking(self, scores: np.ndarray) -> np.ndarray:
+        """The scores that are shown, and that figures of ranking go by."""
+        return scores
+
     def margins(self, scores: np.ndarray) -> np.ndarray:
         """How far binary scores lie past the threshold, in log-odds if there is a calibration."""
         if self.knots is None or self.log_odds is None:
@@ -134,9 +150,9 @@ class Decision:
             raise InputError(
                 f"The calibration is for {len(knots)} column(s) of scores, got {columns}."
             )
-        found, threshold = apply_curves(knots, log_odds, scores), self.probability_threshold
-        if threshold is None:
-            return found
+        if (threshold := self.probability_threshold) is None:
+            return softmax(self._logits(scores), axis=1)
+        found = apply_curves(knots, log_odds, scores)
         # Rounding must not move a row across the threshold.
         above = np.maximum(found, math.nextafter(threshold, 1))
         return np.where(self.flags(scores), above, np.minimum(found, threshold))
@@ -146,7 +162,17 @@ class Decision:
 
         Without a calibration, it is the scores themselves.
         """
-        return curve_log_odds(*self._curves(), scores) if self.is_calibrated else scores
+        if not self.is_calibrated:
+            return scores
+        if scores.ndim == 1:
+            return extend_curve(scores, *(curves[0] for curves in self._curves()))
+        own, classes = self._logits(scores), range(scores.shape[1])
+        rest = [np.logaddexp.reduce(np.delete(own, k, axis=1), axis=1) for k in classes]
+        return own - np.column_stack(rest)
+
+    def _logits(self, scores: np.ndarray) -> np.ndarray:
+        """What the softmax of many classes is taken of."""
+        return extend_curves(scores, *self._curves())
 
     def _curves(self) -> tuple[np.ndarray, np.ndarray]:
         if self.knots is None or self.log_odds is None:

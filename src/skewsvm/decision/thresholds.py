@@ -73,11 +73,13 @@ def multiclass_value(
     n_classes: int,
     weights: np.ndarray | None = None,
 ) -> float:
-    """The goal's figure for ranking multiclass candidates, which have no threshold to place.
+    """The goal's figure for labels of many classes, on the scale of :class:`Threshold`.
 
     One class never found makes every G-mean 0, so each recall gets half a row either way.
     """
     matrix = confusion_matrix(actual, predicted, n_classes, weights)
+    if (shortfall := float(goal.matrix_shortfall(matrix))) > 0:
+        return -shortfall
     if goal.kind != "gmean":
         return float(goal.matrix_value(matrix))
     rows = np.bincount(actual, minlength=n_classes)

@@ -9,7 +9,6 @@ import numpy as np
 from skewsvm.decision.goals import Goal
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import (
-    binary_counts,
     class_counts,
     matrix_figures,
     matrix_gmean,
@@ -31,7 +30,7 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
     tally = WeightedConfusion.of(answers)
     matrix, drawn = tally.matrix, tally.plausible_matrices(doubt)
     values, draws = _count_figures(matrix, goal), _count_figures(drawn, goal)
-    if goal.kind == "top":
+    if goal.kind == "top" and len(labels) == 2:
         # Thresholds flag a little more or less than the share, which must not decide a ranking.
         at_share = tally.at_shares(answers, np.array([goal.level]))[0]
         values["goal_value"] = goal.matrix_value(at_share.matrix)
@@ -57,9 +56,9 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
     figures["weighted"] = answers.weights is not None
     figures["effective_rows"] = tally.effective_rows.round(1).tolist()
     if len(labels) > 2:
-        figures["classes"] = _class_figures(labels, sides, matrix, drawn)
-    elif "goal_limited" in values:
-        figures["goal_met"] = _is_met(goal, tally)
+        figures["classes"] = _class_figures(labels, sides, goal, tally, drawn)
+    if "goal_limited" in values:
+        figures["goal_met"] = goal.matrix_met(_as_rows(goal, tally))
         figures["goal_shown"] = _is_shown(goal, intervals["goal_limited"])
     return figures
 
@@ -68,7 +67,7 @@ def _count_figures(matrix: np.ndarray, goal: Goal) -> dict[str, Any]:
     """The figures that follow from a confusion matrix, or from a stack of them."""
     figures = {**matrix_figures(matrix), "goal_value": goal.matrix_value(matrix)}
     if goal.has_limit:
-        figures["goal_limited"] = goal.limited(binary_counts(matrix))
+        figures["goal_limited"] = goal.matrix_limited(matrix)
     return figures
 
 
@@ -110,10 +109,10 @@ def _mean(areas: list[Area]) -> Area:
     return Area(float(np.mean(values)), np.mean(influences, axis=0))
 
 
-def _is_met(goal: Goal, tally: WeightedConfusion) -> bool | None:
+def _as_rows(goal: Goal, tally: WeightedConfusion) -> np.ndarray:
     """The allowance of ``top`` goes by the number of rows, whatever the scale of their weights."""
     per_row = tally.squares.sum() / tally.matrix.sum()
-    return goal.met(binary_counts(tally.matrix / (per_row if goal.kind == "top" else 1)))
+    return tally.matrix / (per_row if goal.kind == "top" else 1)
 
 
 def _is_shown(goal: Goal, interval: list[float]) -> bool | None:
@@ -123,13 +122,19 @@ def _is_shown(goal: Goal, interval: list[float]) -> bool | None:
 
 
 def _class_figures(
-    labels: Sequence[Label], sides: list[Answers], matrix: np.ndarray, drawn: np.ndarray
+    labels: Sequence[Label],
+    sides: list[Answers],
+    goal: Goal,
+    tally: WeightedConfusion,
+    drawn: np.ndarray,
 ) -> list[ClassFigures]:
-    counts, recalls = class_counts(matrix), class_counts(drawn).sensitivity
+    counts, recalls = class_counts(tally.matrix), class_counts(drawn).sensitivity
+    shortfalls = goal.shortfall(class_counts(_as_rows(goal, tally)))
     classes = []
     for k, (label, side) in enumerate(zip(labels, sides, strict=True)):
         recall = float(counts.sensitivity[k])
         rows, ranked = side.class_rows[1], side.class_rows.all()
+        is_limited = goal.has_limit and k > 0 and rows > 0
         classes.append(
             ClassFigures(
                 label=label,
@@ -139,6 +144,8 @@ def _class_figures(
                 precision=float(counts.precision[k]),
                 average_precision=side.ranking.average_precision().value if ranked else None,
                 roc_auc=side.ranking.roc_auc().value if ranked else None,
+                goal_limited=float(goal.limited(counts)[k]) if is_limited else None,
+                goal_met=bool(shortfalls[k] <= 0) if is_limited else None,
             )
         )
     return classes

@@ -2,14 +2,16 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from onnx import ModelProto
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from skewsvm.decision.classes import LEAST, ClassDecision
 from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, option
 from skewsvm.export import forms
@@ -20,6 +22,7 @@ from skewsvm.export.interpolation import extrapolate
 from skewsvm.methods.base.method import Method
 from skewsvm.methods.linear.logistic import LogisticClassifier
 from skewsvm.methods.svc import platt
+from skewsvm.results.comparison import listed_thresholds
 from skewsvm.table_model.model import TableModel
 from skewsvm.tables.cells.text import listed, quoted
 from skewsvm.tables.encoder import TableEncoder
@@ -47,6 +50,10 @@ class Classifier:
         return None if self.positive is None else self.labels.tolist()[self.positive]
 
     @property
+    def thresholds(self) -> dict[Any, float] | None:
+        return self.decision.thresholds_by_label(self.labels.tolist())
+
+    @property
     def has_sigmoids(self) -> bool:
         return len(getattr(self.estimator, "probA_", ())) > 0
 
@@ -57,7 +64,10 @@ class Classifier:
         """
         machines, width = self.estimator._machines, self.estimator.n_features_in_
         # Views and members each make a copy of the rows.
-        pairs = X.graph.in_batches(X, width, lambda rows: _pair_scores(machines, rows))
+        if not machines:
+            blend = self.estimator.class_blend_
+            return self._by_thresholds(X.graph.in_batches(X, width, partial(forms.apply, blend)))
+        pairs = X.graph.in_batches(X, width, partial(_pair_scores, machines))
         if self.positive is None:
             return self._of_many(pairs)
         scores = pairs if self.positive else pairs * -1.0
@@ -72,17 +82,33 @@ class Classifier:
     def _of_many(self, pairs: Tensor) -> tuple[Tensor, Tensor]:
         if isinstance(self.estimator, LogisticClassifier):
             ranked = pairs @ self.estimator._to_classes
-            scores = _against_the_rest(ranked, len(self.labels))
+            scores = against_rest = _against_the_rest(ranked, len(self.labels))
         else:
             votes, tie_break = _tally(self.estimator._machines, pairs, len(self.labels))
-            scores = votes + tie_break
+            scores, against_rest = votes + tie_break, None
             ranked = scores if getattr(self.estimator, "break_ties", True) else votes
         labels = ranked.op("ArgMax", axis=1, keepdims=0).look_up(self.labels)
+        if isinstance(self.decision, ClassDecision):
+            return self._by_thresholds(
+                against_rest or _soft_minima(self.estimator._machines, pairs), labels
+            )
         if self.decision.is_calibrated:
             scores = self._log_odds(scores).op("Softmax", axis=1)
         elif self.has_sigmoids:
             scores = _couple(self._pair_log_odds(pairs), len(self.labels))
         return labels, scores.take(np.argsort(self.labels), axis=1)
+
+    def _by_thresholds(self, scores: Tensor, labels: Any = None) -> tuple[Tensor, Tensor]:
+        """As `ClassDecision`. `labels` serve if it has no thresholds."""
+        decision, odds = cast(ClassDecision, self.decision), self._log_odds(scores)
+        excess = odds.op("Max", 0.0) + ((abs(odds) * -1.0).op("Exp") + 1.0).op("Log")
+        logits = (odds - excess * float(decision.damping)) * float(decision.scale) + decision.shifts
+        chances = logits.op("Softmax", axis=1)
+        if decision.thresholds is not None:
+            margins = (chances.op("Max", LEAST) / np.maximum(decision.thresholds, LEAST)).op("Log")
+            floors = np.where(np.arange(len(self.labels)) == decision.commonest, LEAST, -np.inf)
+            labels = margins.op("Max", floors).op("ArgMax", axis=1, keepdims=0).look_up(self.labels)
+        return labels, chances.take(np.argsort(self.labels), axis=1)
 
     def _log_odds(self, scores: Tensor) -> Tensor:
         knots, log_odds = np.asarray(self.decision.knots), np.asarray(self.decision.log_odds)
@@ -112,6 +138,7 @@ def convert(model: Any) -> tuple[ModelProto, dict[str, Any]]:
         "classes": np.sort(classifier.labels).tolist(),
         "pos_label": classifier.pos_label,
         "probability_threshold": classifier.decision.probability_threshold,
+        "probability_thresholds": listed_thresholds(classifier.thresholds),
         "schema": schema_facts(inputs.schema) if isinstance(inputs, TableInputs) else None,
     }
     metadata = {key: json.dumps(fact, ensure_ascii=False) for key, fact in facts.items()}
@@ -200,6 +227,15 @@ def _pair_scores(machines: Any, X: Tensor) -> Tensor:
     scores = concatenate([forms.apply(machine.form, X) for machine in machines])
     signs = np.array([1.0 if m.minority > m.majority else -1.0 for m in machines])
     return scores.equals(0.0).where(-np.finfo(float).tiny, scores) * signs
+
+
+def _soft_minima(machines: Any, pairs: Tensor) -> Tensor:
+    """As `pairs.against_rest`."""
+    places = np.sort([(machine.minority, machine.majority) for machine in machines], axis=1)
+    own = np.argsort(places.T.ravel(), kind="stable").reshape(places.max() + 1, -1)
+    against = concatenate([pairs, pairs * -1.0]).take(own, axis=1)
+    most = against.op("ReduceMax", [2], keepdims=0)
+    return ((against - most.unsqueeze()).op("Exp").sum().op("Log") + most) * -1.0
 
 
 def _tally(machines: Any, pairs: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -148,6 +148,12 @@ def _blend(form: blend.Blend, X: Tensor) -> Tensor:
     return reduce(add, scores) - float(form.threshold)
 
 
+def _class_blend(form: blend.ClassBlend, X: Tensor) -> Tensor:
+    seen = [(apply(part.view, X), part.expansions) for part in form.parts]
+    scores = [apply(expansion, rows) for rows, expansions in seen for expansion in expansions]
+    return concatenate(scores) @ np.eye(form.n_classes)[form.classes]
+
+
 def _curved_columns(view: blend.CurvedColumns, X: Tensor) -> Tensor:
     return interpolate(list(zip(view.knots, view.heights, strict=True)), X)
 
@@ -225,6 +231,8 @@ CONVERTERS: dict[type, Callable[[Any, Tensor], Tensor]] = {
     Prototypes: _prototypes,
     NeighbourVote: _neighbour_vote,
     blend.Blend: _blend,
+    blend.ClassBlend: _class_blend,
+    blend.ChosenColumns: lambda view, X: X.take(np.flatnonzero(view.chosen), axis=1),
     blend.ScaledColumns: lambda view, X: X * view.factors,
     blend.MixedColumns: lambda view, X: (X - view.centre) @ view.matrix,
     blend.CurvedColumns: _curved_columns,

@@ -105,6 +105,11 @@ def class_counts(matrix: np.ndarray) -> Confusion:
     return Confusion(tp, fp, fn, matrix.sum(axis=(-2, -1))[..., None] - tp - fp - fn)
 
 
+def rare_counts(matrix: np.ndarray) -> Confusion:
+    """As `class_counts`, for all classes but the first, which is the commonest."""
+    return Confusion(*(count[..., 1:] for count in vars(class_counts(matrix)).values()))
+
+
 def matrix_gmean(matrix: np.ndarray) -> Any:
     """The geometric mean of every class's recall."""
     return np.prod(class_counts(matrix).sensitivity ** (1 / matrix.shape[-1]), axis=-1)
@@ -126,6 +131,17 @@ def matrix_figures(matrix: np.ndarray) -> dict[str, Any]:
     rates["f1"] = counts.fbeta()
     figures = {name: each[..., classes].mean(axis=-1) for name, each in rates.items()}
     return {**figures, "gmean": matrix_gmean(matrix), "mcc": matrix_mcc(matrix)}
+
+
+def matrix_savings(matrix: np.ndarray, miss_cost: float) -> Any:
+    """The share of cost saved against giving all rows the one best label.
+
+    A wrong label costs 1 on a row of the first class, and `miss_cost` on any other.
+    """
+    costs = np.append(1.0, np.full(matrix.shape[-1] - 1, miss_cost))
+    at_stake, won = costs * matrix.sum(axis=-1), costs * np.diagonal(matrix, axis1=-2, axis2=-1)
+    blind = at_stake.sum(axis=-1) - at_stake.max(axis=-1)
+    return 1 - (at_stake - won).sum(axis=-1) / (blind + _TINY)
 
 
 def curve(

@@ -60,8 +60,3 @@ def decision_function(model: Any, X: Any) -> Floats:
         return np.asarray(model.decision_function(X), np.float64)
     logs = np.log(np.asarray(model.predict_proba(X), np.float64) + _PROBABILITY_FLOOR)
     return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
-
-
-def scores_and_labels(model: Any, X: Any) -> tuple[Floats, np.ndarray]:
-    """`decision_function`, and the labels at the model's own boundary."""
-    return decision_function(model, X), np.ravel(model.predict(X))

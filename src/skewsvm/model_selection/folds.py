@@ -24,13 +24,20 @@ _ENOUGH_RARE_ROWS = 1_000
 class Fold:
     """Encoded rows. `samples` may hold more than the `train` rows, so that folds share a kernel.
 
-    `shortage` is how many times more rows the last fit has than this fold's.
+    `shortage` is how many times more rows the last fit has than this fold's. `column_classes` is as
+    `column_classes` gives it for the fold's encoder.
     """
 
     samples: Samples
     train: Indices
     test: Samples
     shortage: float = 1.0
+    column_classes: Indices | None = None
+
+
+def column_classes(encoder: Any) -> Indices | None:
+    """For each column, which of many classes the encoder made it from, or -1 for none."""
+    return getattr(encoder, "_column_classes", None)
 
 
 class InnerFolds:
@@ -138,7 +145,7 @@ class InnerFolds:
         encoder, encoded = self._encode(self.samples.take(train))
         tested = self.samples.take(test)
         tested = tested.with_rows(encoder.transform(tested.X))
-        return Fold(encoded, np.arange(len(train)), tested, shortage)
+        return Fold(encoded, np.arange(len(train)), tested, shortage, column_classes(encoder))
 
 
 class _View(InnerFolds):
@@ -182,7 +189,8 @@ class _SampledFolds(_View):
         fold, (kept, tested) = self._parent[number], self._places[number]
         train = fold.samples.thinned(fold.train[kept])
         shortage = len(self._kept) / len(kept)
-        return Fold(train, np.arange(len(train)), fold.test.thinned(tested), shortage)
+        test = fold.test.thinned(tested)
+        return Fold(train, np.arange(len(train)), test, shortage, fold.column_classes)
 
 
 def _places_in(side: Indices, sample: Indices, y: np.ndarray) -> Indices:

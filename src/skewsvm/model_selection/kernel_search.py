@@ -31,7 +31,7 @@ from skewsvm.metrics.counts import (
 from skewsvm.model_selection import fitting
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.out_of_fold import out_of_fold
-from skewsvm.model_selection.protocol import Candidate, FoldFit, declared
+from skewsvm.model_selection.protocol import Candidate, FoldFit, declared, scores_and_labels
 from skewsvm.model_selection.samples import Samples
 
 _ROW_ARGUMENTS = ("sample_weight", "groups", "times")
@@ -165,7 +165,7 @@ class KernelSearchCV(GridSearchCV):
                 fit.score_seconds += time.perf_counter() - started
                 if self.return_train_score:
                     train = fold.samples.take(fold.train)
-                    answers = fitting.scores_and_labels(fit.model, train.X)
+                    answers = scores_and_labels(fit.model, train.X)
                     scores["train"] = scorers(fit.model, train, *answers)
             except Exception as error:
                 fit.error = error

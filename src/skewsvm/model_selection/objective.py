@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from skewsvm.core.arrays import Floats
+from skewsvm.decision.classes import ClassDecision
 from skewsvm.decision.goals import Goal
 from skewsvm.decision.rule import Decision
 from skewsvm.decision.thresholds import Threshold, best_threshold, multiclass_value, value_at
@@ -31,6 +32,10 @@ class OutOfFoldScores:
         weight = np.concatenate(weights) if any(p.weight is not None for p in parts) else None
         return cls(joined("actual"), joined("scores"), joined("labels"), weight)
 
+    def labelled_by(self, decision: Decision) -> "OutOfFoldScores":
+        labels = decision.labels(self.scores)
+        return self if labels is None else replace(self, labels=labels)
+
     def confusion(self, threshold: float) -> np.ndarray:
         predicted = self.scores > threshold if self.scores.ndim == 1 else self.labels
         return confusion_matrix(self.actual, predicted, self.actual.max() + 1, self.weight)
@@ -46,12 +51,21 @@ class Objective:
     def threshold(self, held: OutOfFoldScores) -> Threshold:
         """The threshold, and the goal's figure there."""
         if held.scores.ndim == 2:
-            classes = held.scores.shape[1]
-            value = multiclass_value(self.goal, held.actual, held.labels, classes, held.weight)
-            return Threshold(0.0, value)
+            return Threshold(0.0, self._of_classes(held))
         if self.tunes_threshold:
             return best_threshold(self.goal, held.actual, held.scores, held.weight)
         return Threshold(0.0, value_at(self.goal, held.actual, held.scores, 0.0, held.weight))
+
+    def _of_classes(self, held: OutOfFoldScores) -> float:
+        """Placing all thresholds together takes too long for a candidate, so each stands alone."""
+        if not self.tunes_threshold:
+            return self.standing(held)
+        rare = range(int(self.goal.singles_out_rare_classes), held.scores.shape[1])
+        each = (
+            best_threshold(self.goal, held.actual == k, held.scores[:, k], held.weight)
+            for k in rare
+        )
+        return float(np.mean([threshold.value for threshold in each]))
 
     def promise(self, held: OutOfFoldScores) -> float:
         """For pruning: the goal's figure hangs on a few rows, so ROC AUC steadies it."""
@@ -61,10 +75,14 @@ class Objective:
         """The goal's figure on a footing that all methods share.
 
         Smoothing costs scores of some shapes more than others, and votes nothing. So between
-        methods, scores are first replaced by normal quantiles of their ranks.
+        methods, scores are first replaced by normal quantiles of their ranks. Many classes are
+        judged by their labels.
         """
+        if held.scores.ndim == 2:
+            classes = held.scores.shape[1]
+            return multiclass_value(self.goal, held.actual, held.labels, classes, held.weight)
         own = self.threshold(held).value
-        if held.scores.ndim == 2 or own < 0:
+        if own < 0:
             return own
         count = len(held.scores)
         order = np.lexsort((np.random.default_rng(0).random(count), held.scores))
@@ -73,4 +91,7 @@ class Objective:
         return self.threshold(replace(held, scores=ndtri(ranks / (count + 1)) - boundary)).value
 
     def decision(self, held: OutOfFoldScores, threshold: float) -> Decision:
-        return Decision.fit(self.goal, held.actual, held.scores, held.weight, threshold=threshold)
+        rows = held.actual, held.scores, held.weight
+        if held.scores.ndim == 2:
+            return ClassDecision.of(self.goal, *rows, has_thresholds=self.tunes_threshold)
+        return Decision.fit(self.goal, *rows, threshold=threshold)

@@ -38,6 +38,10 @@ class Tunable:
         """A faster way to fit these candidates than each from scratch, if there is one."""
         return None
 
+    def _class_scores(self, X: Any) -> Floats | None:
+        """Each of many classes against the rest, if that ranks better than `decision_function`."""
+        return None
+
     def _stand_in_for(self, shortage: float) -> None:
         """Prepare this unfitted copy to score as a fit on `shortage` times as many rows would."""
 
@@ -85,6 +89,17 @@ def declared(estimator: Any) -> Tunable:
     return estimator if isinstance(estimator, Tunable) else _NOTHING_DECLARED
 
 
+def class_scores(model: Any, X: Any) -> Floats:
+    """The scores that are calibrated and given thresholds."""
+    own = declared(model)._class_scores(X)
+    return fitting.decision_function(model, X) if own is None else own
+
+
+def scores_and_labels(model: Any, X: Any) -> tuple[Floats, np.ndarray]:
+    """`class_scores`, and the labels at the model's own boundary."""
+    return class_scores(model, X), np.ravel(model.predict(X))
+
+
 def tunes_itself(estimator: Any) -> bool:
     return isinstance(estimator, SelfTuning)
 
@@ -120,7 +135,7 @@ class Fits:
                 declared(model)._stand_in_for(fold.shortage)
             train = fold.samples.take(fold.train)
             fit = partial(fitting.fit, samples=train)
-            yield timed_fit(model, fit, fitting.scores_and_labels, fold.test.X)
+            yield timed_fit(model, fit, scores_and_labels, fold.test.X)
 
 
 def timed_fit(model: Any, fit: Callable[..., Any], score: Callable[..., Any], X: Any) -> FoldFit:

@@ -20,7 +20,13 @@ from skewsvm.model_selection import fitting
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.growth import grow, timed
 from skewsvm.model_selection.objective import OutOfFoldScores
-from skewsvm.model_selection.protocol import CalibratedFit, Candidate, declared, tunes_itself
+from skewsvm.model_selection.protocol import (
+    CalibratedFit,
+    Candidate,
+    class_scores,
+    declared,
+    tunes_itself,
+)
 from skewsvm.model_selection.racing import Race, race
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.ties import with_ties
@@ -182,9 +188,13 @@ class _Tuner:
             notes.append("The solver stopped at its step limit, before it converged.")
         if self.folds.samples.weight is not None and not fitting.takes_weights(model):
             notes.append("It takes no row weights, so they reached only its threshold and figures.")
-        decision = self.objective.decision(found.held, found.threshold.threshold)
-        fit = CalibratedFit(model, decision, found.held, folds.tested_rows, rows, tuple(notes))
-        standing = self.objective.standing(found.held)
+        held = found.held
+        if held.scores.ndim == 2:
+            held = replace(held, scores=with_ties(held.scores, folds, partial(class_scores, model)))
+        decision = self.objective.decision(held, found.threshold.threshold)
+        held = held.labelled_by(decision) if held.scores.ndim == 2 else held
+        fit = CalibratedFit(model, decision, held, folds.tested_rows, rows, tuple(notes))
+        standing = self.objective.standing(held)
         return _summarise(self._with_ties_whole(fit, folds), candidate, standing)
 
     def _with_ties_whole(self, fit: CalibratedFit, folds: InnerFolds) -> CalibratedFit:
@@ -192,7 +202,7 @@ class _Tuner:
         held = fit.held
         if held.scores.ndim == 2:
             return fit
-        scores = with_ties(held.scores, folds, partial(fitting.decision_function, fit.estimator))
+        scores = with_ties(held.scores, folds, partial(class_scores, fit.estimator))
         if scores is held.scores:
             return fit
         held = replace(held, scores=scores)

@@ -9,7 +9,7 @@ from skewsvm.errors import counted
 from skewsvm.report.findings import KeyFigure, reading_of
 from skewsvm.report.words import figure_range, joined, percent, percent_range
 from skewsvm.results.comparison import Results
-from skewsvm.tables.cells.text import quoted
+from skewsvm.tables.cells.text import listed, quoted
 
 _LIMITED = {
     "recall": "{} of the rare cases were found",
@@ -130,7 +130,8 @@ def _goal(results: Results) -> str:
             f"is {figures['goal_value']:.2f} (95% interval "
             f"{figure_range(figures['intervals']['goal_value'])}), where 1 is perfect."
         )
-    text = f"To {goal.description}. It was {_goal_status(figures)}: {goal_evidence(goal, figures)}"
+    words = results["goal"]["description"]
+    text = f"To {words}. It was {_goal_status(figures)}: {goal_evidence(goal, figures)}"
     if model and model["keeps_limit"] is False and figures["goal_met"] is False:
         text += " The saved model misses the limit on the rows that placed its threshold."
     return text
@@ -152,6 +153,11 @@ def goal_evidence(goal: Goal, figures: Any) -> str:
     digits = next((n for n in range(2, 8) if percent(reached, n) != percent(goal.level, n)), 2)
     outcome = _LIMITED[goal.kind].format(percent(reached, digits))
     text = f"{outcome} (95% interval {percent_range([low, high])})."
+    if limited := [one for one in figures["classes"] or () if one["goal_met"] is not None]:
+        worst = min(limited, key=lambda one: abs(one["goal_limited"] - reached))
+        text = f"for {quoted(worst['label'])}, the class furthest from it, {text}"
+        if len(missing := [one["label"] for one in limited if not one["goal_met"]]) > 1:
+            text += f" In all it was missed for {listed(missing)}."
     if figures["goal_shown"] is not False or not low <= goal.level <= high:
         return text
     if not figures["goal_met"]:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from skewsvm.decision.goals import parse_goal
+from skewsvm.decision.goals import Goal, parse_goal
 from skewsvm.report.words import grouped
 from skewsvm.results.comparison import PROCEDURE, Results
 
@@ -70,8 +70,23 @@ def measures(results: Results) -> list[Measure]:
     goal = parse_goal(results["goal"]["name"])
     f_score = Measure("goal_value", goal.figure, goal.figure[:6], MEASURES["f1"].meaning)
     leading = _LEADING.get(goal.kind, (f_score, "sensitivity", "precision"))
+    if len(results["data"]["classes"]) > 2:
+        leading = _leading_of_many(goal) or leading
     chosen = (*leading, "average_precision", "roc_auc")
     return [MEASURES[item] if isinstance(item, str) else item for item in chosen]
+
+
+def _leading_of_many(goal: Goal) -> tuple[str | Measure, ...]:
+    """A limit leaves out the commonest class, which the usual means take in."""
+    if not goal.has_limit:
+        return ()
+    mean = f"the {goal.figure} of each class but the commonest, averaged"
+    worst = f"what the limit {goal} came to, for the class that is furthest from it"
+    return (
+        Measure("goal_value", f"Mean {goal.figure}", "Mean", mean),
+        Measure("goal_limited", "Worst class", "Worst", worst),
+        "gmean",
+    )
 
 
 def ranked_rows(results: Results) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from skewsvm.report import tables
 from skewsvm.report.answer import goal_evidence, make_answer
 from skewsvm.report.findings import reading_of, risk_sentence
 from skewsvm.report.ranking import chance_note, measures, ranked_rows, unfinished
-from skewsvm.report.words import percent
+from skewsvm.report.words import percent, thresholds_sentence
 from skewsvm.results.comparison import PROCEDURE, Results
 from skewsvm.table_model.evaluation import Evaluation
 from skewsvm.tables.cells.text import quoted
@@ -133,6 +133,8 @@ def _evaluation_summary(evaluation: Evaluation) -> list[str]:
         ]
     if (threshold := evaluation.probability_threshold) is not None:
         lines.append(f"It flags rows whose probability is above {percent(threshold, 3)}.")
+    if evaluation.probability_thresholds:
+        lines.append(thresholds_sentence(evaluation.probability_thresholds))
     if account["goal_met"] is not None:
         verdict = (
             f"The goal {evaluation.goal} is {'met' if account['goal_met'] else 'not met'} here"

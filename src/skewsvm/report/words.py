@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from skewsvm.tables.cells.text import quoted
+
 
 def percent(share: float, digits: int = 2) -> str:
     """A share to so many significant digits. Only all is written 100%, and only none 0%."""
@@ -53,4 +55,12 @@ def settings_text(params: Mapping[str, Any]) -> str:
     return ", ".join(
         f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in params.items()
+    )
+
+
+def thresholds_sentence(by_label: dict[Any, float]) -> str:
+    each = ", ".join(f"{quoted(label)} {percent(p, 3)}" for label, p in by_label.items())
+    return (
+        "A row gets the class whose threshold its probability passes by the largest factor, or "
+        f"else the commonest class. The thresholds are: {each}."
     )

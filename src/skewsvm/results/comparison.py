@@ -74,6 +74,8 @@ class ClassFigures(TypedDict):
     precision: float
     average_precision: float | None
     roc_auc: float | None
+    goal_limited: float | None  # None also for the commonest class, or a goal without a limit
+    goal_met: bool | None
 
 
 class Counts(TypedDict):
@@ -97,7 +99,8 @@ class Figures(TypedDict):
     """Held-out figures; all are None for a method that did not finish."""
 
     goal_value: float | None
-    goal_limited: float | None  # the recall, precision, false-positive rate or flagged share
+    goal_limited: float | None  # the recall, precision, false-positive rate or flagged share;
+    # with more than two classes, that of the rare class that is furthest from the limit
     goal_met: bool | None  # None when the goal has no limit
     goal_shown: bool | None  # whether the whole interval keeps the limit; None also for top=
     gmean: float | None
@@ -236,6 +239,16 @@ class Validation(Account):
     notes: list[str]
 
 
+class ClassThreshold(TypedDict):
+    label: Label
+    probability: float
+
+
+def listed_thresholds(by_label: dict[Label, float] | None) -> list[ClassThreshold] | None:
+    """As a list, since the keys of a JSON object could only be text."""
+    return [{"label": k, "probability": p} for k, p in by_label.items()] if by_label else None
+
+
 class Model(TypedDict):
     """The saved model, fitted last."""
 
@@ -244,6 +257,7 @@ class Model(TypedDict):
     rows: int  # that it was fitted on
     threshold: float | None  # on the scale of its scores; None with more than two classes
     probability_threshold: float | None
+    probability_thresholds: list[ClassThreshold] | None  # only with more than two classes
     keeps_limit: bool | None  # the goal's, on the out-of-fold rows that placed its threshold
     notes: list[str]
 

@@ -39,7 +39,7 @@ def _of_matrix(name: str) -> Callable[[TestedFold], Any]:
 
 
 def _of_scores(of: Callable[..., float]) -> Callable[[TestedFold], Any]:
-    return lambda fold: of(fold.actual, fold.result.scores, fold.weight)
+    return lambda fold: of(fold.actual, fold.result.ranking, fold.weight)
 
 
 _STANDARD = {
@@ -94,7 +94,7 @@ class _Answers(Classifier):
         return self.fold.result.predicted
 
     def decision_function(self, X: None) -> Floats:
-        return self.fold.result.scores
+        return self.fold.result.ranking
 
     def predict_proba(self, X: None) -> Floats:
         shares = self.fold.result.tuned.decision.probabilities(self.fold.result.scores)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from skewsvm.decision.goals import Goal, parse_goal
-from skewsvm.errors import InputError, counted, option
+from skewsvm.errors import InputError, counted
 from skewsvm.evaluation.account import full_account
 from skewsvm.evaluation.subgroups import Membership
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.intervals import Doubt
-from skewsvm.predictor import Predictor, Scored
+from skewsvm.predictor import Predictor, Scored, Threshold
 from skewsvm.results.comparison import Account
 from skewsvm.table_model.predictions import score_file
 from skewsvm.tables.cells.text import quoted
@@ -44,6 +44,7 @@ class Evaluation:
     account: Account
     goal: Goal
     probability_threshold: float | None
+    probability_thresholds: dict[Any, float] | None
     notes: list[str]
 
 
@@ -52,11 +53,11 @@ def evaluate_file(
     source: str | Path,
     options: ReadOptions,
     roles: Roles,
-    threshold: float | None = None,
+    threshold: Threshold | None = None,
 ) -> Evaluation:
     """`threshold` is a probability to use in place of the model's own."""
-    if threshold is not None:
-        _check_threshold(model, threshold)
+    model.check_request(threshold, None, None)
+    model = model.moved(threshold, None)
     batches, parts = [], []
     for table, scored in score_file(model, source, options):
         target = roles.target or _default_target(table, model)
@@ -65,34 +66,35 @@ def evaluate_file(
         kept: Any = {"unit": table.unit, "options": table.options, "notes": table.notes[1:]}
         batches.append(Table(table.name, needed, table.lines, **kept))
         parts.append(scored)
-    return evaluate_scores(model, join_batches(batches), Scored.join(parts), found, threshold)
+    return evaluate_scores(model, join_batches(batches), Scored.join(parts), found)
 
 
-def evaluate_scores(
-    model: Predictor, table: Table, scored: Scored, roles: Roles, threshold: float | None = None
-) -> Evaluation:
+def evaluate_scores(model: Predictor, table: Table, scored: Scored, roles: Roles) -> Evaluation:
     """`table` has a row for each score, and the columns that `roles` names."""
     if not table.frame.height:
         raise InputError(f"{table.name} has column names but no rows.")
     counting, weights, notes = counting_rows(table, roles, model.target)
     kept = np.isin(table.lines, counting.lines)
     actual = np.searchsorted(model.classes, model.target.encode(counting.frame[str(roles.target)]))
-    order = np.argsort(model.classes == model.positive, kind="stable")
-    place = np.argsort(order)
-    predicted = place[scored.positions[kept]]
-    probabilities = None if scored.probabilities is None else scored.probabilities[kept]
-    if threshold is not None and probabilities is not None:
-        predicted = (probabilities > threshold).astype(int)
-    answers = Answers(
-        len(order), place[actual], predicted, scored.scores[kept], probabilities, weights
+    goal, is_later = parse_goal(model.decision.goal), model.classes == model.positive
+    if model.positive is None and goal.singles_out_rare_classes:
+        is_later = model.classes != model.commonest
+    order = np.argsort(is_later, kind="stable")
+    place, labels = np.argsort(order), model.classes[order].tolist()
+    scores, probabilities = (
+        None if part is None else part[kept] if part.ndim == 1 else part[kept][:, order]
+        for part in (scored.scores, scored.probabilities)
     )
-    labels, goal = model.classes[order].tolist(), parse_goal(model.decision.goal)
+    assert scores is not None
+    predicted = place[scored.positions[kept]]
+    answers = Answers(len(order), place[actual], predicted, scores, probabilities, weights)
     membership = None if roles.by is None else Membership.of(counting.plain(roles.by))
     return Evaluation(
         labels,
         full_account(answers, goal, labels, Doubt(), membership),
         goal,
-        model.decision.probability_threshold if threshold is None else threshold,
+        model.decision.probability_threshold,
+        model.thresholds,
         [*table.notes, *notes],
     )
 
@@ -110,14 +112,6 @@ def counting_rows(
     if idle := int((weights == 0).sum()):
         notes.append(f"Left out {counted(idle, 'row')} of weight 0.")
     return table.take(weights > 0), weights[weights > 0], notes
-
-
-def _check_threshold(model: Predictor, threshold: float) -> None:
-    if model.decision.probability_threshold is None:
-        lacks = "has more than two classes" if model.positive is None else "gives no probabilities"
-        raise InputError(f"This model {lacks}, so it takes no {option('threshold')}.")
-    if not 0 <= threshold <= 1:
-        raise InputError(f"{option('threshold', threshold)} must be a probability, from 0 to 1.")
 
 
 def _default_target(table: Table, model: Predictor) -> str:

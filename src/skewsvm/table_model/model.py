@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skewsvm.decision.capacity import Shortlist
+from skewsvm.decision.classes import ClassDecision
 from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, SkewSVMWarning
 from skewsvm.estimators import Classifier
@@ -18,9 +19,10 @@ from skewsvm.history.training import history_note, with_history
 from skewsvm.inspection.background import Background, choose_background
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.model_selection.fitting import decision_function
+from skewsvm.model_selection.protocol import class_scores
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.tuner import Tuned
-from skewsvm.predictor import Predictor
+from skewsvm.predictor import Predictor, Threshold
 from skewsvm.table_model.plan import Grid, MethodPlan
 from skewsvm.table_model.training import train
 from skewsvm.tables.columns import Change, Column
@@ -103,6 +105,9 @@ class TableModel(Classifier):
         Rows whose `score_samples` is above it get `pos_label_`. `threshold_` is its older name.
     probability_threshold_ : float or None
         The same threshold, as a probability of `pos_label_`: exactly the rows above it get that.
+    probability_thresholds_ : dict or None
+        With more than two classes, the threshold of each label. A row gets the label whose
+        threshold its probability passes by the largest factor, or else the commonest label.
     prevalence_ : float or None
         The base rate that the probabilities assume: the weighted share of `pos_label_` in
         training, unless it was `adjusted`.
@@ -309,10 +314,12 @@ class TableModel(Classifier):
         if not self.__sklearn_is_fitted__():  # scikit-learn's check takes as long as a row
             check_is_fitted(self)
         estimator = self.estimator_
+        # Releases 0.1.0 and 0.2.0 calibrated the votes of many classes.
+        score = class_scores if isinstance(self.decision_, ClassDecision) else decision_function
         return Predictor(
             self._schema,
             self.encoder_,
-            lambda matrix: decision_function(estimator, matrix),
+            lambda matrix: score(estimator, matrix),
             lambda matrix, _: np.searchsorted(estimator.classes_, estimator.predict(matrix)),
             self.labels_,
             self.target_,
@@ -358,6 +365,10 @@ class TableModel(Classifier):
         return self.decision_.probability_threshold
 
     @property
+    def probability_thresholds_(self) -> dict[Any, float] | None:
+        return self._predictor.thresholds
+
+    @property
     def n_features_in_(self) -> int:  # type: ignore[override]
         if self.encoder_.is_sparse:
             return getattr(self.encoder_, "n_features_in_", self.encoder_.n_columns_)
@@ -369,16 +380,19 @@ class TableModel(Classifier):
         return self.classes_[positions]
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """The score that rises with the positive class, or one for each of many classes."""
+        """The score that rises with the positive class, or the log-odds of each of many."""
         return self._predictor.score(X, stacklevel=2).scores
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The score less the threshold, signed so that above 0 means ``classes_[1]``."""
+        """The score less the threshold, signed so that above 0 means ``classes_[1]``.
+
+        Of many classes, the logarithm of each probability over its threshold: the largest wins.
+        """
         predictor = self._predictor
-        scores = predictor.score(X, stacklevel=2).scores
+        scored = predictor.score(X, stacklevel=2)
         if self.pos_label_ is None:
-            return scores
-        margins = scores - self.decision_.threshold
+            return predictor.class_margins(scored)
+        margins = scored.scores - self.decision_.threshold
         return margins if predictor.positive_position else -margins
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -496,7 +510,7 @@ class TableModel(Classifier):
     def adjusted(
         self,
         *,
-        threshold: float | None = None,
+        threshold: Threshold | None = None,
         top: int | None = None,
         among: Any = None,
         prevalence: float | None = None,
@@ -505,8 +519,9 @@ class TableModel(Classifier):
 
         Parameters
         ----------
-        threshold : float, optional
-            Flag the rows whose probability is above this.
+        threshold : float or dict, optional
+            Flag the rows whose probability is above this. Of many classes, a float is for each
+            but the commonest, and a dict by label leaves the other rare classes as they were.
         top : int, optional
             Place the threshold so that it flags this many of the rows in `among`. Where rows tie
             for the last places, none of those is flagged, and a warning says so.

@@ -280,7 +280,7 @@ class TableEncoder(Transformer):
     def _fit(
         self, X: Any, y: Any, weight: Any, groups: Any, times: Any, delay: Any, transform: bool
     ) -> Any:
-        for name in ("feature_names_in_", "kept_", "profile_", "_schema"):
+        for name in ("feature_names_in_", "kept_", "profile_", "_schema", "_column_classes"):
             vars(self).pop(name, None)
         if sparse.issparse(X):
             self._fit_sparse(X, weight)
@@ -315,6 +315,8 @@ class TableEncoder(Transformer):
         self.kinds_ = {name: kind.name for name, kind in kinds.items()}
         self.encodings_, self.scales_ = tuple(block.encoding for block in blocks), np.zeros(0)
         self.reads_y_ = any(block.own is not None for block in blocks)
+        if len(fitting.outcomes) > 1:
+            self._column_classes = _column_classes(blocks, y)
         if table is not X:
             self.profile_ = make_profile(table[counts])
             self._schema = Schema.of(self, self, origin_of(self), self.profile_)
@@ -413,6 +415,14 @@ class Unencoded:
                 "and this model was saved without preprocessing that could fill it."
             )
         return matrix
+
+
+def _column_classes(blocks: list[Block], y: Any) -> np.ndarray:
+    """A block that reads the labels gives its columns to the classes in turn, rarest first."""
+    labels, sizes = np.unique(y, return_counts=True)
+    turns = labels[np.argsort(sizes, kind="stable")].astype(object)
+    each = (np.resize(-1 if b.own is None else turns, len(b.encoding.names)) for b in blocks)
+    return np.concatenate(list(each))
 
 
 def _fit_blocks(fitting: Fitting, kinds: dict[str, Kind]) -> list[Block]:

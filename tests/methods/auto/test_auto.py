@@ -146,8 +146,9 @@ def test_many_classes_one_with_a_single_row():
     assert np.isnan(model.oof_scores_[-1]).all()
     assert (model.predict_proba(X).argmax(axis=1) == y).mean() > 0.9
     assert model.threshold_ is None
-    with pytest.raises(InputError, match="one positive class"):
-        fit(X, y, goal="recall>=0.9")
+    assert model.predict(X)[-1] == 3
+    with pytest.raises(InputError, match="each of the 3 rare classes"):
+        fit(X, y, goal="top=40%")
 
 
 def test_wide_sparse_rows_stay_sparse():

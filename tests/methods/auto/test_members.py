@@ -9,13 +9,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from skewsvm.methods.auto import members, views
-from skewsvm.methods.auto.evidence import BIAS_PENALTY, JITTER, LandmarkModel
+from skewsvm.methods.auto.evidence import BIAS_PENALTY, JITTER, LandmarkModel, Landmarks
 from skewsvm.methods.auto.members import HingeMember, LogisticMember
-from skewsvm.methods.auto.metric import MetricPrior, learn_metric, near
+from skewsvm.methods.auto.metric import MetricPrior, learn_metrics, near
 from tests.data import blobs
 
 KERNELS = {"rbf": "sqeuclidean", "laplacian": "cityblock"}
 PRIOR = MetricPrior("laplacian", column_freedom=1.5, segment_freedom=1.0, caution=0.3)
+
+
+def learn_metric(X, y, weight, *settings):
+    return learn_metrics(X, y[None], weight[None], *settings)[0]
 
 
 def nystroem(kernel, points, landmarks):
@@ -38,14 +42,14 @@ def test_gradients_are_those_of_a_gaussian_processs_evidence(kernel):
         misfit = target @ np.linalg.solve(covariance, target)
         return (misfit + np.linalg.slogdet(covariance)[1] + caution * missed) / 2
 
-    model = LandmarkModel(kernel, X / 2, landmarks, penalty=np.exp(-1.0))
-    model.solve(loss)
-    found, at = model.gradients(caution), negative_log_evidence(X / 2, -1.0)
+    shared = Landmarks(kernel, X / 2, landmarks)
+    model = LandmarkModel(shared, loss, penalty=np.exp(-1.0))
+    found, at = shared.gradients([model], caution), negative_log_evidence(X / 2, -1.0)
     steps = 1e-6 * np.eye(X.size).reshape(-1, *X.shape)
     slopes = [(negative_log_evidence(X / 2 + step, -1.0) - at) / 1e-6 for step in steps]
     assert_allclose(found.points.ravel(), slopes, atol=5e-3)
     slope = (negative_log_evidence(X / 2, -1.0 + 1e-6) - at) / 1e-6
-    assert found.log_penalty == pytest.approx(slope, abs=5e-3)
+    assert found.log_penalties == pytest.approx([slope], abs=5e-3)
 
 
 @pytest.mark.parametrize("kept_values", [0, 10**6])

@@ -5,12 +5,14 @@ import hashlib
 import io
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from skewsvm.comparison.outcomes import FoldResult, Job
+from skewsvm.decision.classes import ClassDecision
 from skewsvm.decision.rule import Decision
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.persistence.atomic import write_atomically
@@ -37,18 +39,20 @@ class Checkpoints:
 
     def write(self, job: Job, result: FoldResult) -> None:
         decision = result.tuned.decision
+        parts = {field.name: getattr(decision, field.name) for field in fields(decision)}
+        arrays: Any = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
         facts = {
             "tuned": {name: getattr(result.tuned, name) for name in _PLAIN_FIELDS},
-            "decision": [decision.goal, decision.threshold],
+            "decision": parts | dict.fromkeys(arrays),
             "seconds": result.seconds,
         }
         content = io.BytesIO()
         np.savez(
             content,
             facts=np.frombuffer(json.dumps(facts).encode(), dtype=np.uint8),
-            calibration=np.array([decision.knots, decision.log_odds]),
             scores=result.scores,
             native=result.native,
+            **arrays,
         )
         write_atomically(self._path(job), _digest(content.getvalue()) + content.getvalue())
 
@@ -62,7 +66,8 @@ class Checkpoints:
             return None
         with np.load(io.BytesIO(content[_DIGEST_BYTES:]), allow_pickle=False) as stored:
             facts = json.loads(stored["facts"].tobytes())
-            decision = Decision(*facts["decision"], *stored["calibration"])
+            kind = Decision if stored["scores"].ndim == 1 else ClassDecision
+            decision = kind(**{k: stored.get(k, part) for k, part in facts["decision"].items()})
             tuned = Tuned(**facts["tuned"], decision=decision)
             tuned = replace(tuned, notes=tuple(tuned.notes))
             return FoldResult(tuned, stored["scores"], stored["native"], facts["seconds"])

@@ -21,8 +21,7 @@ from skewsvm.core.threads import budget, check_stop, thread_budget
 from skewsvm.errors import InputError
 from skewsvm.inspection.importance import column_losses
 from skewsvm.methods.svc.exact import SVC
-from skewsvm.model_selection.fitting import decision_function
-from skewsvm.model_selection.protocol import tunes_itself
+from skewsvm.model_selection.protocol import class_scores, tunes_itself
 from skewsvm.model_selection.tuner import Tuned, tune
 from skewsvm.table_model.training import naming_classes
 
@@ -49,7 +48,7 @@ class Runner:
                 with budget(deadline=None if patience is None else start + patience):
                     tuned = self._tune(job, allowance.seconds)
                 test = self.problem.test(job.fold, contender.takes_raw_rows)
-                scores = decision_function(tuned.estimator, test.X)
+                scores = class_scores(tuned.estimator, test.X)
                 native = scores > 0 if scores.ndim == 1 else tuned.estimator.predict(test.X)
             if not np.isfinite(scores).all():
                 raise InputError("Its scores for the test rows are not all finite.")
@@ -68,7 +67,7 @@ class Runner:
         training, test = self.problem.training(job.fold), self.problem.test(job.fold)
         sources = training.encoder.output_sources_
         return column_losses(
-            lambda X: decision_function(model, X), training.whole, test, sources, settings.seed
+            lambda X: class_scores(model, X), training.whole, test, sources, settings.seed
         )
 
     def _lacks_sparse_input(self, contender: Contender) -> bool:

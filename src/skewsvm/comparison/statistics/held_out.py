@@ -47,7 +47,7 @@ class HeldOut:
             actual=problem.y[rows],
             predicted=np.concatenate([result.predicted for result in results]),
             native=np.concatenate([result.native for result in results]),
-            scores=np.concatenate([result.scores for result in results]),
+            scores=np.concatenate([result.ranking for result in results]),
             probabilities=np.concatenate([d.probabilities(scores) for d, scores in scored]),
             margins=margins,
             inner_confusions=np.array([result.tuned.inner_confusion for result in results]),
@@ -88,6 +88,6 @@ def held_out_table(problem: Problem, ledger: Ledger, chosen: HeldOut) -> pl.Data
         for label, probabilities in zip(labels, chosen.probabilities.T, strict=True):
             columns[f"probability_{label}"] = probabilities
     for name in ledger.finished():
-        scores = np.concatenate([result.scores for result in ledger.folds_of(name)])
+        scores = np.concatenate([result.ranking for result in ledger.folds_of(name)])
         columns[f"score_{name}"] = scores if scores.ndim == 1 else scores[:, -1]
     return pl.DataFrame(columns)[np.lexsort((chosen.rows, repeats))]

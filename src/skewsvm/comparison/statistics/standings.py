@@ -8,7 +8,6 @@ from scipy import sparse
 
 from skewsvm.decision.goals import Goal
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.counts import binary_counts
 from skewsvm.metrics.intervals import ALPHA
 from skewsvm.model_selection.tuner import Tuned
 
@@ -84,7 +83,7 @@ class Standings:
         return is_clear(self.goal.matrix_value) or is_clear(self._nearness)
 
     def _row_cells(self, answers: Answers) -> sparse.csr_array:
-        """What each row adds to each cell of the matrix; for ``top``, at exactly that share."""
+        """What each row adds to each cell of the matrix; for ``top`` of two, at that very share."""
         classes, rows = answers.n_classes, np.arange(len(answers.actual))
         shape = (len(rows), classes**2)
 
@@ -92,7 +91,7 @@ class Standings:
             places = rows, answers.actual * classes + predicted
             return sparse.csr_array((answers.mass * parts, places), shape)
 
-        if self.goal.kind != "top":
+        if self.goal.kind != "top" or classes > 2:
             return cells(answers.predicted, 1)
         flagged = answers.ranking.flagged_at(self.goal.level)
         return cells(1, flagged) + cells(0, 1 - flagged)
@@ -102,7 +101,7 @@ class Standings:
 
     def _nearness(self, matrices: np.ndarray) -> np.ndarray:
         """Zero if the limit is kept, and below zero by as much as it is missed."""
-        return -np.maximum(self.goal.shortfall(binary_counts(matrices)), 0)
+        return -np.maximum(self.goal.matrix_shortfall(matrices), 0)
 
     def _swings(self, first: str, second: str) -> np.ndarray:
         """Differences between the two matrices, had random rows changed places."""

@@ -1,12 +1,13 @@
-"""The fitted form of AutoSVC: a sum of kernel expansions, each on its own view of the columns."""
+"""The fitted forms of AutoSVC: sums of kernel expansions, each on its own view of the columns."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
-from skewsvm.core.arrays import Floats, Rows
+from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Expansion, Form, require, require_floats
 from skewsvm.core.interpolation import interpolate_columns
 from skewsvm.core.kernels import batches
@@ -39,6 +40,19 @@ class ScaledColumns(ColumnView):
         if not sp.issparse(X):
             return X * self.factors
         return sp.csr_matrix((X.data * self.factors[X.indices], X.indices, X.indptr), X.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class ChosenColumns(ColumnView):
+    """The columns at which `chosen` is true."""
+
+    chosen: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(self.chosen.dtype == bool and self.chosen.ndim == 1, "bad choice of columns")
+
+    def apply(self, X: Rows) -> Rows:
+        return _dense(X, len(self.chosen)).compress(self.chosen, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,9 +120,45 @@ class Blend(Form):
 
     def score(self, X: Rows) -> Floats:
         scores = np.zeros(X.shape[0])
-        stays_sparse = sp.issparse(X) and all(isinstance(p.view, ScaledColumns) for p in self.parts)
-        for rows in batches(X.shape[0], 16 if stays_sparse else X.shape[1]):
+        for rows in _batches(self.parts, X):
             for part in self.parts:
                 seen = part.view.apply(X[rows])
                 scores[rows] += sum(expansion.score(seen) for expansion in part.expansions)
         return scores - self.threshold
+
+
+@dataclass(frozen=True, eq=False)
+class ClassBlend:
+    """A score for each class against the rest: the sum of its expansions.
+
+    `classes` has the class of each expansion, part after part.
+    """
+
+    parts: tuple[BlendPart, ...]
+    classes: Indices
+
+    def __post_init__(self) -> None:
+        count, classes = sum(len(part.expansions) for part in self.parts), self.classes
+        require(
+            classes.dtype.kind == "i" and classes.shape == (count,), "an expansion lacks a class"
+        )
+        require(count and set(classes) == set(range(len(set(classes)))), "a class lacks a model")
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.classes.max()) + 1
+
+    def score(self, X: Rows) -> Floats:
+        scores = np.zeros((X.shape[0], self.n_classes))
+        for rows in _batches(self.parts, X):
+            classes = iter(self.classes)
+            for part in self.parts:
+                seen = part.view.apply(X[rows])
+                for expansion in part.expansions:
+                    scores[rows, next(classes)] += expansion.score(seen)
+        return scores
+
+
+def _batches(parts: tuple[BlendPart, ...], X: Rows) -> Iterable[slice]:
+    stays_sparse = sp.issparse(X) and all(isinstance(part.view, ScaledColumns) for part in parts)
+    return batches(X.shape[0], 16 if stays_sparse else X.shape[1])

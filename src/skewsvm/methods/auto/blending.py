@@ -1,8 +1,9 @@
-"""Fitting the blend for one pair of classes on inner folds: members, factors and threshold."""
+"""Fitting the blend for two classes on inner folds: members, factors and threshold."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.optimize import minimize
@@ -32,10 +33,10 @@ from skewsvm.model_selection.ties import with_ties
 _PULL_TO_EVEN = 20.0
 # A member with less is not worth fitting, storing and scoring.
 _LEAST_SHARE = 0.1
-
-
 SEARCH_ROWS = 3_000
 _FIRST_ROWS = 400
+
+Fitted = TypeVar("Fitted")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,30 +59,10 @@ class Blender:
     seed: int
 
     def fit(self, folds: InnerFolds, seconds: float | None = None) -> FittedBlend:
-        """Within `seconds`, if given; but the first, smallest attempt always runs to its end."""
-        folds, total = folds.enough(), len(folds.samples)
-        if seconds is None:
-            return self._attempt(folds)
-        end = time.monotonic() + seconds
-        map_threads(folds.__getitem__, range(len(folds)))  # so that no attempt's time includes it
-
-        def attempt(rows: int) -> FittedBlend:
-            return self._attempt(folds.sample(rows, rows))
-
-        return grow(attempt, timed(attempt, min(_FIRST_ROWS, total)), total, end, power=1.0).result
-
-    def fit_without_folds(self, folds: InnerFolds) -> FittedBlend:
-        """Each family's first candidate, in equal shares, cut halfway between the classes."""
-        members = [self._member(family, family.candidates[0]) for family in self.families]
-        factors, whole = np.full(len(members), 1 / len(members)), folds.whole
-        parts, described, converged = self._fit_members(members, factors, folds)
-        scores = Blend(parts, 0.0).score(whole.X)
-        form = Blend(parts, float(scores[whole.y == 1].mean() + scores[whole.y == 0].mean()) / 2)
-        oof_scores = np.where(whole.y == 1, np.nan, scores - form.threshold)
-        return FittedBlend(form, described, oof_scores, [], converged)
+        return fit_within(seconds, self._attempt, folds)
 
     def _attempt(self, folds: InnerFolds) -> FittedBlend:
-        members = [self._choose(family, folds) for family in self.families]
+        members = [self.choose(family, folds) for family in self.families]
         scores = np.array(map_threads(lambda member: _oof_scores(member, folds), members))
         tested = folds.tested_rows
         positive = folds.samples.y[tested] == 1
@@ -93,18 +74,18 @@ class Blender:
         form = Blend(parts, place_threshold(self.goal, positive, blended, weight))
         oof_scores = np.full(len(folds.samples), np.nan)
         oof_scores[tested] = blended - form.threshold
-        return FittedBlend(form, described, oof_scores, self._notes(folds), converged)
+        return FittedBlend(form, described, oof_scores, self.notes(folds), converged)
 
-    def _member(self, family: Family, candidate: dict[str, Any]) -> Member:
+    def member(self, family: Family, candidate: dict[str, Any]) -> Member:
         seed = self.seed + self.families.index(family)
         return clone(family.estimator).set_params(pos_label=1, random_state=seed, **candidate)
 
-    def _choose(self, family: Family, folds: InnerFolds) -> Member:
-        if len(family.candidates) == 1:
-            return self._member(family, family.candidates[0])
+    def choose(self, family: Family, folds: InnerFolds) -> Member:
+        if len(family.candidates) == 1 or not len(folds):
+            return self.member(family, family.candidates[0])
         sample = folds.sample(SEARCH_ROWS, SEARCH_ROWS) if len(folds.whole) > SEARCH_ROWS else folds
-        found = race(self._member(family, {}), family.candidates, sample, Objective(self.goal))
-        return self._member(family, family.candidates[found.winner])
+        found = race(self.member(family, {}), family.candidates, sample, Objective(self.goal))
+        return self.member(family, family.candidates[found.winner])
 
     def _fit_members(
         self, members: list[Member], factors: Floats, folds: InnerFolds
@@ -121,13 +102,32 @@ class Blender:
             described.append({"family": name, **model.description_, "share": share})
         return tuple(parts), described, all(model.converged_ for model in fitted)
 
-    def _notes(self, folds: InnerFolds) -> list[str]:
+    def notes(self, folds: InnerFolds) -> list[str]:
         fitted, total, notes = len(folds.whole), len(folds.samples), []
         if fitted > SEARCH_ROWS and any(len(family.candidates) > 1 for family in self.families):
             notes.append(f"Tuned on a weighted sample of {SEARCH_ROWS:,} of {total:,} rows.")
         if fitted < total:
             notes.append(f"Fitted on a weighted sample of {fitted:,} of {total:,} rows.")
         return notes
+
+
+def fit_within(
+    seconds: float | None,
+    attempt: Callable[[InnerFolds], Fitted],
+    folds: InnerFolds,
+    least_tested: int = 0,
+) -> Fitted:
+    """On as many rows as `seconds` allow. The first, smallest attempt always runs to its end."""
+    folds, total = folds.enough(), len(folds.samples)
+    if seconds is None:
+        return attempt(folds)
+    end = time.monotonic() + seconds
+    map_threads(folds.__getitem__, range(len(folds)))  # so that no attempt's time includes it
+
+    def on_rows(rows: int) -> Fitted:
+        return attempt(folds.sample(rows, max(rows, least_tested)))
+
+    return grow(on_rows, timed(on_rows, min(_FIRST_ROWS, total)), total, end, power=1.0).result
 
 
 def _run(member: Member, folds: Any) -> list[FoldFit]:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import field, replace
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,16 +15,19 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.kernels import Kernel, dense_if_cheap
 from skewsvm.core.store import KernelStore
 from skewsvm.core.threads import budget, serial_blas
+from skewsvm.decision.classes import ClassDecision
 from skewsvm.decision.goals import parse_goal
 from skewsvm.decision.rule import Decision
 from skewsvm.errors import TooFewRows
 from skewsvm.inspection.background import Background, choose_background
 from skewsvm.inspection.column_parts import ColumnParts
+from skewsvm.methods.auto.blend import ClassBlend
 from skewsvm.methods.auto.blending import Blender, FittedBlend
+from skewsvm.methods.auto.class_blending import fit_classes
 from skewsvm.methods.auto.families import families_for
-from skewsvm.methods.auto.pair_folds import PairFolds, split_classes
+from skewsvm.methods.auto.folds import RecodedFolds, split_classes
 from skewsvm.methods.base.method import Method, Seeded
-from skewsvm.methods.base.pairs import Machine
+from skewsvm.methods.base.pairs import Machine, rarity_ranks
 from skewsvm.methods.base.settings import NONE, POSITIVE, estimator, instance_of, integer, setting
 from skewsvm.methods.base.task import FitState, Task
 from skewsvm.methods.base.typical_row import typical_row
@@ -34,6 +37,7 @@ from skewsvm.model_selection.objective import OutOfFoldScores
 from skewsvm.model_selection.protocol import CalibratedFit, Candidate, SelfTuning
 from skewsvm.model_selection.samples import Samples, restored_weights
 from skewsvm.model_selection.settings import TuningSettings
+from skewsvm.model_selection.splits import class_codes
 from skewsvm.predictor import Predictor
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.encoder import Unencoded, inner_encoder
@@ -49,6 +53,16 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+_UNTESTED = "Not tuned for class {!r}: its rows cannot be split into folds."
+
+
+class _Held(NamedTuple):
+    """The rows that the folds tested, and their scores from models that had not seen them."""
+
+    rows: Indices
+    scores: Floats
+
+
 @estimator
 class AutoSVC(Seeded, Method, SelfTuning):
     """Blends kernel machines that learn their own metric, places the threshold and calibrates.
@@ -56,14 +70,15 @@ class AutoSVC(Seeded, Method, SelfTuning):
     Each member learns how much every column counts, and where along it the class changes. Their
     out-of-fold scores decide their shares, the threshold and the probabilities. It takes raw
     tables with text, gaps and dates, and scales numbers itself. Time and memory are linear in the
-    rows. The design is this project's own.
+    rows. More than two classes are each set against the rest. The design is this project's own.
 
     Parameters
     ----------
     goal : str, default='gmean'
         What the threshold is placed for: 'gmean', 'mcc', 'f1' or any F-beta such as 'f2',
         'recall>=0.9', 'precision>=0.5', 'fpr<=0.01', 'top=2%', or 'cost=20' (a miss costs 20
-        false alarms). With more than two classes, one of the first three kinds.
+        false alarms). With more than two classes, a limit or a cost is for each class but the
+        commonest. The goal moves thresholds, and never changes the probabilities.
     time_budget : float or None, default=None
         Seconds for `fit`. To keep to it, rows are sampled, and ``notes_`` says so. The model then
         depends on the machine's speed.
@@ -80,6 +95,8 @@ class AutoSVC(Seeded, Method, SelfTuning):
     probability_threshold_ : float or None
         A row gets ``pos_label_`` when its probability of that class is above this. None with more
         than two classes. ``threshold_`` is its older name.
+    probability_thresholds_ : dict or None
+        With more than two classes, the threshold of each label, as in `TableModel`.
     score_threshold_ : float or None
         The same threshold on the score's scale, which is centred on it: 0.
     oof_scores_ : ndarray of shape (n_samples,) or (n_samples, n_classes)
@@ -87,7 +104,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
         for rows that no fold tested. They chose the shares, so they flatter the model a little.
     members_ : list of dict
         The family, loss, kernel, width, C and share of each member. With more than two classes,
-        one such list for each pair.
+        one such list for each class.
     prevalence_ : float or None
         The weighted share of ``pos_label_`` in training, which the probabilities assume.
     encoder_ : TableEncoder or None
@@ -118,6 +135,8 @@ class AutoSVC(Seeded, Method, SelfTuning):
         notes_: list[str] = field(init=False)
         oof_scores_: Floats = field(init=False)
         background_: Background = field(init=False)
+        class_blend_: ClassBlend = field(init=False)
+        members_: list[Any] = field(init=False)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None
@@ -149,17 +168,17 @@ class AutoSVC(Seeded, Method, SelfTuning):
             data.classes[data.codes], self.n_folds, data.groups, data.times, seed
         )
         folds = InnerFolds(samples, inner_encoder() if given.X is table else None, splits, seed)
-        fitted, fit_states = self._fit_pairs(folds, data.classes[present])
+        fitted, state, _ = self._fit_encoded(folds, data.classes[present])
         self.encoder_, self.notes_ = folds.encoder, [*notes, *self.notes_]
         self.oof_scores_ = _spread_out(self.oof_scores_, given.weight > 0)
         with budget(threads=self.n_jobs), serial_blas():
-            self._warn(fitted, fit_states)
+            self._warn(fitted, [state])
             self._remember(samples, None if table is None else table[given.weight > 0])
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """A probability for each of ``classes_``, at the training data's weighted prevalence."""
-        scores = self._rising(self.decision_function(X))
+        scores = self._rising(self._against_rest(self._checked_pair_scores(X)))
         probabilities = self.decision_.probabilities(scores + self.decision_.threshold)
         if len(self.classes_) > 2:
             return probabilities
@@ -177,6 +196,10 @@ class AutoSVC(Seeded, Method, SelfTuning):
     @property
     def probability_threshold_(self) -> float | None:
         return self.decision_.probability_threshold
+
+    @property
+    def probability_thresholds_(self) -> dict[Any, float] | None:
+        return self._predictor.thresholds
 
     def _read(self, X: Any, *labels: Any) -> tuple[TrainingData, Any, Sequence[str]]:
         """The checked input, its parsed table unless it is sparse, and the columns' notes."""
@@ -208,80 +231,73 @@ class AutoSVC(Seeded, Method, SelfTuning):
         positive = 1 if samples.n_classes == 2 else None
         model = clone(self).set_params(**given | candidate | {"pos_label": positive})
         model._start_fit()
-        model._fit_pairs(folds, np.arange(samples.n_classes))
+        rows, scores = model._fit_encoded(folds, np.arange(samples.n_classes))[2]
         model.encoder_, model.n_features_in_ = None, folds.whole.X.shape[1]
-        rows = _scored_rows(model.oof_scores_)
-        tested, scores = samples.with_rows(None).thinned(rows), model.oof_scores_[rows]
-        labels = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        held = OutOfFoldScores(tested.y, scores, labels, tested.weight)
+        tested = samples.with_rows(None).thinned(rows)
         decision = replace(model.decision_, goal=settings.goal)
+        held = OutOfFoldScores(tested.y, scores, tested.y, tested.weight).labelled_by(decision)
         return CalibratedFit(model, decision, held, rows, len(samples), tuple(model.notes_))
 
-    def _fit_pairs(self, folds: InnerFolds, classes: Any) -> tuple[TrainingData, list[FitState]]:
-        """Fit a blend for each pair of classes, and calibrate. Also returns the encoded rows."""
+    def _fit_encoded(self, folds: InnerFolds, classes: Any) -> tuple[TrainingData, FitState, _Held]:
+        """Fit and calibrate. Also returns the encoded rows."""
         parse_goal(self.goal).check_classes(len(classes))
         with budget(threads=self.n_jobs), serial_blas():
             whole = folds.whole
             data = check_training_data(copy.copy(self), whole.X, whole.y, whole.weight, None, None)
-            data, counted = replace(data, classes=classes), data.weight > 0
-            store = KernelStore(dense_if_cheap(data.X), Kernel("linear"))
-            machines, blends, fit_states = [], [], []
-            for pair, task in self._tasks(store, data, np.flatnonzero(counted), None):
-                blends.append(self._fit_blend(task, folds))
-                machines.append(Machine(*pair, blends[-1].form))
-                fit_states.append(task.fit_state)
-            self._keep(machines, fit_states)
-            where = "For some pairs of classes: " * (len(blends) > 1)
-            self.notes_ = list(dict.fromkeys(where + n for blend in blends for n in blend.notes))
-            codes = np.unique(data.codes[counted], return_inverse=True)[1]
-            X = store.X if counted.all() else store.X[counted]
-            scores = self._out_of_fold(X, codes, [blend.oof_scores for blend in blends])
-        self._calibrate(codes, scores, data.weight[counted])
-        self.oof_scores_ = _spread_out(scores, counted)
-        return data, fit_states
+            data = replace(data, classes=classes)
+            fit = self._fit_many if len(classes) > 2 else self._fit_two
+            state, held = fit(folds, data)
+        self.threshold_ = self.decision_.probability_threshold
+        self.oof_scores_ = np.full((len(whole), *held.scores.shape[1:]), np.nan)
+        self.oof_scores_[held.rows] = self._decide(held.scores) if len(classes) > 2 else held.scores
+        return data, state, held
 
-    def _fit_blend(self, task: Task, all_folds: InnerFolds) -> FittedBlend:
-        y, classes = all_folds.samples.y[task.rows], len(self.classes_)
-        folds = PairFolds(all_folds, y[task.positives[0]], y[task.negatives[0]])
-        families = families_for(task.store.X, pairs=classes * (classes - 1) // 2)
-        blender = Blender(families, parse_goal(self.goal), int(task.rng.integers(2**30)))
-        if len(folds):
-            share = len(task) / (task.store.X.shape[0] * (classes - 1))  # of all pairs' rows
-            blend = blender.fit(folds, self.time_budget and self.time_budget * share)
-        elif classes > 2:  # one class too small to split must not stop the others
-            note = f"Not tuned for class {task.labels[0]!r}: its rows cannot be split into folds."
-            task.note(note)
-            blend = replace(blender.fit_without_folds(folds), notes=[note])
-        else:
+    def _fit_two(self, all_folds: InnerFolds, data: TrainingData) -> tuple[FitState, _Held]:
+        store = KernelStore(dense_if_cheap(data.X), Kernel("linear"))
+        ((pair, task),) = self._tasks(store, data, np.flatnonzero(data.weight), None)
+        folds = RecodedFolds(all_folds, (np.arange(2) == pair[0]).astype(np.intp))
+        if not len(folds):
             task.require(minority=2, majority=2)
             raise TooFewRows(
                 f"AutoSVC needs rows of both classes, {task.labels[0]!r} and {task.labels[1]!r}, "
                 "on both sides of a split, but the groups or times allow no such split."
             )
-        task.fit_state.converged = blend.converged
-        task.report(members_=blend.members)
-        return blend
+        blend = self._fit_blend(task, folds)
+        task.fit_state.converged, self.members_ = blend.converged, blend.members
+        self._keep([Machine(*pair, blend.form)], [task.fit_state])
+        self.notes_, tested = blend.notes, np.flatnonzero(np.isfinite(blend.oof_scores))
+        y, scores = folds.samples.y, blend.oof_scores[tested]
+        weight = restored_weights(y, data.weight[folds.rows], tested)
+        self.decision_ = Decision.fit(self.goal, y[tested] == 1, scores, weight, threshold=0.0)
+        return task.fit_state, _Held(folds.rows[tested], self._rising(scores))
 
-    def _out_of_fold(self, X: Rows, codes: np.ndarray, by_pair: list[Floats]) -> Floats:
-        """A pair's machine never saw the rows of other classes, so it scores those itself."""
-        scores = np.zeros((len(codes), len(by_pair)))
-        insides = [np.isin(codes, (m.minority, m.majority)) for m in self._machines]
-        for k, (machine, inside) in enumerate(zip(self._machines, insides, strict=True)):
-            scores[inside, k] = by_pair[k] if machine.minority > machine.majority else -by_pair[k]
-        tested = np.isfinite(scores).all(axis=1)
-        for k, (machine, inside) in enumerate(zip(self._machines, insides, strict=True)):
-            if (others := tested & ~inside).any():
-                scores[others, k] = machine.towards_later_class(X[others])
-        scores[~tested] = np.nan
-        return self._decide(scores)
+    def _fit_blend(self, task: Task, folds: InnerFolds) -> FittedBlend:
+        seed = int(task.rng.integers(2**30))
+        blender = Blender(families_for(task.store.X), parse_goal(self.goal), seed)
+        return blender.fit(folds, self.time_budget)
 
-    def _calibrate(self, codes: np.ndarray, scores: Floats, weight: Floats) -> None:
-        tested = _scored_rows(scores)
-        codes, weight = codes[tested], restored_weights(codes, weight, tested)
-        actual = self.classes_[codes] == self.pos_label_ if scores.ndim == 1 else codes
-        rising = self._rising(scores[tested])
-        self.decision_ = Decision.fit(self.goal, actual, rising, weight, threshold=0.0)
-        self.threshold_ = self.decision_.probability_threshold
+    def _fit_many(self, all_folds: InnerFolds, data: TrainingData) -> tuple[FitState, _Held]:
+        ranks = rarity_ranks(data.codes, data.weight, data.classes, self.pos_label)
+        self.classes_, self.pos_label_ = data.classes, data.classes[ranks.argmin()]
+        # The commonest class comes first. How the labels are spelled must not change the model.
+        order = data.codes[np.unique(class_codes(data.codes), return_index=True)[1]][::-1]
+        folds = RecodedFolds(all_folds, np.argsort(order))
+        fitted = fit_classes(folds, order, self._seed(), self.time_budget)
+        y, state = order[folds.samples.y], FitState(converged=fitted.converged)
+        # A class too small to split must not stop the others: its own training rows stand in.
+        untested = np.setdiff1d(y, y[fitted.tested])
+        state.notes += [_UNTESTED.format(label) for label in data.classes[untested].tolist()]
+        seen = np.flatnonzero(np.isin(y, untested))
+        rows = np.concatenate([fitted.tested, seen])
+        scores = np.vstack([fitted.oof_scores, fitted.form.score(folds.whole.X[seen])])
+        self._keep([], [state])
+        self.class_blend_, self.members_ = fitted.form, fitted.members
+        self.notes_ = [*fitted.notes, *state.notes]
+        weight, goal = restored_weights(y, folds.samples.weight, rows), parse_goal(self.goal)
+        decision = ClassDecision.of(goal, folds.samples.y[rows], scores[:, order], weight)
+        self.decision_ = decision.reordered(np.argsort(order))
+        by_row = np.argsort(fitted.tested)
+        return state, _Held(folds.rows[fitted.tested[by_row]], fitted.oof_scores[by_row])
 
     def _remember(self, samples: Samples, table: ParsedTable | None) -> None:
         """Keep what checks and explanations need to know of the training rows."""
@@ -327,7 +343,30 @@ class AutoSVC(Seeded, Method, SelfTuning):
 
     def _encoded_scores(self, matrix: Rows) -> Floats:
         with budget(threads=self.n_jobs), serial_blas():
-            return self._decide(self._pair_scores(matrix))
+            return self._against_rest(self._pair_scores(matrix))
+
+    def _joins_every_class(self) -> bool:
+        if self._machines:
+            return super()._joins_every_class()
+        blend, decision = self.class_blend_, self.decision_
+        has_thresholds = isinstance(decision, ClassDecision) and decision.thresholds is not None
+        return has_thresholds and blend.n_classes == len(self.classes_)
+
+    def _pair_scores(self, X: Rows) -> Floats:
+        """Many classes have no pairs, and a column each."""
+        return super()._pair_scores(X) if self._machines else self.class_blend_.score(X)
+
+    def _against_rest(self, scores: Floats) -> Floats:
+        """Releases 0.1.0 and 0.2.0 had pairs for many classes too, and calibrated their votes."""
+        return super()._decide(scores) if self._machines else scores
+
+    def _decide(self, scores: Floats) -> Any:
+        if self._machines:
+            return super()._decide(scores)
+        return self.decision_.class_margins(self.decision_.probabilities(scores))
+
+    def _choose(self, scores: Floats) -> Indices:
+        return super()._choose(scores) if self._machines else self._decide(scores).argmax(axis=1)
 
     def _rising(self, scores: Floats) -> Floats:
         """Binary scores turned so that they rise with the positive class."""
@@ -355,10 +394,6 @@ class AutoSVC(Seeded, Method, SelfTuning):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _scored_rows(scores: Floats) -> Indices:
-    return np.flatnonzero(np.isfinite(scores.reshape(len(scores), -1)).all(axis=1))
 
 
 def _spread_out(scores: Floats, present: np.ndarray) -> Floats:

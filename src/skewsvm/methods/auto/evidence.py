@@ -5,7 +5,8 @@ in Laplace's approximation. It rewards fit and charges for flexibility, so it ne
 rows. Matrices have a row for each landmark and a column for each training row.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -31,7 +32,7 @@ class Gradients(NamedTuple):
     """Of the negative log evidence."""
 
     points: Floats
-    log_penalty: float
+    log_penalties: Floats
 
 
 def similarities(kernel: str, landmarks: Floats, points: Floats) -> Floats:
@@ -47,66 +48,78 @@ def inverse_root(matrix: Floats) -> Floats:
     return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
-class LandmarkModel:
-    """A linear model on features whose products approximate the kernel (Nyström's method)."""
+class Landmarks:
+    """Features whose products approximate the kernel (Nyström's method). Classes share them."""
 
-    def __init__(self, kernel: str, points: Floats, landmarks: Indices, penalty: float) -> None:
-        self.kernel, self.points, self.landmarks, self.penalty = kernel, points, landmarks, penalty
-        self.values = similarities(kernel, points[landmarks], points)
-        own = self.values[:, landmarks] + JITTER * np.eye(len(landmarks))
+    def __init__(self, kernel: str, points: Floats, rows: Indices) -> None:
+        self.kernel, self.points, self.rows = kernel, points, rows
+        self.values = similarities(kernel, points[rows], points)
+        own = self.values[:, rows] + JITTER * np.eye(len(rows))
         self.root = inverse_root(own).astype(np.float32)
-        self.features = np.ones((len(landmarks) + 1, len(points)), np.float32)
+        self.features = np.ones((len(rows) + 1, len(points)), np.float32)
         np.matmul(self.root, self.values, out=self.features[:-1])
 
-    def solve(self, loss: Quadratic) -> Floats:
-        """Minimise the penalised loss, which is one Newton step, and return the rows' scores."""
-        self.loss, self.scale = loss, np.sqrt(loss.curvature).astype(np.float32)
-        self.scaled = self.features * self.scale
+    def gradients(self, models: Sequence["LandmarkModel"], caution: float) -> Gradients:
+        """Of the models' summed evidence. `caution` scales Titsias's charge for what the landmarks
+        cannot express. Without it, a kernel can grow so narrow that a rare row fits only itself.
+        """
+        by_value = np.zeros_like(self.values)
+        log_penalties = [model.add_gradient(by_value, caution) for model in models]
+        by_value *= self.values
+        return Gradients(self._by_point(by_value), np.array(log_penalties))
+
+    def _by_point(self, by_log_value: Floats) -> Floats:
+        """The chain rule, from the logarithms of the kernel values to the coordinates."""
+        points = self.points.astype(np.float32)
+        centres, pulls = points[self.rows], _PULLS[self.kernel]
+        gradient = pulls(by_log_value, centres, points)
+        gradient[self.rows] += pulls(by_log_value.T, points, centres)
+        return gradient
+
+
+class LandmarkModel:
+    """The linear model on those features that minimises a penalised loss: one Newton step.
+
+    Only the `rows` given are read, so the loss must have been weighted to stand for the others.
+    """
+
+    def __init__(
+        self, landmarks: Landmarks, loss: Quadratic, penalty: float, rows: Any = slice(None)
+    ) -> None:
+        self.landmarks, self.loss, self.penalty, self.rows = landmarks, loss, penalty, rows
+        features, self.scale = landmarks.features, np.sqrt(loss.curvature[rows]).astype(np.float32)
+        self.scaled = features[:, rows] * self.scale
         self.gram = self.scaled @ self.scaled.T
-        penalties = np.append(np.full(len(self.root), self.penalty), BIAS_PENALTY)
+        penalties = np.append(np.full(len(landmarks.rows), penalty), BIAS_PENALTY)
         root = inverse_root(self.gram + np.diag(penalties))
         self.covariance = root.T @ root
-        self.weights = self.covariance @ (self.features @ loss.pull.astype(np.float32))
-        self.scores = (self.weights.astype(np.float32) @ self.features).astype(np.float64)
-        return self.scores
+        self.weights = self.covariance @ (features @ loss.pull.astype(np.float32))
+        self.scores = (self.weights.astype(np.float32) @ features).astype(np.float64)
 
     @property
     def coef(self) -> Floats:
         """The solution as a coefficient for each landmark; the bias is the last of `weights`."""
-        return self.weights[:-1] @ self.root
+        return self.weights[:-1] @ self.landmarks.root
 
     @property
     def unexpressed(self) -> float:
         """About how many degrees of freedom the whole kernel has beyond those of the landmarks."""
         return float(self.loss.curvature.sum() - np.trace(self.gram[:-1, :-1])) / self.penalty
 
-    def gradients(self, caution: float) -> Gradients:
-        """After `solve`. `caution` scales Titsias's charge for what the landmarks cannot express.
-
-        Without that charge, a kernel can grow so narrow that each rare landmark fits only itself.
-        """
-        count, penalty, weights = len(self.root), self.penalty, self.weights[:-1]
-        spread = weights @ weights + np.trace(self.covariance[:-1, :-1])
-        log_penalty = (penalty * spread - count - caution * self.unexpressed) / 2
-
+    def add_gradient(self, by_value: Floats, caution: float) -> float:
+        """Add the gradient by each kernel value, and return that by the penalty's logarithm."""
+        root, penalty, weights = self.landmarks.root, self.penalty, self.weights[:-1]
+        count, spread = len(root), weights @ weights + np.trace(self.covariance[:-1, :-1])
         inner = self.covariance[:-1] - caution / penalty * np.eye(count, count + 1)
-        inner, coef = self.root.T @ inner.astype(np.float32), self.coef.astype(np.float32)
+        inner, coef = root.T @ inner.astype(np.float32), self.coef.astype(np.float32)
         residual = (self.loss.curvature * self.scores - self.loss.pull).astype(np.float32)
-        by_value = inner @ self.scaled
-        by_value *= self.scale
-        by_value += np.outer(coef, residual)
-        own = inner @ self.gram[:, :-1] @ self.root - np.float32(penalty) * np.outer(coef, coef)
-        by_value[:, self.landmarks] -= own / 2
-        by_value *= self.values
-        return Gradients(self._by_point(by_value), float(log_penalty))
-
-    def _by_point(self, by_log_value: Floats) -> Floats:
-        """The chain rule, from the logarithms of the kernel values to the coordinates."""
-        points = self.points.astype(np.float32)
-        centres, pulls = points[self.landmarks], _PULLS[self.kernel]
-        gradient = pulls(by_log_value, centres, points)
-        gradient[self.landmarks] += pulls(by_log_value.T, points, centres)
-        return gradient
+        part = inner @ self.scaled
+        part *= self.scale
+        part += np.outer(coef, residual[self.rows])
+        by_value[:, self.rows] += part
+        own = inner @ self.gram[:, :-1] @ root - np.float32(penalty) * np.outer(coef, coef)
+        by_value[:, self.landmarks.rows] -= own / 2
+        return float(penalty * spread - count - caution * self.unexpressed) / 2
 
 
 def _rbf_pulls(strengths: Floats, sources: Floats, targets: Floats) -> Floats:

@@ -23,11 +23,15 @@ _GRID = tuple({"width": width, "C": C} for width in (0.5, 2.0) for C in (2.0, 0.
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """An estimator and its candidates. The first serves when there are too few rows to choose."""
+    """An estimator and its candidates. The first serves when there are too few rows to choose.
+
+    If it `is_shared`, many classes learn one metric together; else each learns its own.
+    """
 
     name: str
     estimator: Member
     candidates: tuple[dict[str, Any], ...] = ({},)
+    is_shared: bool = False
 
 
 _SPARSE = (
@@ -37,14 +41,18 @@ _SPARSE = (
 )
 
 
-def families_for(X: Rows, pairs: int = 1) -> tuple[Family, ...]:
-    """For one of this many pairs of classes, which share the room in the model."""
+def families_for(X: Rows, classes: int = 2, own_columns: int | None = None) -> tuple[Family, ...]:
+    """Many classes share the room in the model. Each may see only its `own_columns` of X."""
     if sp.issparse(X):
         return _SPARSE
-    member = partial(LogisticMember, most_values=_MOST_STORED_VALUES // (3 * pairs))
-    whitening = views.whitened if X.shape[1] <= _MOST_MIXED_COLUMNS else None
+    is_many = classes > 2
+    room = _MOST_STORED_VALUES // (3 * classes if is_many else 3)
+    member = partial(LogisticMember, most_values=room, thins=is_many)
+    # Of many classes, only the shared member sees all columns. They take more room than the rest.
+    smooth = member(prior=_SMOOTH, most_values=2 * room if is_many else room)
+    whitening = views.whitened if (own_columns or X.shape[1]) <= _MOST_MIXED_COLUMNS else None
     return (
-        Family("smooth", member(prior=_SMOOTH)),
+        Family("smooth", smooth, is_shared=is_many),
         # An average gains most from a member that errs by noise, not by smoothness.
         Family("sharp", member(prior=_SHARP, width=1.5, C=2.0)),
         Family("oblique", member(prior=_OBLIQUE, view=whitening, width=1.5)),

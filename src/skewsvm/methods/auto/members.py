@@ -1,7 +1,7 @@
 """The two kinds of estimator that a blend is made of. Each fits a blend of one part."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,9 +16,23 @@ from skewsvm.core.forms import Centres, Expansion
 from skewsvm.core.kernels import Kernel, batches
 from skewsvm.core.store import KernelStore, open_store
 from skewsvm.core.threads import check_stop
-from skewsvm.methods.auto.blend import Blend, BlendPart, ChainedColumns, ColumnView
+from skewsvm.methods.auto.blend import (
+    Blend,
+    BlendPart,
+    ChainedColumns,
+    ClassBlend,
+    ColumnView,
+    CurvedColumns,
+)
 from skewsvm.methods.auto.evidence import BIAS_PENALTY, JITTER, inverse_root, similarities
-from skewsvm.methods.auto.metric import Metric, draw_landmarks, errors, learn_metric, near
+from skewsvm.methods.auto.metric import (
+    Metric,
+    chances_by_doubt,
+    draw_landmarks,
+    errors,
+    learn_metrics,
+    near,
+)
 from skewsvm.methods.auto.views import cost_unit, typical_distance
 from skewsvm.methods.base.method import Method, Seeded
 from skewsvm.methods.base.settings import ANYTHING, POSITIVE, estimator, integer, setting
@@ -41,6 +55,8 @@ _LEAST_LANDMARKS, _LANDMARKS_PER_FREEDOM = 256, 5
 _CEILING_PER_ROOT_ROW, _CEILINGS = 6.0, (640, 1_500)
 # Past this many rows, those that the pilot finds easy are thinned.
 _MOST_ROWS = 80_000
+# Log-odds by which a pilot may underrate a row that it did not learn from.
+_DOUBT_OF_A_PILOT = 1.0
 # Members are averaged, so a closer solution would be wasted.
 _TOLERANCE = 1e-2
 _SCORE_ERROR = 5e-4
@@ -60,45 +76,69 @@ class LogisticMember(Member):
     """Kernel logistic regression on a learnt metric. Its scores are log-odds.
 
     `prior` is a `MetricPrior`. `width` and `C` are relative to what the evidence chose, and
-    `most_values` bounds the size of the landmarks.
+    `most_values` bounds the size of the landmarks. If it `thins`, it reads only a sample of the
+    rows that are plainly outside the class.
     """
 
     prior: Any = setting(None, ANYTHING)
     most_values: int = setting(2**40, integer(0))
+    thins: bool = setting(False, ANYTHING)
 
     def _open_store(self, X: Rows, kernel: Kernel) -> KernelStore:
         return KernelStore(X.toarray() if sp.issparse(X) else X, kernel)
 
     def _fit_binary(self, task: Task) -> Blend:
-        sample, kernel, rng = task.subset(_sample(task)), self.prior.kernel, task.rng
-        views = (self.view(sample),) if self.view else ()
-        metric = self._learn_metric(ChainedColumns(views).apply(sample.X), sample)
-        X, y = ChainedColumns(views).apply(task.X), task.y > 0
+        return Blend((self._fit_together([task], task.y > 0),), 0.0)
+
+    def _fit_together(self, tasks: Sequence[Task], classes: np.ndarray) -> BlendPart:
+        """An expansion for each task, on one metric. They have the same rows, of these classes."""
+        sampled = _sample(tasks[0], classes)
+        samples = [task.subset(sampled) for task in tasks]
+        views = (self.view(samples[0]),) if self.view else ()
+        metrics = self._learn_metrics(ChainedColumns(views).apply(samples[0].X), samples)
+        X, learnt = ChainedColumns(views).apply(tasks[0].X), metrics[0].curves
+        stretch = self.width if self.prior.kernel == "laplacian" else math.sqrt(self.width)
+        curves = replace(learnt, heights=stretch * learnt.heights)
+        pilots = BlendPart(metrics[0].rough_curves, tuple(metric.pilot for metric in metrics))
+        guesses = ClassBlend((pilots,), np.arange(len(tasks))).score(X).T
+        each = zip(tasks, samples, metrics, guesses, strict=True)
+        expansions = tuple(self._expansion(curves, X, *one) for one in each)
+        return BlendPart(ChainedColumns((*views, curves)) if views else curves, expansions)
+
+    def _expansion(
+        self,
+        curves: CurvedColumns,
+        X: Floats,
+        task: Task,
+        sample: Task,
+        metric: Metric,
+        guess: Floats,
+    ) -> Expansion:
+        kernel, rng, y = self.prior.kernel, task.rng, task.y > 0
         weight, offset = _even_weights(task)
         # The pilot's log-odds are too high by as much as the sample is richer in rare rows.
-        guess = Blend((metric.pilot,), _log_odds(sample) - _log_odds(task)).score(X)
+        guess = guess - (_log_odds(sample) - _log_odds(task))
         chance = inclusion_chances(errors(guess, y, weight), _MOST_ROWS)
+        if self.thins:
+            chance = np.minimum(chance, chances_by_doubt(guess + _DOUBT_OF_A_PILOT, y))
         rows = np.flatnonzero(rng.random(len(y)) < chance)
         y, weight, guess = y[rows], weight[rows] / chance[rows], guess[rows]
         freedom = metric.unexpressed * _rarer_rows(task) / _rarer_rows(sample)
         landmarks = draw_landmarks(guess, y, weight, self._landmark_count(X, freedom), rng)
 
-        stretch = self.width if kernel == "laplacian" else math.sqrt(self.width)
-        curves = replace(metric.curves, heights=stretch * metric.curves.heights)
         points, penalty = curves.apply(X[rows]), metric.penalty / self.C
         coef, bias = fit_logistic(kernel, points, y, weight, landmarks, penalty, guess, rng)
         centres = Centres(Kernel(kernel), points[landmarks], task.sample_indices[rows[landmarks]])
         width = typical_distance(centres.vectors, np.ones(len(centres)), kernel)
         facts = {"loss": "logistic", "kernel": kernel, "width": width, "C": 1 / penalty}
         task.report(description_=facts)
-        view = ChainedColumns((*views, curves)) if views else curves
-        expansion = Expansion(centres, coef, bias + offset, _SCORE_ERROR)
-        return Blend((BlendPart(view, (expansion,)),), 0.0)
+        return Expansion(centres, coef, bias + offset, _SCORE_ERROR)
 
-    def _learn_metric(self, X: Floats, sample: Task) -> Metric:
+    def _learn_metrics(self, X: Floats, samples: Sequence[Task]) -> list[Metric]:
         count = max(_LEAST_PILOT_LANDMARKS, int(_PILOT_LANDMARKS_PER_ROOT_ROW * len(X) ** 0.5))
-        weight = _even_weights(sample)[0]
-        return learn_metric(X, sample.y > 0, weight, self.prior, count, sample.rng)
+        y = np.array([sample.y > 0 for sample in samples])
+        weight = np.array([_even_weights(sample)[0] for sample in samples])
+        return learn_metrics(X, y, weight, self.prior, count, samples[0].rng, self.thins)
 
     def _landmark_count(self, X: Floats, freedom: float) -> int:
         rows, columns = X.shape
@@ -130,7 +170,7 @@ class HingeMember(Member):
         return Blend((BlendPart(view, (fit.form,)),), 0.0)
 
     def _open_view(self, task: Task, rng: np.random.Generator) -> tuple[ColumnView, KernelStore]:
-        sample = task.subset(_sample(replace(task, rng=rng)))
+        sample = task.subset(_sample(replace(task, rng=rng), task.y > 0))
         view = self.view(sample)
         distance = typical_distance(view.apply(sample.X), sample.weight, self.kernel_name)
         return view, open_store(view.apply(task.X), Kernel(self.kernel_name, self.width / distance))
@@ -139,9 +179,9 @@ class HingeMember(Member):
         return {"tol": _TOLERANCE}
 
 
-def _sample(task: Task) -> Indices:
+def _sample(task: Task, classes: np.ndarray) -> Indices:
     size = int(np.clip(_SAMPLE_SHARE * len(task), _LEAST_SAMPLE, _MOST_SAMPLE))
-    return sample_indices((task.y > 0).astype(np.intp), size, int(task.rng.integers(2**31)))
+    return sample_indices(classes.astype(np.intp), size, int(task.rng.integers(2**31)))
 
 
 def _even_weights(task: Task) -> tuple[Floats, float]:

@@ -12,8 +12,8 @@ from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Centres, Expansion
 from skewsvm.core.kernels import Kernel
 from skewsvm.core.threads import check_stop
-from skewsvm.methods.auto.blend import BlendPart, CurvedColumns
-from skewsvm.methods.auto.evidence import LandmarkModel, Quadratic
+from skewsvm.methods.auto.blend import CurvedColumns
+from skewsvm.methods.auto.evidence import LandmarkModel, Landmarks, Quadratic
 from skewsvm.methods.auto.views import ROUNDING
 
 _SEGMENTS = 16
@@ -26,6 +26,8 @@ _MOMENTUM, _MEMORY = 0.6, 0.9
 _DISTANCE, _PENALTY = 0.5, 0.25
 # How far their logarithms are expected to move from there.
 _DISTANCE_FREEDOM, _PENALTY_FREEDOM = 1.5, 3.0
+# A row outside a class is surely read if its probability is the first; its chance is never less.
+_SURE_ERROR, _LEAST_CHANCE = 0.03, 0.05
 
 
 @dataclass(frozen=True)
@@ -42,57 +44,81 @@ class MetricPrior:
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """`pilot` is the rough model of the log-odds that was fitted on the way, and `unexpressed`
-    the degrees of freedom that its landmarks lacked.
+    """`pilot` is the rough model of the log-odds that was fitted on the way, on `rough_curves`.
+    `unexpressed` is the degrees of freedom that its landmarks lacked.
     """
 
     curves: CurvedColumns
     penalty: float
-    pilot: BlendPart
+    rough_curves: CurvedColumns
+    pilot: Expansion
     unexpressed: float
 
 
-def learn_metric(
+def learn_metrics(
     X: Floats,
     y: np.ndarray,
     weight: Floats,
     prior: MetricPrior,
     count: int,
     rng: np.random.Generator,
-) -> Metric:
-    """Climb the evidence by Adam, with one Newton step of the model for each step of the metric.
+    thins: bool = False,
+) -> list[Metric]:
+    """Climb the evidence by Adam, with one Newton step of each model for each step of the metric.
 
-    The model has `count` landmarks. The parameters are logarithms of factors on the penalty, on
-    all rises, on each column's and on each segment's. Each has a normal prior around 0.
+    `y` and `weight` have a row for each class that is set against the rest. The classes share the
+    curves and `count` landmarks, and each has its own penalty. The parameters are logarithms of
+    factors on the penalties, on all rises, on each column's and on each segment's. Each has a
+    normal prior around 0. If it `thins`, each class reads the rows that `chances_by_doubt` draws.
     """
-    segments = _Segments(X, weight / np.bincount(y, weight)[y.astype(np.intp)], prior)
-    columns = X.shape[1]
+    balanced = [w / np.bincount(hit, w)[1 * hit] for hit, w in zip(y, weight, strict=True)]
+    segments, classes, columns = _Segments(X, np.sum(balanced, axis=0), prior), len(y), X.shape[1]
     freedoms = _PENALTY_FREEDOM, _DISTANCE_FREEDOM, prior.column_freedom, prior.segment_freedom
-    optimiser = _Adam(np.repeat(freedoms, (1, 1, columns, segments.rises.size)))
+    optimiser = _Adam(np.repeat(freedoms, (classes, 1, columns, segments.rises.size)))
 
-    def unpack(logs: Floats) -> tuple[float, Floats]:
-        by_column, by_segment = logs[2 : 2 + columns, None], logs[2 + columns :]
-        factors = np.exp(logs[1] + by_column + by_segment.reshape(columns, -1))
-        return _PENALTY * np.exp(logs[0]), segments.rises * factors
+    def unpack(logs: Floats) -> tuple[Floats, Floats]:
+        by_class, by_all, by_column, by_segment = np.split(logs, np.cumsum([classes, 1, columns]))
+        factors = np.exp(by_all + by_column[:, None] + by_segment.reshape(columns, -1))
+        return _PENALTY * np.exp(by_class), segments.rises * factors
 
-    scores = np.full(len(y), logit(np.average(y, weights=weight)))
+    def newton_step(k: int) -> LandmarkModel:
+        if not thins:
+            model = LandmarkModel(landmarks, near(scores[k], y[k], weight[k]), penalties[k])
+        else:
+            chance = chances_by_doubt(scores[k], y[k])
+            drawn = luck < chance
+            loss = near(scores[k], y[k], weight[k] * drawn / chance)
+            model = LandmarkModel(landmarks, loss, penalties[k], np.flatnonzero(drawn))
+        scores[k] += np.clip(model.scores - scores[k], -2.0, 2.0)
+        return model
+
+    scores = logit(np.average(y, axis=1, weights=weight))[:, None].repeat(len(X), axis=1)
     for step in range(_STEPS):
         check_stop()
         if step % _STEPS_PER_DRAW == 0:
-            landmarks = draw_landmarks(scores, y, weight, count, rng)
-        penalty, rises = unpack(optimiser.position)
-        model = LandmarkModel(prior.kernel, segments.points(rises), landmarks, penalty)
+            rows = draw_landmarks(scores, y, weight, count, rng)
+            luck = rng.random(len(X) if thins else 0)
+        penalties, rises = unpack(optimiser.position)
+        landmarks = Landmarks(prior.kernel, segments.points(rises), rows)
         for _ in range(1 if step else 3):
-            scores += np.clip(model.solve(near(scores, y, weight)) - scores, -2.0, 2.0)
-        gradients = model.gradients(prior.caution)
+            models = [newton_step(k) for k in range(classes)]
+        gradients = landmarks.gradients(models, prior.caution)
         by_rise = segments.by_rise(gradients.points) * rises
-        parts = [gradients.log_penalty, by_rise.sum()], by_rise.sum(axis=1), by_rise.ravel()
+        parts = gradients.log_penalties, [by_rise.sum()], by_rise.sum(axis=1), by_rise.ravel()
         optimiser.step(np.concatenate(parts), _RATE * min(1.0, 2.1 - 2 * step / _STEPS))
-    centres = Centres(Kernel(prior.kernel), model.points[landmarks], landmarks)
-    pilot = Expansion(centres, model.coef, float(model.weights[-1]), max_error=1e-2)
-    rough = BlendPart(segments.curves(rises), (pilot,))
-    penalty, rises = unpack(optimiser.position)
-    return Metric(segments.curves(rises), float(penalty), rough, model.unexpressed)
+    centres = Centres(Kernel(prior.kernel), landmarks.points[rows], rows)
+    pilots = [Expansion(centres, m.coef, float(m.weights[-1]), max_error=1e-2) for m in models]
+    rough, (penalties, rises) = segments.curves(rises), unpack(optimiser.position)
+    curves = segments.curves(rises)
+    return [
+        Metric(curves, float(penalty), rough, pilot, model.unexpressed)
+        for penalty, pilot, model in zip(penalties, pilots, models, strict=True)
+    ]
+
+
+def chances_by_doubt(scores: Floats, y: np.ndarray) -> Floats:
+    """Most rows lie far from any one of many classes, and a few of those can stand for all."""
+    return np.where(y, 1.0, np.minimum(_LEAST_CHANCE + expit(scores) / _SURE_ERROR, 1.0))
 
 
 def draw_landmarks(
@@ -101,8 +127,11 @@ def draw_landmarks(
     """Rows drawn by how wrong their scores are, much as an SVM would keep its support vectors.
 
     Both classes are equally wrong in all, so the rare one gets half of the landmarks if it can.
+    Given a row of scores for each of many classes, each gets landmarks by the root of its errors.
     """
-    return np.sort(np.argsort(rng.exponential(size=len(y)) / errors(scores, y, weight))[:count])
+    by_class = np.atleast_2d(errors(scores, y, weight))
+    pull = (by_class / np.sqrt(by_class.sum(axis=1, keepdims=True))).sum(axis=0)
+    return np.sort(np.argsort(rng.exponential(size=len(pull)) / pull)[:count])
 
 
 def errors(scores: Floats, y: np.ndarray, weight: Floats) -> Floats:

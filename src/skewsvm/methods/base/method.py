@@ -138,6 +138,11 @@ class Method(Tunable, Classifier, metaclass=ABCMeta):
         ours = all(method.__module__.startswith("skewsvm.") for method in public)
         return SharedFits(self, candidates) if same_input and ours else None
 
+    def _class_scores(self, X: Any) -> Floats | None:
+        if len(self.classes_) == 2 or type(self).decision_function is not Method.decision_function:
+            return None
+        return self._against_rest(self._checked_pair_scores(X))
+
     def _start_fit(self) -> None:
         """Forget the last fit, so that a failed one cannot pair old machines with new labels."""
         check_settings(self)
@@ -270,6 +275,11 @@ class Method(Tunable, Classifier, metaclass=ABCMeta):
             return pair_scores[:, 0]
         votes, tie_break = pairs.tally(self._machines, pair_scores, len(self.classes_))
         return votes + tie_break
+
+    def _against_rest(self, pair_scores: Floats) -> Floats:
+        if len(self.classes_) == 2:
+            return pair_scores[:, 0]
+        return pairs.against_rest(self._machines, pair_scores, len(self.classes_))
 
     def _choose(self, pair_scores: Floats) -> Indices:
         if len(self.classes_) == 2:

@@ -124,3 +124,17 @@ def tally(machines: Sequence[Machine], scores: Floats, count: int) -> tuple[Floa
         sums[:, later] += score
         sums[:, earlier] -= score
     return votes, sums / (3 * (np.abs(sums) + 1))
+
+
+def against_rest(machines: Sequence[Machine], scores: Floats, count: int) -> Floats:
+    """Each class's scores against the others, as their soft minimum.
+
+    Votes rank badly, as a class collects them from pairs that have nothing to do with the row. Were
+    the scores log-odds, this would be the class's own (Price, Knerr, Personnaz and Dreyfus).
+    """
+    against = np.full((len(scores), count), -np.inf)
+    for machine, score in zip(machines, scores.T, strict=True):
+        earlier, later = sorted((machine.minority, machine.majority))
+        against[:, later] = np.logaddexp(against[:, later], -score)
+        against[:, earlier] = np.logaddexp(against[:, earlier], score)
+    return -against

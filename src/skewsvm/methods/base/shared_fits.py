@@ -108,7 +108,7 @@ class SharedFits(Fits):
 
     def _score(self, model: Classifier, X: Rows) -> tuple[Floats, np.ndarray]:
         pair_scores = model._pair_scores(X)
-        return model._decide(pair_scores), model.classes_[model._choose(pair_scores)]
+        return model._against_rest(pair_scores), model.classes_[model._choose(pair_scores)]
 
     def _train(self, fold: Fold) -> Indices:
         return fold.train[self._data[fold.samples].weight[fold.train] > 0]

@@ -126,6 +126,9 @@ class LogisticClassifier(Method):
         rest = [np.logaddexp.reduce(logits[:, order[order != k]], axis=1) for k in np.sort(order)]
         return logits - np.column_stack(rest)
 
+    def _against_rest(self, pair_scores: Floats) -> Floats:
+        return self._decide(pair_scores)
+
     def _choose(self, pair_scores: Floats) -> Indices:
         if len(self.classes_) == 2:
             return super()._choose(pair_scores)

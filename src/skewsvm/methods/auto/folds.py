@@ -1,4 +1,4 @@
-"""Inner folds for each pair of classes, cut from those of all classes to share their encoding."""
+"""The inner folds of a blend, cut from those that it is given so as to share their encoding."""
 
 from dataclasses import replace
 from typing import Any
@@ -28,38 +28,40 @@ def split_classes(labels: Any, n_folds: int, groups: Any, times: Any, seed: int)
     return []
 
 
-class PairFolds(InnerFolds):
-    """The rows of two classes that have weight, with the minority as class 1.
-
-    `rows` are their positions in the parent. Folds that lack either class are left out.
+class RecodedFolds(InnerFolds):
+    """The rows that have weight, with `codes[y]` as their class. `rows` are their places in the
+    parent. A fold is left out unless it learns from every class and tests on two or more.
     """
 
-    def __init__(self, parent: InnerFolds, minority: int, majority: int) -> None:
-        self._parent, self._pair = parent, (majority, minority)
+    def __init__(self, parent: InnerFolds, codes: Indices) -> None:
+        self._parent, self._codes = parent, codes
         everything = parent.samples
-        self.rows = self._inside(everything, np.arange(len(everything)))
+        self.rows = _with_weight(everything, np.arange(len(everything)))
+        samples = self._recoded(everything, self.rows)
         self._numbers, splits = [], []
         for number, split in enumerate(parent.splits):
-            train, test = (self.rows.searchsorted(self._inside(everything, side)) for side in split)
-            if all(len(np.unique(everything.y[self.rows[side]])) == 2 for side in (train, test)):
+            train, test = (self.rows.searchsorted(_with_weight(everything, side)) for side in split)
+            learnt, tested = (len(np.unique(samples.y[side])) for side in (train, test))
+            if learnt == samples.n_classes and tested > 1:
                 self._numbers.append(number)
                 splits.append((train, test))
-        super().__init__(self._binary(everything, self.rows), None, splits, parent.seed)
+        super().__init__(samples, None, splits, parent.seed)
 
-    def _inside(self, samples: Samples, rows: Indices) -> Indices:
-        inside = np.isin(samples.y[rows], self._pair)
-        return rows[inside if samples.weight is None else inside & (samples.weight[rows] > 0)]
-
-    def _binary(self, samples: Samples, rows: Indices) -> Samples:
+    def _recoded(self, samples: Samples, rows: Indices | None = None) -> Samples:
+        rows = _with_weight(samples, np.arange(len(samples)) if rows is None else rows)
         part = samples if len(rows) == len(samples) else samples.take(rows)
-        return replace(part, y=(part.y == self._pair[1]).astype(np.intp))
+        return replace(part, y=self._codes[part.y])
 
     def _encoded_whole(self) -> tuple[Any, Samples]:
         parent = self._parent
-        return self.once("whole", lambda: (parent.encoder, self._binary(parent.whole, self.rows)))
+        return self.once("whole", lambda: (parent.encoder, self._recoded(parent.whole)))
 
     def _make_fold(self, number: int) -> Fold:
         fold = self._parent[self._numbers[number]]
-        train = self._binary(fold.samples, self._inside(fold.samples, fold.train))
-        test = self._binary(fold.test, self._inside(fold.test, np.arange(len(fold.test))))
-        return Fold(train, np.arange(len(train)), test, len(self.rows) / len(train))
+        train, test = self._recoded(fold.samples, fold.train), self._recoded(fold.test)
+        shortage = len(self.rows) / len(train)
+        return Fold(train, np.arange(len(train)), test, shortage, fold.column_classes)
+
+
+def _with_weight(samples: Samples, rows: Indices) -> Indices:
+    return rows if samples.weight is None else rows[samples.weight[rows] > 0]
