@@ -1,9 +1,9 @@
 """Export the default model of each mixed table, and compare onnxruntime's answers with its own.
 
 Each model is fitted on the table's first rows. It then scores 20,000 rows drawn from the rest, in
-which a twentieth of the cells are made gaps and a twentieth of the levels unseen ones. Free text,
-which cannot be exported, is left out. Times are CPU seconds on one thread. Memory is what the run
-adds to the peak of a new process that has loaded the graph and its input.
+which a twentieth of the cells are made gaps and a twentieth of the levels unseen ones. Times are
+CPU seconds on one thread. Memory is what the run adds to the peak of a new process that has loaded
+the graph and its input.
 """
 
 import tempfile
@@ -29,20 +29,19 @@ def main() -> None:
     arguments = parser.parse_args()
     paths = sorted((arguments.folder / "tables").glob("*.csv*"))
     paths = [p for p in paths if not arguments.only or p.name.split(".")[0] in arguments.only]
-    headers = ["Table", "Left out", "Largest difference", "Labels that differ", "File MB"]
+    headers = ["Table", "Free text", "Largest difference", "Labels that differ", "File MB"]
     headers += ["Graph s", "skewsvm s", "Graph memory MB", "One row, ms"]
     warnings.simplefilter("ignore")
     print_table(headers, (measure(path, arguments.rows) for path in paths))
 
 
 def measure(path: Path, most_rows: int) -> list[str]:
-    from skewsvm import TableEncoder, TableModel, read_table, to_onnx
+    from skewsvm import TableModel, read_table, to_onnx
 
     X, y = read_table(path)
     split = min(most_rows, len(X) * 3 // 4)
-    kinds = TableEncoder().fit(X[:split]).kinds_
-    texts = [name for name, kind in kinds.items() if kind == "free text"]
-    model = TableModel(drop=texts, n_jobs=1).fit(X[:split], y[:split])
+    model = TableModel(n_jobs=1).fit(X[:split], y[:split])
+    texts = [name for name, kind in model.encoder_.kinds_.items() if kind == "free text"]
     feed = spoilt(X[split:], model.encoder_.kinds_)
     started = time.process_time()
     expected = model.predict_proba(feed)[:, model.classes_.tolist().index(model.pos_label_)]

@@ -40,10 +40,10 @@ def run(model, rows):
     return session.run(None, feed(session, rows))
 
 
-def as_function(build, given, gives, row_shape=()):
+def as_function(build, given, gives, row_shape=(), gives_shape=()):
     """`build`, a function of one tensor, as a function of one array."""
     graph = Graph()
-    graph.output("out", build(graph.input("in", given, *row_shape)), gives)
+    graph.output("out", build(graph.input("in", given, *row_shape)), gives, *gives_shape)
     session = open_session(graph.model({}).SerializeToString())
     kind = object if given is str else given
     return lambda values: session.run(None, {"in": np.array(values, kind)})[0]

@@ -18,21 +18,19 @@ from skewsvm.export import encodings, forms
 from skewsvm.export.conversion import convert
 from skewsvm.methods.auto.blend import ColumnView
 from skewsvm.persistence.classes import STORED_CLASSES
-from skewsvm.tables.encodings import Encoding, Words
+from skewsvm.tables.encodings import Encoding
 from skewsvm.tables.factors import Factor
 from tests.export.running import assert_agrees, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")
 
 RELEASES = Path(__file__).parents[1] / "releases"
-# The encoder is no classifier, and the models of every kind of column hold free text.
+# The encoder is no classifier. The models of every kind of column are in test_words.py.
 OLD_MODELS = [
     path
     for path in sorted(RELEASES.glob("*/models/*.skew"))
     if not re.search("Sampler|TableEncoder|kinds-", path.stem)
 ]
-#: Classes that have no converter, and the test of their refusal.
-REFUSED = {Words: "test_free_text_is_refused_by_column_and_each_remedy_works"}
 
 
 def rows(*shares):
@@ -51,11 +49,11 @@ def rows(*shares):
 X, Y, LATER = rows(0.8, 0.2)
 
 
-def test_every_stored_form_and_encoding_has_a_converter_or_a_stated_refusal():
+def test_every_stored_form_and_encoding_has_a_converter():
     stored = [pkgutil.resolve_name(f"skewsvm.{place}") for place in STORED_CLASSES.values()]
     needed = {c for c in stored if issubclass(c, Form | ColumnView | Encoding | Factor)}
     needed |= {c for c in stored if any(hasattr(c, m) for m in ("apply", "codes", "is_sparse"))}
-    assert needed == {*forms.CONVERTERS, *encodings.CONVERTERS, *REFUSED}
+    assert needed == {*forms.CONVERTERS, *encodings.CONVERTERS}
 
 
 @pytest.mark.parametrize("path", OLD_MODELS, ids=lambda path: path.stem)

@@ -156,15 +156,6 @@ def test_columns_may_be_named_like_outputs_and_like_the_graphs_own_tensors():
     np.testing.assert_allclose(found, model.predict_proba(later)[:, 0], atol=1e-3)
 
 
-def test_free_text_is_refused_by_column_and_each_remedy_works():
-    frame = X.assign(note=[f"left by door number{k % 50}" for k in range(len(X))])
-    with pytest.raises(InputError, match=r"Column 'note' is free text.*drop='note'.*categories="):
-        to_onnx(fit(frame), "model.onnx")
-    assert list(Path().iterdir()) == []
-    assert_agrees(fit(frame, drop="note"), frame)
-    assert_agrees(fit(frame, categories="note"), frame)
-
-
 def test_what_is_not_a_fitted_model_of_ours_is_refused():
     numbers = X[["risk score"]]
     for model, error, message in [

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from skewsvm import TableEncoder, make
 from skewsvm.tables.cells.dates import parse_dates
 from skewsvm.tables.factors import DatePart
-from skewsvm.tables.words import terms_of
+from skewsvm.tables.words import terms_of, words_of
 from tests.tables.tables import noise_text
 
 
@@ -155,3 +155,33 @@ def test_terms_ignore_case_and_punctuation():
         *("late", "fee", "late late", "late fee", '"late late fee"')
     ]
     assert list(terms_of(None)) == list(terms_of(" - "))
+
+
+FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467"
+NORWAY, PERU = "\U0001f1f3\U0001f1f4", "\U0001f1f5\U0001f1ea"
+SCOTLAND = "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Late\U0001f621\U0001f621!", ["late", "\U0001f621", "\U0001f621"]),
+        ("\U0001f44d\U0001f3fd \u2764\ufe0f", ["\U0001f44d", "\u2764"]),
+        ("\U0001f469\U0001f3ff\u200d\u2695\ufe0f", ["\U0001f469\u200d\u2695"]),
+        (FAMILY + NORWAY + PERU + SCOTLAND, [FAMILY, NORWAY, PERU, SCOTLAND]),
+        ("1\ufe0f\u20e3 1", ["1\u20e3", "1"]),
+    ],
+)
+def test_an_emoji_is_one_word(text, words):
+    assert words_of(text) == words
+
+
+def test_a_meaning_that_lies_in_an_emoji_is_learned():
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < 0.15
+    openings = (" ".join(rng.choice(["the", "order", "came", "today", "box"], 5)) for _ in y)
+    ends = np.where(y, "\U0001f44e", "\U0001f44d")
+    tones = map(chr, rng.integers(0x1F3FB, 0x1F400, len(y)))
+    X = pd.DataFrame({"note": list(map("".join, zip(openings, ends, tones, strict=True)))})
+    scores = TableEncoder().fit(X[:400], y[:400]).transform(X[400:])[:, 0]
+    assert scores[y[400:]].min() > scores[~y[400:]].max()

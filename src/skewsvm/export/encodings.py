@@ -9,13 +9,23 @@ from skewsvm.errors import InputError
 from skewsvm.export import dates
 from skewsvm.export.graph import Tensor, concatenate, stack
 from skewsvm.export.interpolation import interpolate, search_sorted
+from skewsvm.export.words import term_sums
 from skewsvm.tables.encoder import TableEncoder
-from skewsvm.tables.encodings import FLAG, Crossing, Lookup, MissingFlags, Numbers, Span
+from skewsvm.tables.encodings import (
+    FLAG,
+    LARGEST_EFFECT,
+    Crossing,
+    Lookup,
+    MissingFlags,
+    Numbers,
+    Span,
+    Words,
+)
 from skewsvm.tables.factors import DAY, Bins, DatePart, Levels, Seconds
 from skewsvm.tables.legacy import OTHER_LEVEL, Preprocessor
 from skewsvm.tables.sparse_scaling import FARTHEST
 
-#: Numbers and dates as `TableEncoder.encode` takes them, and categories as their levels' codes.
+#: Numbers, dates and texts as `TableEncoder.encode` takes them; categories as their levels' codes.
 Columns = Mapping[str, Tensor]
 
 
@@ -73,6 +83,11 @@ def _span(encoding: Span, columns: Columns) -> Tensor:
     return _numbers(encoding.curve, {encoding.names[0]: (last - first) / float(DAY)})
 
 
+def _words(encoding: Words, columns: Columns) -> Tensor:
+    scores = term_sums(encoding, columns[encoding.source]) + encoding.intercepts
+    return (scores / LARGEST_EFFECT).op("Tanh") * LARGEST_EFFECT
+
+
 def _seconds(factor: Seconds, columns: Columns) -> Tensor:
     return columns[factor.source].op("Floor")
 
@@ -100,6 +115,7 @@ CONVERTERS: dict[type, Callable[[Any, Columns], Tensor]] = {
     Lookup: _lookup,
     Crossing: _crossing,
     Span: _span,
+    Words: _words,
     Seconds: _seconds,
     Levels: _levels,
     Bins: _bins,

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,8 @@ from skewsvm.tables.schema import Schema
 
 # With no word on a column's dates, those that can be read in one way alone, and months.
 _ANY_PLAIN_DATE = "%Y-%m"
+#: What the metadata says of an input of that kind.
+FREE_TEXT = "free text; an empty string for a gap"
 
 
 def onnx_inputs(X: Any, session: Any) -> dict[str, np.ndarray]:
@@ -71,8 +74,10 @@ def onnx_inputs(X: Any, session: Any) -> dict[str, np.ndarray]:
         values = parsed.columns[column.name]
         if column.kind == "date":
             values = _iso_dates(values)
-        elif column.kind == "category":  # The graph finds the levels itself.
+        elif column.kind != "number":  # The graph finds the levels and the words itself.
             texts, codes = parsed.markers.texts(cells[column.name], column.name)
+            if column.kind == "free text":
+                texts = list(map(_normalised, texts))
             values = np.array(texts, object)[... if codes is None else codes]
         feed[port["name"]] = values
     return feed
@@ -111,7 +116,15 @@ def _schema(ports: list[dict[str, str]], facts: Mapping[str, Any]) -> Schema:
 def _kind(port: dict[str, str]) -> str:
     if port["type"].startswith("float"):
         return "number"
+    if port["holds"].endswith(FREE_TEXT):
+        return "free text"
     return "date" if "a date as " in port["holds"] else "category"
+
+
+def _normalised(text: str) -> str:
+    """In the form NFKC. A changed text gets a last mark, lest it now read as missing, like NA."""
+    normal = unicodedata.normalize("NFKC", text)
+    return text if normal == text else f"{normal} !"
 
 
 def _refuse_doubts(parsed: Parsed, schema: Schema, knows_marks: bool) -> None:

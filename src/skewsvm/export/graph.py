@@ -16,6 +16,8 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_h
 from skewsvm.errors import TooLarge
 
 ML_DOMAIN = "ai.onnx.ml"
+#: ONNX Runtime's own operators. A graph names this set only if it uses one.
+RUNTIME_DOMAIN = "com.microsoft"
 # The first versions that can split strings and match patterns.
 _IR_VERSION, _OPSETS = 9, {"": 20, ML_DOMAIN: 4}
 _TYPES = {
@@ -123,8 +125,10 @@ class Graph:
         self._nodes: list[NodeProto] = []
         self._inputs: list[Any] = []
         self._outputs: list[Any] = []
+        self._types: list[Any] = []
         self._constants: dict[Any, TensorProto] = {}
         self._values = 0
+        self._opsets = dict(_OPSETS)
 
     def input(self, name: str, kind: type, *shape: int, doc: str = "") -> Tensor:
         """An input with any number of rows, each of this shape."""
@@ -142,11 +146,17 @@ class Graph:
     def add_several(self, op: str, outputs: int, *inputs: Any, **attributes: Any) -> list[Tensor]:
         given = [(x if isinstance(x, Tensor) else self.constant(x)).name for x in inputs]
         names = [self._new_name(op) for _ in range(outputs)]
+        self._opsets.setdefault(attributes.get("domain", ""), 1)
         for key, value in attributes.items():
             if isinstance(value, np.ndarray):
                 attributes[key] = numpy_helper.from_array(value)
         self._nodes.append(helper.make_node(op, given, names, **attributes))
         return [Tensor(self, name) for name in names]
+
+    def typed(self, tensor: Tensor, kind: type, rank: int) -> Tensor:
+        """State what an operator gives that ONNX's checker does not know."""
+        self._types.append(_declared(tensor, kind, rank))
+        return tensor
 
     def constant(self, values: Any) -> Tensor:
         """Equal constants are stored once."""
@@ -194,10 +204,34 @@ class Graph:
             body.output.extend(_declared(tensor, *form) for tensor, form in results)
         return self.add_several("Loop", 2, most, chosen.any(), cells, chosen, body=body)[0]
 
+    def for_each(
+        self, cells: Tensor, work: Callable[[Tensor], Tensor], kind: type, rank: int
+    ) -> Tensor:
+        """The results of `work`, stacked. It gets each cell as a tensor of length 1."""
+        with self._body((int, 0), (bool, 0)) as (body, (place, goes_on)):
+            done = work(cells.take(place.unsqueeze()))
+            body.output.append(_declared(goes_on.op("Identity"), bool, 0))
+            body.output.append(_declared(done, kind, rank))
+        return self.add("Loop", cells.op("Size"), True, body=body)
+
+    def joined(self, pieces: Tensor) -> Tensor:
+        """One or more strings as one, by joining neighbours until no more is left."""
+        with self._body((int, 0), (bool, 0), (str, 1)) as (body, (_, _, current)):
+            padded = current.op("Concat", [""], axis=0)
+            firsts, seconds = (
+                padded.op("Slice", [a], [b], [0], [2]) for a, b in ((0, -1), (1, END))
+            )
+            halved = firsts.op("StringConcat", seconds)
+            body.output.extend(
+                [_declared(halved.op("Size") > 1, bool, 0), _declared(halved, str, 1)]
+            )
+        return self.add("Loop", END, True, pieces, body=body)
+
     def model(self, metadata: Mapping[str, str], **fields: str) -> ModelProto:
         constants = list(self._constants.values())
         graph = helper.make_graph(self._nodes, "model", self._inputs, self._outputs, constants)
-        opsets = [helper.make_opsetid(*opset) for opset in _OPSETS.items()]
+        graph.value_info.extend(self._types)
+        opsets = [helper.make_opsetid(*opset) for opset in self._opsets.items()]
         model = helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=opsets, **fields)
         helper.set_model_props(model, dict(metadata))
         return model
@@ -205,13 +239,14 @@ class Graph:
     @contextmanager
     def _body(self, *forms: tuple[type, int]) -> Iterator[tuple[GraphProto, list[Tensor]]]:
         """A subgraph that takes the nodes added meanwhile. Each input has a type and a rank."""
-        body, outer = GraphProto(name=self._new_name("body")), self._nodes
+        body, outer = GraphProto(name=self._new_name("body")), (self._nodes, self._types)
         inputs = [Tensor(self, self._new_name("input")) for _ in forms]
         body.input.extend(_declared(x, *form) for x, form in zip(inputs, forms, strict=True))
-        self._nodes = []
+        self._nodes, self._types = [], []
         yield body, inputs
         body.node.extend(self._nodes)
-        self._nodes = outer
+        body.value_info.extend(self._types)
+        self._nodes, self._types = outer
 
     def _new_name(self, stem: str) -> str:
         names = (f"{stem}_{number}" for number in self._numbers)

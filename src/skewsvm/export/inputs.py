@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewsvm.errors import InputError, option
+from skewsvm.errors import InputError
 from skewsvm.export import encodings
 from skewsvm.export.dates import read_dates
+from skewsvm.export.feed import FREE_TEXT
 from skewsvm.export.graph import Tensor, stack
-from skewsvm.export.levels import level_codes
+from skewsvm.export.levels import level_codes, without_gaps
 from skewsvm.tables.cells.numbers import read_numeral
-from skewsvm.tables.cells.text import listed, positional_name, quoted
+from skewsvm.tables.cells.text import listed, positional_name
 from skewsvm.tables.schema import Schema, origin_of
 
 MATRIX = "X"
@@ -20,6 +21,7 @@ _MOST_UNNAMED_INPUTS = 1000
 _BY_KIND = {
     "number": (float, "a number; NaN for a gap"),
     "category": (str, "a category; an empty string for a gap"),
+    "free text": (str, FREE_TEXT),
     "date": (str, "a date as 2024-03-31 or 2024-03-31T14:30:00Z; an empty string for a gap"),
 }
 _TYPE_NAMES = {float: "float64", int: "int64", bool: "bool", str: "string"}
@@ -51,7 +53,6 @@ class TableInputs:
 
     def __init__(self, encoder: Any, schema: Schema) -> None:
         self._kinds = {name: _TAKEN_AS.get(kind, kind) for name, kind in encoder.kinds_.items()}
-        _refuse_free_text([name for name, kind in self._kinds.items() if kind == "free text"])
         if odd := [name for name, kind in self._kinds.items() if kind not in _BY_KIND]:
             raise InputError(f"The kind of column {listed(odd)} has no form in ONNX.")
         self._encoder, self.schema, self._markers = encoder, schema, schema.origin.missing
@@ -64,6 +65,8 @@ class TableInputs:
                 columns[name] = self._numbers(cells)
             elif kind == "date":
                 columns[name] = read_dates(name, cells, encoder.date_formats_[name], self._markers)
+            elif kind == "free text":
+                columns[name] = without_gaps(cells, self._markers)
             else:
                 categories[name] = cells
         if categories:
@@ -104,17 +107,3 @@ def inputs_of(owner: Any, encoder: Any) -> Inputs:
     if encoder.is_sparse:
         return NumberInputs(encoder.n_columns_, scales=encoder.scales_)
     return TableInputs(encoder, owner._schema or Schema.of(owner, encoder, origin_of(owner)))
-
-
-def _refuse_free_text(names: Sequence[str]) -> None:
-    if not names:
-        return
-    subject = (
-        f"Column {listed(names)} is" if len(names) == 1 else f"Columns {listed(names, 20)} are"
-    )
-    first, each = quoted(names[0]), " Do so for each of them." * (len(names) > 1)
-    raise InputError(
-        f"{subject} free text, which ONNX cannot split into words as the model does. Fit the model "
-        f"again with {option('drop', first)} to leave it out, or with {option('category', first)} "
-        f"to take each text as one level.{each}"
-    )

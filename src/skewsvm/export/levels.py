@@ -64,6 +64,16 @@ def level_codes(
     return codes
 
 
+def without_gaps(texts: Tensor, markers: Sequence[str]) -> Tensor:
+    """Free text, with an empty string for each cell that stands for a missing one."""
+    is_gap = is_one_of(texts, {*MISSING, *markers})
+    if numbers := [spelling_key(m) for m in markers if np.isfinite(read_numeral(m)[0])]:
+        # A number has many spellings. The rules for those are slow, so sentences skip them.
+        numerals = matches(texts, r"[^a-df-zA-DF-Z]{1,60}").where(texts, "x")
+        is_gap |= _spell(numerals, numbers, markers).is_marker
+    return is_gap.where("", texts)
+
+
 def _spell(distinct: Tensor, keys: Sequence[str], markers: Sequence[str]) -> Spellings:
     replacements, doubtful = _plan_replacements(keys)
     key = strings.lower_ascii(distinct)

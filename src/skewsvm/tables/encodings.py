@@ -198,7 +198,7 @@ class Words(Record):
     """A text's score, passed through `bounded`.
 
     The score is `intercepts`, plus the rows of `weights` for its terms over the root of how many
-    terms it has, known or not.
+    terms it has, known or not. So a record of release 0.2.0 must go on ignoring emoji.
     """
 
     source: str
@@ -206,6 +206,7 @@ class Words(Record):
     terms: tuple[str, ...]
     weights: np.ndarray
     intercepts: np.ndarray
+    reads_emoji: bool = False
 
     def __post_init__(self) -> None:
         require_floats(self.weights, (len(self.terms), len(self.names)), "the weights of words")
@@ -226,7 +227,8 @@ class Words(Record):
     def apply(self, columns: Columns) -> np.ndarray:
         texts = columns[self.source]
         if isinstance(texts, Coded):
-            matrix, terms = texts.distinct.terms
+            distinct = texts.distinct
+            matrix, terms = distinct.terms if self.reads_emoji else distinct.terms_without_emoji
             rows = matrix[texts.codes]
             used = np.unique(rows.indices)
             found = np.array([self._positions.get(term, -1) for term in terms[used]], np.intp)
@@ -236,7 +238,7 @@ class Words(Record):
         return bounded(sums + self.intercepts)
 
     def _sum(self, text: str | None) -> np.ndarray:
-        found = [self._positions.get(term, -1) for term in terms_of(text)]
+        found = [self._positions.get(term, -1) for term in terms_of(text, self.reads_emoji)]
         return self.weights[[row for row in found if row >= 0]].sum(axis=0) / math.sqrt(len(found))
 
 

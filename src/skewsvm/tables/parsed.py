@@ -25,7 +25,11 @@ class Distinct:
 
     @cached_property
     def terms(self) -> tuple[sparse.csr_matrix, np.ndarray]:
-        return term_matrix(self.values)
+        return term_matrix(self.values, emoji=True)
+
+    @cached_property
+    def terms_without_emoji(self) -> tuple[sparse.csr_matrix, np.ndarray]:
+        return term_matrix(self.values, emoji=False)
 
 
 @dataclass(frozen=True, eq=False)

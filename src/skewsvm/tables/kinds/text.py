@@ -74,14 +74,15 @@ class FreeText(Kind):
             _, terms = _common_terms(texts, UNLABELLED_FLAGS)
             names = tuple(f"{name} has {term}" for term in terms) or (f"{name} words",)
             weights = FLAG * np.eye(len(terms), len(names))
-            return [Block(Words(name, names, tuple(terms), weights, np.zeros(len(names))))]
+            zeros = np.zeros(len(names))
+            return [Block(Words(name, names, tuple(terms), weights, zeros, reads_emoji=True))]
         most = min(_MOST_TERMS, 5 * _MOST_TERMS // len(fitting.outcomes))
         rows, terms = _common_terms(texts, most)
         fits = [_fit_terms(rows, outcome) for outcome in fitting.outcomes]
         weights, intercepts, own = (fitting.gain * np.array(p).T for p in zip(*fits, strict=True))
         used = weights.any(axis=1)
         names = fitting.names(f"{name} words")
-        words = Words(name, names, tuple(terms[used]), weights[used], intercepts)
+        words = Words(name, names, tuple(terms[used]), weights[used], intercepts, reads_emoji=True)
         return [Block(words, bounded(own))]
 
     def trace(self, probe: Probe, values: Coded, written: pl.Series) -> Trace:
