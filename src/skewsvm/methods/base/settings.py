@@ -77,17 +77,22 @@ SEED = NONE | integer(0) | instance_of(np.random.RandomState, "a RandomState")
 
 
 def setting(default: Any, rule: Rule, doc: str = "") -> Any:
-    """A parameter. `doc` is for shared ones: it fills `{shared}` in each subclass's docstring."""
+    """A parameter. `doc` is for shared ones: `estimator` adds it to each subclass's docstring."""
     return dataclasses.field(default=default, metadata={"rule": rule, "doc": doc})
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def estimator(cls: Class) -> Class:
-    """Give a class the `__init__` of its settings, and the shared ones' documentation."""
+    """Give a class the `__init__` of its settings, and the shared ones' documentation.
+
+    That goes where the docstring has `{shared}`, or else just before its Attributes.
+    """
     dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
-    if cls.__doc__ and _SHARED_MARK in cls.__doc__:
-        entries = [_entry(field) for field in dataclasses.fields(cls) if field.metadata["doc"]]
-        cls.__doc__ = inspect.cleandoc(cls.__doc__).replace(_SHARED_MARK, "\n".join(entries))
+    doc = inspect.cleandoc(cls.__doc__ or "")
+    if _SHARED_MARK not in doc:
+        doc = doc.replace("\n\nAttributes\n", f"\n{_SHARED_MARK}\n\nAttributes\n")
+    entries = [_entry(field) for field in dataclasses.fields(cls) if field.metadata["doc"]]
+    cls.__doc__ = doc.replace(_SHARED_MARK, "\n".join(entries))
     return cls
 
 

@@ -26,7 +26,19 @@ def class_costs(task: Task, cost_ratio: float | str) -> Floats:
 
 
 @estimator
-class CostSensitiveSVC(SVMMethod):
+class CostRatio:
+    """A method with different error costs."""
+
+    cost_ratio: float | str = setting(
+        "balanced",
+        COST_RATIO,
+        "'balanced' or float\nA majority row's cost over a minority row's: C- / C+ in each SVM "
+        "that takes the costs. 'balanced' is n+ / n-, counted by weight; 1 gives equal costs.",
+    )
+
+
+@estimator
+class CostSensitiveSVC(SVMMethod, CostRatio):
     """SVM with different error costs (DEC): a majority row costs less than a minority row.
 
     The minority's cost is C and the majority's is ``C * cost_ratio``. This has the ratio of
@@ -34,8 +46,6 @@ class CostSensitiveSVC(SVMMethod):
 
     Parameters
     ----------
-    cost_ratio : 'balanced' or float, default='balanced'
-        C- / C+. 'balanced' is n+ / n-, counted by weight.
     {shared}
 
     Attributes
@@ -54,8 +64,6 @@ class CostSensitiveSVC(SVMMethod):
     >>> CostSensitiveSVC().fit([[0], [1], [2], [3], [6]], [0, 0, 0, 0, 1]).cost_ratio_
     0.25
     """
-
-    cost_ratio: float | str = setting("balanced", COST_RATIO)
 
     def _fit_binary(self, task: Task) -> Form:
         return task.svm(class_costs(task, self.cost_ratio))

@@ -18,15 +18,16 @@ from skewsvm.methods.base.settings import (
 )
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs import memberships as derive
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.costs.dec import CostRatio, class_costs
 
 
 @estimator
-class FuzzySVC(SVMMethod):
+class FuzzySVC(SVMMethod, CostRatio):
     """Fuzzy SVM: a row's cost is multiplied by its membership, in (0, 1], so noise counts less.
 
     The derivations are recalled from the papers, not confirmed. Every default is our choice, as
     are the uneven target and the cost ratio, without which the whole minority looks like noise.
+    ``cost_ratio=1`` is the papers' machine.
 
     Parameters
     ----------
@@ -55,9 +56,6 @@ class FuzzySVC(SVMMethod):
         Neighbours for 'neighbors'; all other rows if there are fewer.
     delta : float, default=1e-6
         Keeps the farthest row's membership above 0 for 'center'.
-    cost_ratio : 'balanced' or float, default='balanced'
-        C- / C+. 'balanced' is n+ / n-; 1 is the papers' machine.
-    {shared}
 
     Attributes
     ----------
@@ -90,7 +88,6 @@ class FuzzySVC(SVMMethod):
     target: str = setting("uneven", one_of("uneven", "even"))
     n_neighbors: int = setting(10, integer(1))
     delta: float = setting(1e-6, POSITIVE)
-    cost_ratio: float | str = setting("balanced", COST_RATIO)
 
     def _fit_binary(self, task: Task) -> Form:
         if self.membership == "given":

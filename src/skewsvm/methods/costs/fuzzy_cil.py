@@ -9,18 +9,19 @@ from skewsvm.methods.base.method import SVMMethod
 from skewsvm.methods.base.settings import POSITIVE, estimator, number, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs import memberships as derive
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.costs.dec import CostRatio, class_costs
 
 
 @estimator
-class FuzzyCILSVC(SVMMethod):
+class FuzzyCILSVC(SVMMethod, CostRatio):
     """FSVM-CIL: different error costs, times a membership that falls with a row's distance.
 
     Three distances and two decays make the paper's six settings. Its formulas and its words differ
     twice, and we follow the words: distances are ordinary Euclidean ones, and 'hyp' is an absolute
     value. Our choices: 'lin' takes the largest distance within each class for 'cen' and over all
     rows otherwise; the first SVM of 'hyp' has the same C and kernel; where there are no vectors,
-    as with a precomputed kernel, distances are measured in the kernel's feature space.
+    as with a precomputed kernel, distances are measured in the kernel's feature space. The
+    balanced cost ratio is the paper's.
 
     Parameters
     ----------
@@ -33,9 +34,6 @@ class FuzzyCILSVC(SVMMethod):
         depends on the scale of the columns.
     delta : float, default=1e-6
         Keeps the farthest row's membership above 0 for 'lin'.
-    cost_ratio : 'balanced' or float, default='balanced'
-        C- / C+. 'balanced' is the paper's n+ / n-, counted by weight.
-    {shared}
 
     Attributes
     ----------
@@ -61,7 +59,6 @@ class FuzzyCILSVC(SVMMethod):
     decay: str = setting("exp", one_of("exp", "lin"))
     beta: float = setting(0.5, number(0))
     delta: float = setting(1e-6, POSITIVE)
-    cost_ratio: float | str = setting("balanced", COST_RATIO)
 
     def _fit_binary(self, task: Task) -> Form:
         if self.distance == "hyp":

@@ -4,17 +4,18 @@ from skewsvm.core.forms import Form
 from skewsvm.methods.base.method import SVMMethod
 from skewsvm.methods.base.settings import estimator, number, one_of, setting
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.costs.dec import CostRatio, class_costs
 
 
 @estimator
-class MarginCalibratedSVC(SVMMethod):
+class MarginCalibratedSVC(SVMMethod, CostRatio):
     """SVM with different error costs that also asks a smaller margin of the majority.
 
     Minority rows should score at least 1 and majority rows at most ``-margin_ratio``, which moves
     the boundary towards the majority. The paper's equations were not available: this form and the
     rule for the margin are our choice. The result is a cost-sensitive SVM, rescaled and shifted,
-    so tune the margin on a thresholded figure such as G-mean, never on ROC AUC.
+    so tune the margin on a thresholded figure such as G-mean, never on ROC AUC. ``cost_ratio=1``
+    gives Li and Shawe-Taylor's uneven margins.
 
     Parameters
     ----------
@@ -22,9 +23,6 @@ class MarginCalibratedSVC(SVMMethod):
         The majority's margin over the minority's; above -1. 'auto' is ``(n+ / n-) ** power``.
     power : float, default=0.25
         How strongly 'auto' follows the imbalance. 0 gives equal margins.
-    cost_ratio : 'balanced' or float, default='balanced'
-        C- / C+. 'balanced' is n+ / n-, by weight; 1 gives Li and Shawe-Taylor's uneven margins.
-    {shared}
 
     Attributes
     ----------
@@ -46,7 +44,6 @@ class MarginCalibratedSVC(SVMMethod):
 
     margin_ratio: float | str = setting("auto", one_of("auto") | number(-1, above=True))
     power: float = setting(0.25, number(0, 4))
-    cost_ratio: float | str = setting("balanced", COST_RATIO)
 
     def _fit_binary(self, task: Task) -> Form:
         ratio = task.ratio**self.power if self.margin_ratio == "auto" else float(self.margin_ratio)

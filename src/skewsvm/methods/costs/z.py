@@ -28,7 +28,6 @@ class ZSVC(Seeded, SVMMethod):
         How to search for z, or its value. Golden-section search can miss the best step.
     n_folds : int or None, default=None
         Choose z on the out-of-fold scores of this many folds. Nothing else is random.
-    {shared}
 
     Attributes
     ----------

@@ -7,12 +7,12 @@ from skewsvm.core.forms import Form
 from skewsvm.methods.base.method import SVMMethod
 from skewsvm.methods.base.settings import FRACTION, estimator, integer, setting
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.costs.dec import CostRatio, class_costs
 from skewsvm.methods.ensembles.boosting import NO_EDGE, Step, boost, conclude, reweighted_svm
 
 
 @estimator
-class AdaCostSVC(SVMMethod):
+class AdaCostSVC(SVMMethod, CostRatio):
     """Boosting in which costly rows gain more weight when wrong and lose less when right.
 
     With costs c up to 1, u is (1 - c) / 2 for a row that is right and -(1 + c) / 2 for one that is
@@ -23,12 +23,9 @@ class AdaCostSVC(SVMMethod):
     ----------
     n_estimators : int, default=20
         The most rounds.
-    cost_ratio : 'balanced' or float, default='balanced'
-        A majority row's cost over a minority row's. 'balanced' is n+ / n-, counted by weight.
     cost_scale : float, default=1.0
         The larger of the two costs. Lower it if boosting stops at once: at 1, the costlier class
         earns a member nothing, so equal costs give no boosting at all.
-    {shared}
 
     Attributes
     ----------
@@ -52,7 +49,6 @@ class AdaCostSVC(SVMMethod):
     """
 
     n_estimators: int = setting(20, integer(1))
-    cost_ratio: float | str = setting("balanced", COST_RATIO)
     cost_scale: float = setting(1.0, FRACTION)
 
     def _fit_binary(self, task: Task) -> Form:

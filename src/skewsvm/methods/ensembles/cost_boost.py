@@ -20,7 +20,7 @@ from skewsvm.methods.base.settings import (
     setting,
 )
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.costs.dec import CostRatio, class_costs
 from skewsvm.methods.ensembles.boosting import (
     Round,
     Step,
@@ -36,7 +36,7 @@ _FEWEST_VALIDATION_ROWS = 5
 
 
 @estimator
-class CostBoostSVC(Seeded, SVMMethod):
+class CostBoostSVC(Seeded, SVMMethod, CostRatio):
     """Damped AdaBoost of SVMs with different error costs; keeps the best number of rounds.
 
     The damping and the choice of length by G-mean are recalled from the paper. Reweighting rather
@@ -48,8 +48,6 @@ class CostBoostSVC(Seeded, SVMMethod):
         The most rounds.
     learning_rate : float, default=0.5
         The damping factor; 1 is AdaBoost's step.
-    cost_ratio : 'balanced' or float, default='balanced'
-        C- / C+ in each SVM. 'balanced' is n+ / n-, counted by weight.
     error : {'plain', 'cost'}, default='plain'
         Whether a member's error also counts the class costs.
     validation_fraction : float or None, default=0.2
@@ -58,7 +56,6 @@ class CostBoostSVC(Seeded, SVMMethod):
     refit : bool, default=True
         Once the length is chosen, boost again on all the rows. False keeps the members that were
         validated, which have not seen the rows set aside.
-    {shared}
 
     Attributes
     ----------
@@ -88,7 +85,6 @@ class CostBoostSVC(Seeded, SVMMethod):
 
     n_estimators: int = setting(20, integer(1))
     learning_rate: float = setting(0.5, FRACTION)
-    cost_ratio: float | str = setting("balanced", COST_RATIO)
     error: str = setting("plain", one_of("plain", "cost"))
     validation_fraction: float | None = setting(0.2, NONE | number(0, 0.5, above=True))
     refit: bool = setting(True, FLAG)

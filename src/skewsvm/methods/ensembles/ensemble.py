@@ -33,7 +33,6 @@ class EnsembleSVC(Seeded, SVMMethod):
         model a single kernel expansion and so the fastest to predict with.
     n_clusters : int, default=10
         The most clusters for ``sampling="cluster"``.
-    {shared}
 
     Attributes
     ----------

@@ -36,7 +36,6 @@ class RareBoostSVC(SVMMethod):
     start : {'balanced', 'uniform'}, default='balanced'
         Equal total weights for the classes, or equal weights for the rows. The original is
         'uniform', which aims at accuracy and so misses many more minority rows.
-    {shared}
 
     Attributes
     ----------

@@ -5,11 +5,11 @@ from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.ensembles.bagging import VOTING, bag, draw_majority
-from skewsvm.methods.sampling.synthesis import grow_minority
+from skewsvm.methods.sampling.synthesis import UsesSmote, grow_minority
 
 
 @estimator
-class SMOTEEnsembleSVC(Seeded, SVMMethod):
+class SMOTEEnsembleSVC(Seeded, SVMMethod, UsesSmote):
     """SVMs that share one minority, enlarged by SMOTE, and each see as many majority rows.
 
     The steps are recalled from the paper, which may have used either kind of draw. The defaults
@@ -19,15 +19,12 @@ class SMOTEEnsembleSVC(Seeded, SVMMethod):
     ----------
     amount : float, default=1.0
         Synthetic rows per minority row. The minority never grows past the majority.
-    k_neighbors : int, default=5
-        Neighbours for SMOTE. With too few minority rows it is lowered, with a warning.
     sampling : {'partition', 'bootstrap'}, default='partition'
         Cut the majority into disjoint parts, or draw from it with replacement.
     n_estimators : int, default=11
         Members. A partition ignores it: it has as many parts as the majority fills.
     voting : {'majority', 'weighted', 'value'}, default='majority'
         As in `EnsembleSVC`.
-    {shared}
 
     Attributes
     ----------
@@ -54,7 +51,6 @@ class SMOTEEnsembleSVC(Seeded, SVMMethod):
     """
 
     amount: float = setting(1.0, number(0))
-    k_neighbors: int = setting(5, integer(1))
     sampling: str = setting("partition", one_of("partition", "bootstrap"))
     n_estimators: int = setting(11, integer(1))
     voting: str = setting("majority", VOTING)

@@ -10,11 +10,11 @@ from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.ensembles.boosting import START, adaboost, boost, conclude, starting_costs
-from skewsvm.methods.sampling.synthesis import Smote
+from skewsvm.methods.sampling.synthesis import Smote, UsesSmote
 
 
 @estimator
-class SMOTEBoostSVC(Seeded, SVMMethod):
+class SMOTEBoostSVC(Seeded, SVMMethod, UsesSmote):
     """AdaBoost.M2 in which each SVM also sees fresh SMOTE rows, used for that round alone.
 
     Synthetic rows come from real ones only, and never count in a member's error. Our choices: they
@@ -26,14 +26,11 @@ class SMOTEBoostSVC(Seeded, SVMMethod):
         The most rounds.
     amount : float, default=1.0
         Synthetic rows per minority row, in each round.
-    k_neighbors : int, default=5
-        Neighbours for SMOTE. With too few minority rows it is lowered, with a warning.
     voting : {'hard', 'soft'}, default='hard'
         A member's support for the minority is 0 or 1, or 1 / (1 + exp(-2 f)).
     start : {'balanced', 'uniform'}, default='balanced'
         Equal total weights for the classes, or equal weights for the rows. The original is
         'uniform', which aims at accuracy and so misses many more minority rows.
-    {shared}
 
     Attributes
     ----------
@@ -57,7 +54,6 @@ class SMOTEBoostSVC(Seeded, SVMMethod):
 
     n_estimators: int = setting(20, integer(1))
     amount: float = setting(1.0, number(0))
-    k_neighbors: int = setting(5, integer(1))
     voting: str = setting("hard", one_of("hard", "soft"))
     start: str = setting("balanced", START)
 

@@ -27,7 +27,6 @@ class UnderBoostSVC(Seeded, SVMMethod):
     weight_cap : float or None, default=10.0
         A row's weight is cut to this multiple of its first one, so that a few mislabelled rows
         cannot take over. None means no cap.
-    {shared}
 
     Attributes
     ----------

@@ -135,7 +135,6 @@ class HKMESVC(Seeded, SVMMethod):
         that 'linear', 'poly' and 'sigmoid', which enclose nothing, give way to RBF with 'scale'.
     n_folds : int, default=5
         The most folds for the calibration.
-    {shared}
 
     Attributes
     ----------

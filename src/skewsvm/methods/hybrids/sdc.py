@@ -2,14 +2,14 @@
 
 from skewsvm.core.forms import Form
 from skewsvm.methods.base.method import Seeded, SVMMethod
-from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
+from skewsvm.methods.base.settings import estimator, number, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import class_costs
-from skewsvm.methods.sampling.synthesis import grow_minority
+from skewsvm.methods.sampling.synthesis import UsesSmote, grow_minority
 
 
 @estimator
-class SDCSVC(Seeded, SVMMethod):
+class SDCSVC(Seeded, SVMMethod, UsesSmote):
     """SMOTE closes part of the gap between the classes, and different error costs the rest.
 
     We could not establish whether the paper counts the cost ratio before or after SMOTE; the
@@ -19,12 +19,9 @@ class SDCSVC(Seeded, SVMMethod):
     ----------
     amount : float, default=1.0
         Synthetic rows per minority row. The minority never grows past the majority.
-    k_neighbors : int, default=5
-        Neighbours for SMOTE. With too few minority rows it is lowered, with a warning.
     costs : {'after', 'before'}, default='after'
         C- / C+ is n+ / n-, counted after or before SMOTE. 'after' gives the classes equal total
         costs; 'before' corrects twice, and so flags more rows.
-    {shared}
 
     Attributes
     ----------
@@ -47,7 +44,6 @@ class SDCSVC(Seeded, SVMMethod):
     """
 
     amount: float = setting(1.0, number(0))
-    k_neighbors: int = setting(5, integer(1))
     costs: str = setting("after", one_of("after", "before"))
 
     def _fit_binary(self, task: Task) -> Form:

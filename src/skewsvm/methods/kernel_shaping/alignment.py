@@ -16,7 +16,7 @@ from skewsvm.methods.base.method import SVMMethod
 from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.base.validation import check_rows
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.costs.dec import CostRatio, class_costs
 
 _STEPS_BETWEEN_CHECKS = 8
 _STEPS_PER_EIGENPAIR = 5
@@ -79,7 +79,7 @@ class _Aligned(NamedTuple):
 
 
 @estimator
-class AlignmentSVC(SVMMethod):
+class AlignmentSVC(SVMMethod, CostRatio):
     """SVM on a kernel that is reshaped to agree with the labels.
 
     The alignment of K with a target t is ``t'Kt / (t't |K|)``. With ``K = V diag(lambda) V'``, it
@@ -99,6 +99,7 @@ class AlignmentSVC(SVMMethod):
     ----------
     target : {'uneven', 'even'}, default='uneven'
         'uneven' is 1 / n+ for the minority and -1 / n- for the majority; 'even' is +1 and -1.
+        The uneven target does not replace costs.
     eigenvalue_cutoff : float, default=0.01
         Eigenvalues up to this share of the largest are dropped. Higher is smoother.
     max_components : int, default=200
@@ -108,9 +109,6 @@ class AlignmentSVC(SVMMethod):
         16 gamma.
     classifier : {'svm', 'parzen'}, default='svm'
         'parzen' scores ``sum_i t_i G(x, x_i)`` on the new kernel G, and ignores the costs.
-    cost_ratio : 'balanced' or float, default='balanced'
-        C- / C+. 'balanced' is n+ / n-: the uneven target does not replace costs.
-    {shared}
 
     Attributes
     ----------
@@ -144,7 +142,6 @@ class AlignmentSVC(SVMMethod):
     max_components: int = setting(200, integer(1))
     adapt: str = setting("spectrum", one_of("spectrum", "gamma"))
     classifier: str = setting("svm", one_of("svm", "parzen"))
-    cost_ratio: float | str = setting("balanced", COST_RATIO)
 
     _max_rows = 30_000
 

@@ -44,7 +44,6 @@ class ClassBoundarySVC(ConformalMethod):
     distance : {'feature', 'l1'}, default='feature'
         'feature' is the squared distance in feature space, which has the units of tau^2. 'l1' is
         the original's distance between rows, meant for the Laplacian kernel and few columns.
-    {shared}
 
     Attributes
     ----------

@@ -17,7 +17,7 @@ from skewsvm.errors import InputError, TooFewRows
 from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import NONE, estimator, integer, number, setting
 from skewsvm.methods.base.task import Fit, Task
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.costs.dec import CostRatio, class_costs
 from skewsvm.methods.kernel_shaping.stretch import Stretch, StretchedExpansion, StretchedStore
 from skewsvm.metrics.counts import confusion
 
@@ -61,14 +61,9 @@ def local_widths(distances: Floats, weight: Floats) -> Floats:
 
 
 @estimator
-class ConformalMethod(Seeded, SVMMethod):
+class ConformalMethod(Seeded, SVMMethod, CostRatio):
     """An SVM under D(x) D(z) k(x, z). A subclass says where the bumps that make up D are."""
 
-    cost_ratio: float | str = setting(
-        "balanced",
-        COST_RATIO,
-        "'balanced' or float\nC- / C+ in every SVM. 'balanced' is n+ / n-; 1 is the plain SVM.",
-    )
     max_rounds: int = setting(
         1, integer(0), "int\nThe most rounds of reshaping and refitting. 0 leaves the kernel alone."
     )

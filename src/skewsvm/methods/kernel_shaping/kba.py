@@ -31,7 +31,6 @@ class KernelBoundarySVC(ConformalMethod):
     ----------
     beta : float, default=0.5
         From 0.5, half way between the two, to 1, on the majority support vector.
-    {shared}
 
     Attributes
     ----------

@@ -90,7 +90,6 @@ class ExtremeSVC(Seeded, SVMMethod):
         so where one class is used, and is 0 otherwise.
     n_folds : int, default=5
         Folds for the threshold. Nothing else is random.
-    {shared}
 
     Attributes
     ----------

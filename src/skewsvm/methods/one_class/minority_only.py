@@ -31,7 +31,6 @@ class OneClassSVC(SolverMethod):
     max_outside : float, default=0.2
         If nu is larger, the boundary is widened to leave at most this share of the minority's
         training rows outside. More new rows are, especially with few rows or a large gamma.
-    {shared}
 
     Attributes
     ----------

@@ -148,7 +148,6 @@ class BoostedRVMClassifier(Seeded, KernelMethod):
         An RVM is done when no log prior precision changes by this much.
     max_iter : int, default=100
         The most updates of the precisions for each RVM.
-    {shared}
 
     Attributes
     ----------

@@ -72,7 +72,6 @@ class DensityKNNClassifier(Method):
         Rows that vote; at most all but one. A row of weight k above 1 fills k places.
     bandwidth : float or None, default=None
         h. None is the median distance from a row to the last of its neighbours.
-    {shared}
 
     Attributes
     ----------

@@ -69,7 +69,6 @@ class NeuralGasClassifier(Seeded, KernelMethod):
         has gathered, so that busy prototypes give way.
     n_epochs : int, default=30
         Passes over the rows.
-    {shared}
 
     Attributes
     ----------

@@ -45,7 +45,6 @@ class OFSClassifier(Seeded, KernelMethod):
         Stop after this many terms without a gain; the model is cut back to its best size.
     max_centers : int, default=1000
         The most rows that are candidates. Of more, a random sample is taken, half from each class.
-    {shared}
 
     Attributes
     ----------

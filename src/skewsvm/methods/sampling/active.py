@@ -45,7 +45,6 @@ class ActiveSVC(Seeded, SVMMethod):
     cost_ratio : 'balanced' or float, default='balanced'
         C- / C+. 'balanced' is n+ / n- among the rows taken so far (our choice). The paper's form
         is 1, which where the classes overlap finds as little of the minority as the plain SVM.
-    {shared}
 
     Attributes
     ----------

@@ -3,7 +3,15 @@
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
+from skewsvm.methods.base.settings import POSITIVE, estimator, setting
 from skewsvm.methods.base.task import Task
+
+
+@estimator
+class SamplingRatio:
+    """A method that adds or drops rows until the classes are in this ratio."""
+
+    ratio: float = setting(1.0, POSITIVE, "float\nMinority rows per majority row after sampling.")
 
 
 def undersample(task: Task, rng: np.random.Generator, ratio: float = 1.0) -> Floats:

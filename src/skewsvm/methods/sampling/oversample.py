@@ -5,9 +5,9 @@ import numpy as np
 from skewsvm.core.arrays import Floats
 from skewsvm.core.forms import Form
 from skewsvm.methods.base.method import Seeded, SVMMethod
-from skewsvm.methods.base.settings import POSITIVE, estimator, setting
+from skewsvm.methods.base.settings import estimator
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.sampling.draws import shortfall
+from skewsvm.methods.sampling.draws import SamplingRatio, shortfall
 
 
 def oversample(task: Task, rng: np.random.Generator, ratio: float = 1.0) -> Floats:
@@ -22,7 +22,7 @@ def oversample(task: Task, rng: np.random.Generator, ratio: float = 1.0) -> Floa
 
 
 @estimator
-class OversampledSVC(Seeded, SVMMethod):
+class OversampledSVC(Seeded, SVMMethod, SamplingRatio):
     """SVM with minority rows repeated at random.
 
     A row drawn m more times gets m more weight, which is the same SVM at no extra cost. Rows are
@@ -30,8 +30,6 @@ class OversampledSVC(Seeded, SVMMethod):
 
     Parameters
     ----------
-    ratio : float, default=1.0
-        Minority rows per majority row after sampling.
     {shared}
 
     Attributes
@@ -50,8 +48,6 @@ class OversampledSVC(Seeded, SVMMethod):
     >>> OversampledSVC().fit([[0], [1], [2], [3], [6]], [0, 0, 0, 0, 1]).minority_weights_
     array([4.])
     """
-
-    ratio: float = setting(1.0, POSITIVE)
 
     def _fit_binary(self, task: Task) -> Form:
         cost = oversample(task, task.rng, self.ratio)

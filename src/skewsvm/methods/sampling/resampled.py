@@ -38,7 +38,6 @@ class ResampledSVC(Seeded, SVMMethod):
     sampler : object with ``fit_resample``, default=None
         It is cloned. None means ``RandomOverSampler()``. Where its ``random_state`` is None, it
         gets a seed from this model's.
-    {shared}
 
     Attributes
     ----------

@@ -9,9 +9,9 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Form
 from skewsvm.core.kernels import dense_if_cheap
 from skewsvm.methods.base.method import Seeded, SVMMethod
-from skewsvm.methods.base.settings import POSITIVE, estimator, setting
+from skewsvm.methods.base.settings import estimator
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.sampling.draws import cycle, shortfall
+from skewsvm.methods.sampling.draws import SamplingRatio, cycle, shortfall
 from skewsvm.methods.sampling.samplers import OverSampler
 from skewsvm.methods.sampling.synthesis import column_range, tied_cells
 
@@ -43,7 +43,7 @@ def _deviations(rows: Rows, share: Floats) -> Floats:
 
 
 @estimator
-class RWOSVC(Seeded, SVMMethod):
+class RWOSVC(Seeded, SVMMethod, SamplingRatio):
     """SVM with synthetic minority rows, each one random step from a real one (RWO-Sampling).
 
     In column j the step is normal with deviation ``sigma_j / sqrt(n+)``, where sigma is the
@@ -57,8 +57,6 @@ class RWOSVC(Seeded, SVMMethod):
 
     Parameters
     ----------
-    ratio : float, default=1.0
-        Minority rows per majority row after sampling.
     {shared}
 
     Attributes
@@ -78,8 +76,6 @@ class RWOSVC(Seeded, SVMMethod):
     >>> RWOSVC(random_state=0).fit(X, y).synthetic_rows_.shape
     (3, 1)
     """
-
-    ratio: float = setting(1.0, POSITIVE)
 
     def _fit_binary(self, task: Task) -> Form:
         def enlarge(rng: np.random.Generator) -> Task:

@@ -4,14 +4,14 @@ import numpy as np
 
 from skewsvm.core.forms import Form
 from skewsvm.methods.base.method import Seeded, SVMMethod
-from skewsvm.methods.base.settings import POSITIVE, estimator, integer, setting
+from skewsvm.methods.base.settings import estimator
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.sampling.draws import shortfall
-from skewsvm.methods.sampling.synthesis import Smote
+from skewsvm.methods.sampling.draws import SamplingRatio, shortfall
+from skewsvm.methods.sampling.synthesis import Smote, UsesSmote
 
 
 @estimator
-class SMOTESVC(Seeded, SVMMethod):
+class SMOTESVC(Seeded, SVMMethod, SamplingRatio, UsesSmote):
     """SVM with synthetic minority rows drawn between neighbouring real ones.
 
     Our choices: a column with only two values (a flag or a one-hot level) is copied from the
@@ -20,10 +20,6 @@ class SMOTESVC(Seeded, SVMMethod):
 
     Parameters
     ----------
-    ratio : float, default=1.0
-        Minority rows per majority row after sampling.
-    k_neighbors : int, default=5
-        Neighbours to choose from. With too few minority rows it is lowered, with a warning.
     {shared}
 
     Attributes
@@ -34,7 +30,7 @@ class SMOTESVC(Seeded, SVMMethod):
     References
     ----------
     N. Chawla, K. Bowyer, L. Hall and W. Kegelmeyer, "SMOTE: synthetic minority over-sampling
-    technique", FitState of Artificial Intelligence Research 16, 2002.
+    technique", Journal of Artificial Intelligence Research 16, 2002.
 
     Examples
     --------
@@ -43,9 +39,6 @@ class SMOTESVC(Seeded, SVMMethod):
     >>> SMOTESVC(k_neighbors=1, random_state=0).fit(X, y).synthetic_rows_.shape
     (3, 1)
     """
-
-    ratio: float = setting(1.0, POSITIVE)
-    k_neighbors: int = setting(5, integer(1))
 
     def _fit_binary(self, task: Task) -> Form:
         def enlarge(rng: np.random.Generator) -> Task:

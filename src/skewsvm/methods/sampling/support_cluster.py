@@ -139,7 +139,6 @@ class SupportClusterSVC(Seeded, SVMMethod):
     exact : bool, default=True
         At the end, put back removed rows, worst first, until none violates the margin. The model
         is then that of `CostSensitiveSVC`, reached on fewer rows.
-    {shared}
 
     Attributes
     ----------

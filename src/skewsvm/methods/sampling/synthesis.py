@@ -5,6 +5,7 @@ import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.methods.base.neighbours import nearest_others
+from skewsvm.methods.base.settings import estimator, integer, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import cycle, shortfall
 
@@ -49,6 +50,15 @@ def tied_cells(X: Rows, rows: Rows) -> Indices:
                 settled = settled[np.ptp(X[np.ix_(some, settled)], axis=0) == 0]
             tied[np.ix_(rows[:, flag] == value, settled)] = True
     return tied
+
+
+@estimator
+class UsesSmote:
+    """A method that makes its synthetic rows with `Smote`."""
+
+    k_neighbors: int = setting(
+        5, integer(1), "int\nNeighbours for SMOTE. Too few minority rows lower it, with a warning."
+    )
 
 
 class Smote:

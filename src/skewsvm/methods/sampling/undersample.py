@@ -2,13 +2,13 @@
 
 from skewsvm.core.forms import Form
 from skewsvm.methods.base.method import Seeded, SVMMethod
-from skewsvm.methods.base.settings import POSITIVE, estimator, setting
+from skewsvm.methods.base.settings import estimator
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.sampling.draws import undersample
+from skewsvm.methods.sampling.draws import SamplingRatio, undersample
 
 
 @estimator
-class UndersampledSVC(Seeded, SVMMethod):
+class UndersampledSVC(Seeded, SVMMethod, SamplingRatio):
     """SVM on the whole minority and a random part of the majority.
 
     With row weights, the drawn rows' weights are scaled so that the classes' totals have the
@@ -16,8 +16,6 @@ class UndersampledSVC(Seeded, SVMMethod):
 
     Parameters
     ----------
-    ratio : float, default=1.0
-        Minority rows per majority row after sampling.
     {shared}
 
     Attributes
@@ -37,8 +35,6 @@ class UndersampledSVC(Seeded, SVMMethod):
     >>> len(model.sample_indices_)
     2
     """
-
-    ratio: float = setting(1.0, POSITIVE)
 
     def _fit_binary(self, task: Task) -> Form:
         cost = undersample(task, task.rng, self.ratio)

@@ -31,7 +31,6 @@ class ApproximateSVC(Seeded, ClassWeighted):
     ----------
     n_landmarks : int, default=20000
         About how many rows the last round solves on. With no more rows than this, the fit is exact.
-    {shared}
 
     Attributes
     ----------

@@ -29,7 +29,6 @@ class GeneticSVC(SVMMethod, GeneticSearch):
         balance the real ones, as undersampling did for the fitness. 'equal': all rows at equal
         costs, as in the paper. 'support': only the support vectors, which gives the very SVM that
         the fitness measured (with folds, the mean of their SVMs).
-    {shared}
 
     Attributes
     ----------

@@ -28,7 +28,6 @@ class GeneticSampler(GeneticSearch, GuidedBySVM, OverSampler):
         `sampling_strategy` exactly, by repeating the class's real rows evenly, or by a draw from
         the evolved rows if they are too many (our choice). False adds the evolved rows alone, as
         the paper does.
-    {shared}
 
     Attributes
     ----------
