@@ -14,8 +14,7 @@ from sklearn.svm import SVC as LibSVM
 from benchmarks.cervantes import PAPER
 from benchmarks.common import data_folder_parser, load_set, print_table
 from skewsvm import GeneticSVC, SkewSVMWarning
-from skewsvm.methods.sampling.genetic.fitness import TOL_FACTOR, Fitness
-from skewsvm.methods.sampling.genetic.sketch import Additions
+from skewsvm.methods.sampling.genetic.fitness import TOL_FACTOR, Additions, Fitness
 
 
 class LibSVMFitness(Fitness):

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.preprocessing import scale
 
 import skewsvm
-from skewsvm.methods.sampling.synthesis import tied_cells, two_valued_columns
+from skewsvm.methods.sampling.smote import tied_cells, two_valued_columns
 from tests.data import blobs
 
 INVENTORS = {

@@ -10,7 +10,7 @@ from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.ensembles.boosting import START, adaboost, boost, conclude, starting_costs
-from skewsvm.methods.sampling.synthesis import Smote, UsesSmote
+from skewsvm.methods.sampling.smote import Smote, UsesSmote
 
 
 @estimator

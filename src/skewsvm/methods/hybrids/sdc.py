@@ -5,7 +5,7 @@ from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import estimator, number, one_of, setting
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.costs.dec import class_costs
-from skewsvm.methods.sampling.synthesis import UsesSmote, grow_minority
+from skewsvm.methods.sampling.smote import UsesSmote, grow_minority
 
 
 @estimator

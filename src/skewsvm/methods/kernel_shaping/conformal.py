@@ -1,10 +1,10 @@
-"""The loop that CBA and KBA share: fit, magnify the kernel near the boundary, fit again."""
+"""CBA and KBA, which share one loop: fit, magnify the kernel near the boundary, fit again."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,7 +15,16 @@ from skewsvm.core.kernels import batches
 from skewsvm.core.threads import check_stop
 from skewsvm.errors import InputError, TooFewRows
 from skewsvm.methods.base.method import Seeded, SVMMethod
-from skewsvm.methods.base.settings import NONE, estimator, integer, number, setting
+from skewsvm.methods.base.settings import (
+    NONE,
+    POSITIVE,
+    Rule,
+    estimator,
+    integer,
+    number,
+    one_of,
+    setting,
+)
 from skewsvm.methods.base.task import Fit, Task
 from skewsvm.methods.costs.dec import CostRatio, class_costs
 from skewsvm.methods.kernel_shaping.stretch import Stretch, StretchedExpansion, StretchedStore
@@ -188,3 +197,154 @@ def _factors(task: Task, support: Indices, scale: Floats, stretch: Stretch) -> F
             similarity = task.gram(support, rows[part])
             factor[part] = stretch.in_feature_space(similarity, own[part], scale[part])
     return factor
+
+
+_PAIR = Rule(
+    lambda pair: (
+        isinstance(pair, tuple | list) and len(pair) == 2 and all(map(POSITIVE.allows, pair))
+    ),
+    "a pair of numbers above 0",
+)
+
+
+@estimator
+class ClassBoundarySVC(ConformalMethod):
+    """Class boundary alignment (CBA): magnifies the kernel round the minority's support vectors.
+
+    After a first fit, ``D(x) = sum_k exp(-distance(x, x_k) / (eta * tau_k^2))`` over the support
+    vectors, and the SVM is fitted again under ``D(x) D(z) k(x, z)``. ``tau_k^2`` is the mean
+    squared distance from x_k to the nearer support vectors of the other class.
+
+    The values of eta and the loop are recalled, not checked against the papers. Our choices: class
+    costs, distances in feature space, D scaled to a mean square of 1, and one round. A precomputed
+    kernel needs a constant diagonal.
+
+    Parameters
+    ----------
+    eta : {'cba', 'act'} or pair of floats, default='cba'
+        Factors on the widths of the minority's and the majority's bumps. 'cba' is
+        (SV- / SV+, SV+ / SV-), the ratios of the support vector counts. 'act' is (1, 1): the
+        adaptive conformal transformation, which treats the classes alike.
+    distance : {'feature', 'l1'}, default='feature'
+        'feature' is the squared distance in feature space, which has the units of tau^2. 'l1' is
+        the original's distance between rows, meant for the Laplacian kernel and few columns.
+
+    Attributes
+    ----------
+    n_rounds_ : int
+        The rounds that were run.
+    cost_ratio_ : float
+        The ratio that was used.
+
+    References
+    ----------
+    G. Wu and E. Chang, "Adaptive feature-space conformal transformation for imbalanced-data
+    learning", ICML 2003, and "Class-boundary alignment for imbalanced dataset learning", ICML
+    Workshop on Learning from Imbalanced Data Sets, 2003.
+
+    Examples
+    --------
+    >>> from skewsvm import ClassBoundarySVC
+    >>> X, y = [[0], [1], [2], [3], [4], [8], [9]], [0, 0, 0, 0, 0, 1, 1]
+    >>> ClassBoundarySVC().fit(X, y).predict([[2], [8]])
+    array([0, 1])
+    """
+
+    eta: Any = setting("cba", one_of("cba", "act") | _PAIR)
+    distance: str = setting("feature", one_of("feature", "l1"))
+
+    def _fit_binary(self, task: Task) -> Form:
+        if self.distance == "l1":
+            _ = task.X  # refuses a kernel without vectors before any work is done
+        return super()._fit_binary(task)
+
+    def _place_bumps(self, support: Task) -> Bumps:
+        own, widths = support.diagonal(), np.empty(len(support))
+        sides = (support.positives, support.negatives)
+        for rows, others, eta in zip(sides, sides[::-1], self._etas(support), strict=True):
+            for part in batches(len(rows), len(others)):
+                distances = squared_distances(support, rows[part], others, own)
+                widths[rows[part]] = eta * local_widths(distances, support.weight[others])
+        ends = np.arange(len(support))[:, None]
+        return Bumps(ends, (1.0,), own, widths, support.weight, self.distance == "l1")
+
+    def _etas(self, support: Task) -> tuple[float, ...]:
+        if not isinstance(self.eta, str):
+            return tuple(self.eta)
+        return (1.0 / support.ratio, support.ratio) if self.eta == "cba" else (1.0, 1.0)
+
+
+@estimator
+class KernelBoundarySVC(ConformalMethod):
+    """Kernel boundary alignment (KBA): magnifies the kernel where the boundary ought to be.
+
+    After a first fit, the ideal boundary is marked by the points ``(1 - beta) phi(p) + beta
+    phi(q)``, p being a minority support vector and q a majority one. D is the mean of bumps on
+    these points, and the SVM is fitted again under ``D(x) D(z) k(x, z)``. Only kernel values are
+    used, so the rows may be sequences or graphs. A precomputed kernel needs a constant diagonal.
+
+    The steps are recalled, not checked against the paper. Our choices: class costs, pairing each
+    support vector with its nearest of the other class, the bumps' widths, D scaled to a mean
+    square of 1, one round, and beta as a setting to tune.
+
+    Parameters
+    ----------
+    beta : float, default=0.5
+        From 0.5, half way between the two, to 1, on the majority support vector.
+
+    Attributes
+    ----------
+    n_rounds_ : int
+        The rounds that were run.
+    cost_ratio_ : float
+        The ratio that was used.
+
+    References
+    ----------
+    G. Wu and E. Chang, "KBA: kernel boundary alignment considering imbalanced data distribution",
+    IEEE Transactions on Knowledge and Data Engineering 17(6), 2005.
+
+    Examples
+    --------
+    >>> from skewsvm import KernelBoundarySVC
+    >>> def shared_letters(these, those):
+    ...     return [[len(set(a) & set(b)) for b in those] for a in these]
+    >>> words, y = ["abc", "abd", "acd", "bcd", "xyz", "axy"], [0, 0, 0, 0, 1, 1]
+    >>> KernelBoundarySVC(kernel=shared_letters).fit(words, y).predict(["cab", "zyx"])
+    array([0, 1])
+    """
+
+    beta: float = setting(0.5, number(0.5, 1))
+
+    def _place_bumps(self, support: Task) -> Bumps:
+        own, beta, everyone = support.diagonal(), float(self.beta), np.arange(len(support))
+        pairs, gaps, heights = _nearest_pairs(support, own)
+        shortening = beta * (1 - beta) * gaps
+        widths = np.empty(len(pairs))
+        for part in batches(len(pairs), 8 * len(support)):
+            minority, which = np.unique(pairs[part, 0], return_inverse=True)
+            distances = ((1 - beta) * squared_distances(support, minority, everyone, own))[which]
+            distances += beta * squared_distances(support, pairs[part, 1], everyone, own)
+            distances -= shortening[part, None]
+            widths[part] = local_widths(np.maximum(distances, 0.0, out=distances), support.weight)
+        norms = own[pairs] @ [1 - beta, beta] - shortening
+        return Bumps(pairs, (1 - beta, beta), norms, widths, heights)
+
+
+def _nearest_pairs(support: Task, own: Floats) -> tuple[Indices, Floats, Floats]:
+    """Distinct (minority, majority) pairs, their squared distances, and how often each counts."""
+    count = len(support)
+    rows, partner, gaps = np.arange(count), np.empty(count, np.intp), np.empty(count)
+    sides = (support.positives, support.negatives)
+    for side, others in (sides, sides[::-1]):
+        for part in batches(len(side), len(others)):
+            distances = squared_distances(support, side[part], others, own)
+            partner[side[part]] = others[distances.argmin(axis=1)]
+            gaps[side[part]] = distances.min(axis=1)
+    mutual, minority = partner[partner] == rows, support.y > 0
+    # Two rows that choose each other are one pair; their further copies each make another.
+    weight = support.weight
+    heights = weight + mutual * (weight[partner] - np.minimum(weight, weight[partner]).clip(max=1))
+    pairs = np.where(minority, [rows, partner], [partner, rows]).T
+    kept = minority | ~mutual
+    return pairs[kept], gaps[kept], heights[kept]

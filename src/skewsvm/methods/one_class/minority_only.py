@@ -7,7 +7,7 @@ from skewsvm.core.forms import Form
 from skewsvm.methods.base.method import SolverMethod
 from skewsvm.methods.base.settings import FRACTION, estimator, number, setting
 from skewsvm.methods.base.task import Fit, Task
-from skewsvm.methods.costs.memberships import quantiles
+from skewsvm.methods.costs.fuzzy import quantiles
 
 # Keeps the row that sets the boundary inside it, in spite of rounding.
 _ROOM = 1e-6

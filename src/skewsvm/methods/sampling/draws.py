@@ -1,8 +1,10 @@
-"""Random draws of real rows. Copies of a row are its weight, never further rows."""
+"""Random undersampling and oversampling. Copies of a row are its weight, never further rows."""
 
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.forms import Form
+from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import POSITIVE, estimator, setting
 from skewsvm.methods.base.task import Task
 
@@ -52,3 +54,83 @@ def draw_candidates(task: Task, most: int, rng: np.random.Generator) -> Indices:
         for rows, count in ((task.positives, from_minority), (task.negatives, most - from_minority))
     ]
     return np.sort(np.concatenate(drawn))
+
+
+@estimator
+class UndersampledSVC(Seeded, SVMMethod, SamplingRatio):
+    """SVM on the whole minority and a random part of the majority.
+
+    With row weights, the drawn rows' weights are scaled so that the classes' totals have the
+    wanted ratio too (our choice).
+
+    Parameters
+    ----------
+    {shared}
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray
+        The rows that the SVM was fitted on.
+
+    References
+    ----------
+    R. Batuwita and V. Palade, "Class imbalance learning methods for support vector machines", in
+    Imbalanced Learning: Foundations, Algorithms, and Applications, 2013.
+
+    Examples
+    --------
+    >>> from skewsvm import UndersampledSVC
+    >>> model = UndersampledSVC(random_state=0).fit([[0], [1], [2], [3], [6]], [0, 0, 0, 0, 1])
+    >>> len(model.sample_indices_)
+    2
+    """
+
+    def _fit_binary(self, task: Task) -> Form:
+        cost = undersample(task, task.rng, self.ratio)
+        task.report(sample_indices_=task.sample_indices[cost > 0])
+        return task.svm(cost)
+
+
+def oversample(task: Task, rng: np.random.Generator, ratio: float = 1.0) -> Floats:
+    """Costs that add random copies of minority rows until n+ / n- is `ratio`."""
+    count, total = shortfall(task, ratio)
+    cost = np.ones(len(task))
+    if count:
+        weight = task.weight[task.positives]
+        copies = rng.multinomial(count, weight / weight.sum())
+        cost[task.positives] += copies * (total / count) / weight
+    return cost
+
+
+@estimator
+class OversampledSVC(Seeded, SVMMethod, SamplingRatio):
+    """SVM with minority rows repeated at random.
+
+    A row drawn m more times gets m more weight, which is the same SVM at no extra cost. Rows are
+    drawn in proportion to their weights.
+
+    Parameters
+    ----------
+    {shared}
+
+    Attributes
+    ----------
+    minority_weights_ : ndarray
+        How often each minority row counts, in the order of the training rows.
+
+    References
+    ----------
+    R. Batuwita and V. Palade, "Class imbalance learning methods for support vector machines", in
+    Imbalanced Learning: Foundations, Algorithms, and Applications, 2013.
+
+    Examples
+    --------
+    >>> from skewsvm import OversampledSVC
+    >>> OversampledSVC().fit([[0], [1], [2], [3], [6]], [0, 0, 0, 0, 1]).minority_weights_
+    array([4.])
+    """
+
+    def _fit_binary(self, task: Task) -> Form:
+        cost = oversample(task, task.rng, self.ratio)
+        task.report(minority_weights_=(cost * task.weight)[task.positives])
+        return task.svm(cost)

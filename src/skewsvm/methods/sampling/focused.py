@@ -11,7 +11,7 @@ from skewsvm.core.forms import Form
 from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import FRACTION, estimator, one_of, setting
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.sampling.oversample import oversample
+from skewsvm.methods.sampling.draws import oversample
 from skewsvm.methods.sampling.samplers import GuidedBySVM, Sampler
 
 # In tolerances of the solver. Scores that span less than this are its noise.

@@ -13,7 +13,7 @@ from skewsvm.methods.base.settings import estimator
 from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.draws import SamplingRatio, cycle, shortfall
 from skewsvm.methods.sampling.samplers import OverSampler
-from skewsvm.methods.sampling.synthesis import column_range, tied_cells
+from skewsvm.methods.sampling.smote import column_range, tied_cells
 
 
 def random_walk(

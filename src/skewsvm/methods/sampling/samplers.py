@@ -34,7 +34,7 @@ from skewsvm.methods.base.settings import (
     setting,
 )
 from skewsvm.methods.base.task import FitState, Task
-from skewsvm.methods.sampling.synthesis import column_range
+from skewsvm.methods.sampling.smote import column_range
 from skewsvm.methods.svc.exact import SVC
 
 

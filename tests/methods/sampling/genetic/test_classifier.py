@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import SVC as LibSVM
 
 from skewsvm import GeneticSampler, GeneticSVC, InputError, SkewSVMWarning
-from skewsvm.methods.sampling.genetic import fitness, sketch
+from skewsvm.methods.sampling.genetic import fitness
 from skewsvm.methods.sampling.genetic.fitness import Fitness, gmeans
 from tests.data import blobs
 
@@ -102,14 +102,14 @@ def test_fitness_rows_are_the_latest():
 
 
 def test_with_nothing_kept_the_fitness_svm_is_the_undersampled_one(monkeypatch, fitness_fits):
-    drawn, original = [], sketch.undersample
+    drawn, original = [], fitness.undersample
 
     def spy(task, rng):
         cost = original(task, rng)
         drawn.extend(task.sample_indices[cost > 0])
         return cost
 
-    monkeypatch.setattr(sketch, "undersample", spy)
+    monkeypatch.setattr(fitness, "undersample", spy)
     X, y = blobs(120, 30)
     GeneticSVC(**EXACT).fit(X, y)
     first, rows, _, scores = fitness_fits[0]

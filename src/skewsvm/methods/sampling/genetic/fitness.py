@@ -1,10 +1,12 @@
 """An individual's fitness: the G-mean of its SVM on rows that the SVM has not seen.
 
-Such an SVM takes less time to solve than an ordinary fit takes to set up. So the support vectors
-and the judges are prepared once, and every solve starts from the one before.
+The first stage is a sketch: an undersampled SVM, whose support vectors seed the artificial rows.
+An individual's SVM takes less time to solve than an ordinary fit takes to set up. So the support
+vectors and the judges are prepared once, and every solve starts from the one before.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -19,9 +21,10 @@ from skewsvm.core.kernels import batches
 from skewsvm.core.points import scratch
 from skewsvm.core.threads import check_stop
 from skewsvm.core.working_set import extremes, settle
-from skewsvm.methods.base.task import Task
+from skewsvm.methods.base.neighbours import nearest_among
+from skewsvm.methods.base.task import Fit, Task
+from skewsvm.methods.sampling.draws import undersample
 from skewsvm.methods.sampling.genetic.genome import Genome
-from skewsvm.methods.sampling.genetic.sketch import Additions, Sketch
 
 # Compiled code cannot answer Ctrl-C. Larger or harder problems go to the ordinary solver.
 _MAX_WORK = 5e8
@@ -30,6 +33,58 @@ _MAX_STEPS = 20_000
 TOL_FACTOR = 10.0
 # Smaller differences are the solver's noise, and must not count as progress.
 _SMOOTHED_DECIMALS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Additions:
+    """Artificial rows for several SVMs: number i takes those from `starts[i]` to `starts[i + 1]`.
+
+    `parents` are the rows that they were made from. `minority_costs` has a factor for each SVM.
+    """
+
+    rows: Rows
+    weight: Floats
+    parents: Indices
+    starts: Indices
+    minority_costs: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """The support vectors of an undersampled SVM on `train`, and the rows that judge its heirs."""
+
+    train: Indices
+    judges: Indices
+    support: Indices
+    weight: Floats
+    coef: Floats
+
+    def refit(self, task: Task, added: Additions, number: int) -> Fit:
+        """The SVM on the support vectors and one set of artificial rows."""
+        own = slice(*added.starts[number : number + 2])
+        support = task.subset(self.support, self.weight)
+        enlarged = support.with_synthetic(added.rows[own], added.weight[own])
+        start = np.pad(self.coef, (0, len(enlarged) - len(support)))
+        return enlarged.solve(enlarged.by_class(added.minority_costs[number], 1.0), start=start)
+
+
+def draw_sketch(task: Task, train: Indices, judges: Indices) -> Sketch:
+    part = task.subset(train)
+    cost = undersample(part, task.rng)
+    fit = part.solve(cost)
+    # A solver that was given no steps leaves no support vectors.
+    support = fit.support if len(fit.support) else np.flatnonzero(cost)
+    return Sketch(train, judges, train[support], (part.weight * cost)[support], fit.coef[support])
+
+
+def opposing_pairs(
+    task: Task, X: Rows, sketches: list[Sketch], k_neighbors: int
+) -> tuple[Indices, Indices]:
+    """Each minority support vector beside each of its nearest majority support vectors."""
+    support = np.unique(np.concatenate([sketch.support for sketch in sketches]))
+    positives, negatives = support[task.y[support] > 0], support[task.y[support] < 0]
+    nearest = nearest_among(X[positives], X[negatives], min(k_neighbors, len(negatives)))
+    return positives.repeat(nearest.shape[1]), negatives[nearest.ravel()]
 
 
 class Batch:

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
-from skewsvm.methods.sampling.synthesis import column_range, tied_cells
+from skewsvm.methods.sampling.smote import column_range, tied_cells
 
 MAX_BITS = 16
 

@@ -22,9 +22,8 @@ from skewsvm.methods.base.settings import (
     setting,
 )
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.sampling.genetic.fitness import Fitness
+from skewsvm.methods.sampling.genetic.fitness import Fitness, draw_sketch, opposing_pairs
 from skewsvm.methods.sampling.genetic.genome import MAX_BITS, Genome
-from skewsvm.methods.sampling.genetic.sketch import draw_sketch, opposing_pairs
 
 _SHARE = Rule(
     lambda value: number(0, 1, above=True).allows(value) and value < 1, "a share between 0 and 1"
