@@ -33,10 +33,6 @@ class Background:
         values = rows.data if sparse.issparse(rows) else rows
         require(np.isfinite(values).all(), "a background must be finite")
 
-    @classmethod
-    def made_up(cls, rows: Rows) -> "Background":
-        return cls(rows, np.full(rows.shape[0], -1))
-
 
 def choose_background(
     parts: ColumnParts, X: Any, weight: Floats | None, score: Callable[[Rows], Floats]
@@ -49,7 +45,7 @@ def choose_background(
     drawn = _draw(X.shape[0], weight, _MOST_CANDIDATES if sparse.issparse(X) else count)
     rows = parts.split(X[drawn])
     if sparse.issparse(rows):
-        return Background.made_up(median_row(rows))
+        return Background(median_row(rows), np.array([-1]))
     encoded = parts.join(rows)
     columns, scores = _traits(encoded), _traits(score(encoded).reshape(len(drawn), -1))
     # The scores count for a quarter as much as all columns together.

@@ -21,6 +21,10 @@ from skewsvm.inspection.background import median_row
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.tables import limits
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+BASELINE = "(baseline)"
 #: With this many inputs or fewer, every subset of them is tried against every background row.
 MOST_EXACT_INPUTS = 6
 # Beyond that, a row gets about this many steps, each of which is two calls of the function.
@@ -135,12 +139,6 @@ def _walked(size: int, walks: int) -> _Design:
     shares = np.repeat([1.0, -1.0], ranks.size) / len(ranks)
     inputs = np.tile(np.arange(size), 2 * len(ranks))
     return _Design(subsets, sparse.csr_matrix((shares, (inputs, columns))))
-
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-BASELINE = "(baseline)"
 
 
 class Explainer:

@@ -51,20 +51,18 @@ def race(
     return field.finish()
 
 
+@dataclass
 class _Field:
     """The candidates still running, each with its scores by fold."""
 
-    def __init__(
-        self,
-        estimator: Any,
-        candidates: Sequence[Candidate],
-        folds: InnerFolds,
-        objective: Objective,
-    ) -> None:
-        self.estimator, self.candidates = estimator, candidates
-        self.folds, self.objective = folds, objective
+    estimator: Any
+    candidates: Sequence[Candidate]
+    folds: InnerFolds
+    objective: Objective
+
+    def __post_init__(self) -> None:
         self.running: dict[int, dict[int, OutOfFoldScores]] = {
-            place: {} for place in range(len(candidates))
+            place: {} for place in range(len(self.candidates))
         }
         self.promise = dict.fromkeys(self.running, 0.0)  # summed over the rare rows tested
         self.deficits: dict[int, float] = {}

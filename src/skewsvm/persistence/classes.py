@@ -9,48 +9,17 @@ from pkgutil import resolve_name
 from typing import Any
 
 from skewsvm.errors import InputError
+from skewsvm.methods.registry import METHODS
 
+# These are public, so their own names never change either.
 _ESTIMATORS = {
-    "ActiveSVC": "methods.sampling.active:ActiveSVC",
-    "AdaCostSVC": "methods.ensembles.adacost:AdaCostSVC",
-    "AlignmentSVC": "methods.kernel_shaping.alignment:AlignmentSVC",
+    **{m._location.partition(":")[2]: f"methods.{m._location}" for m in METHODS.values()},
     "ApproximateSVC": "methods.svc.approximate:ApproximateSVC",
-    "AutoSVC": "methods.auto.classifier:AutoSVC",
-    "BoostedRVMClassifier": "methods.other_kernel_models.boosted_rvm:BoostedRVMClassifier",
-    "ClassBoundarySVC": "methods.kernel_shaping.conformal:ClassBoundarySVC",
-    "CostBoostSVC": "methods.ensembles.cost_boost:CostBoostSVC",
-    "CostSensitiveSVC": "methods.costs.dec:CostSensitiveSVC",
-    "DensityKNNClassifier": "methods.other_kernel_models.density_knn:DensityKNNClassifier",
-    "EnsembleSVC": "methods.ensembles.bagging:EnsembleSVC",
-    "ExtremeSVC": "methods.one_class.extreme:ExtremeSVC",
-    "FocusedSVC": "methods.sampling.focused:FocusedSVC",
     "FocusedSampler": "methods.sampling.focused:FocusedSampler",
-    "FuzzyCILSVC": "methods.costs.fuzzy:FuzzyCILSVC",
-    "FuzzySVC": "methods.costs.fuzzy:FuzzySVC",
-    "GeneticSVC": "methods.sampling.genetic.classifier:GeneticSVC",
     "GeneticSampler": "methods.sampling.genetic.sampler:GeneticSampler",
-    "HKMESVC": "methods.hybrids.hkme:HKMESVC",
-    "KernelBoundarySVC": "methods.kernel_shaping.conformal:KernelBoundarySVC",
     "KernelSearchCV": "model_selection.kernel_search:KernelSearchCV",
-    "LogisticClassifier": "methods.linear.logistic:LogisticClassifier",
-    "MarginCalibratedSVC": "methods.costs.margin:MarginCalibratedSVC",
-    "NeuralGasClassifier": "methods.other_kernel_models.neural_gas:NeuralGasClassifier",
-    "OFSClassifier": "methods.other_kernel_models.ofs:OFSClassifier",
-    "OneClassSVC": "methods.one_class.minority_only:OneClassSVC",
-    "OversampledSVC": "methods.sampling.draws:OversampledSVC",
-    "RWOSVC": "methods.sampling.rwo:RWOSVC",
     "RWOSampler": "methods.sampling.rwo:RWOSampler",
-    "RareBoostSVC": "methods.ensembles.rareboost:RareBoostSVC",
     "ResampledSVC": "methods.sampling.resampled:ResampledSVC",
-    "SDCSVC": "methods.hybrids.sdc:SDCSVC",
-    "SMOTEBoostSVC": "methods.ensembles.smoteboost:SMOTEBoostSVC",
-    "SMOTEEnsembleSVC": "methods.ensembles.bagging:SMOTEEnsembleSVC",
-    "SMOTESVC": "methods.sampling.smote:SMOTESVC",
-    "SVC": "methods.svc.exact:SVC",
-    "SupportClusterSVC": "methods.sampling.support_cluster:SupportClusterSVC",
-    "UnderBoostSVC": "methods.ensembles.under_boost:UnderBoostSVC",
-    "UndersampledSVC": "methods.sampling.draws:UndersampledSVC",
-    "ZSVC": "methods.costs.z:ZSVC",
 }
 _FITTED_FORMS = {
     "Kernel": "core.kernels:Kernel",

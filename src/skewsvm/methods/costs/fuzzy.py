@@ -123,7 +123,8 @@ class FuzzySVC(SVMMethod, CostRatio):
         votes = 1 / task.by_class(*task.totals) if self.target == "uneven" else np.ones(len(task))
         if self.membership == "neighbors":
             return ramp(neighbour_agreement(task, votes, self.n_neighbors), *limits)
-        scores = kernel_target_scores(task, votes)
+        # How much more a row resembles its own class than the other.
+        scores = task.y * task.sums(votes * task.y * task.weight)
         for rows in (task.positives, task.negatives):
             own = scores[rows]
             scores[rows] = ramp(own, *quantiles(own, task.weight[rows], limits))
@@ -254,11 +255,6 @@ def quantiles(values: Floats, weight: Floats, levels: Sequence[float]) -> Floats
     order = np.argsort(values)
     cumulative = np.cumsum(weight[order])
     return values[order[cumulative.searchsorted(np.multiply(levels, cumulative[-1]))]]
-
-
-def kernel_target_scores(task: Task, votes: Floats) -> Floats:
-    """`y_i sum_j votes_j y_j K_ij`: how much more a row resembles its own class than the other."""
-    return task.y * task.sums(votes * task.y * task.weight)
 
 
 def neighbour_agreement(task: Task, votes: Floats, count: int) -> Floats:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skewsvm.methods.sampling.genetic.search import BitString, evolve, roulette, tournament
+from skewsvm.methods.sampling.genetic.search import BitString, GeneticSearch, roulette, tournament
 
 WIDTHS = np.array([0, 1, 16, 5, 0, 12, 1])
 SETTINGS = {
@@ -29,7 +29,8 @@ def random_population(size, seed=0):
 
 def run(measure, **settings):
     rng = np.random.default_rng(0)
-    return evolve(random_population(20), WIDTHS, measure, rng, **SETTINGS | settings)
+    search = GeneticSearch(**SETTINGS | settings)
+    return search._evolve(random_population(20), WIDTHS, measure, rng)
 
 
 def share_of_ones(population):

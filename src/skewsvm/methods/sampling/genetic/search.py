@@ -25,6 +25,9 @@ from skewsvm.methods.base.task import Task
 from skewsvm.methods.sampling.genetic.fitness import Fitness, draw_sketch, opposing_pairs
 from skewsvm.methods.sampling.genetic.genome import MAX_BITS, Genome
 
+#: Gives the fitness of each individual of a population.
+Measure = Callable[[Indices], Floats]
+
 _SHARE = Rule(
     lambda value: number(0, 1, above=True).allows(value) and value < 1, "a share between 0 and 1"
 )
@@ -75,50 +78,10 @@ def tournament(fitness: Floats, count: int, rng: np.random.Generator) -> Indices
     return entrants[np.arange(count), fitness[entrants].argmax(axis=1)]
 
 
-def evolve(
-    population: Indices,
-    widths: Indices,
-    measure: Callable[[Indices], Floats],
-    rng: np.random.Generator,
-    *,
-    max_generations: int,
-    patience: int,
-    n_elites: int,
-    crossover_probability: float,
-    mutation_probability: float | None,
-    select: Callable[[Floats, int, np.random.Generator], Indices] = roulette,
-) -> tuple[Indices, Floats]:
-    """Return the best chromosome seen, and each generation's best and mean fitness.
-
-    The search ends at fitness 1, or after `patience` generations without a better best.
-    """
-    string, known = BitString(widths), _Known(measure)
-    count = len(population) - n_elites
-    fitness = known.fitness(population)
-    best, record, stalled = population[fitness.argmax()], fitness.max(), 0
-    history = [(record, fitness.mean())]
-    while string.length and record < 1 and stalled < patience and len(history) <= max_generations:
-        check_stop()
-        first, second = population[select(fitness, count + count % 2, rng).reshape(2, -1)]
-        crossing = rng.random((len(first), 1)) < crossover_probability
-        string.cross(first, second, rng.integers(string.length, size=(len(first), 2)) * crossing)
-        children = np.concatenate([first, second])[:count]
-        rate = 1 / string.length if mutation_probability is None else mutation_probability
-        string.mutate(children, rate, rng)
-        elites = np.argsort(-fitness, kind="stable")[:n_elites]
-        population = np.concatenate([population[elites], children])
-        fitness = known.fitness(population)
-        history.append((fitness.max(), fitness.mean()))
-        stalled += 1
-        if fitness.max() > record:
-            best, record, stalled = population[fitness.argmax()], fitness.max(), 0
-    return best, np.array(history)
-
-
 class _Known:
     """Measures equal chromosomes once, within a generation and from one to the next."""
 
-    def __init__(self, measure: Callable[[Indices], Floats]) -> None:
+    def __init__(self, measure: Measure) -> None:
         self._measure = measure
         self._values: dict[bytes, float] = {}
 
@@ -126,9 +89,8 @@ class _Known:
         keys = [chromosome.tobytes() for chromosome in population]
         new = {key: position for position, key in enumerate(keys) if key not in self._values}
         if new:
-            self._values.update(
-                zip(new, self._measure(population[list(new.values())]), strict=True)
-            )
+            measured = self._measure(population[list(new.values())])
+            self._values.update(zip(new, measured, strict=True))
         self._values = {key: self._values[key] for key in keys}
         return np.array([self._values[key] for key in keys])
 
@@ -235,18 +197,8 @@ class GeneticSearch(Seeded):
         smooth, rebalance = self.fitness == "smoothed", bool(self.rebalance)
         fitness = self._fitness_type(task, X, sketches, pairs, genome, smooth, rebalance)
         steps, sign = (self.min_step, self.max_step), 1.0 if self.direction == "away" else -1.0
-        best, history = evolve(
-            genome.first_population(self.population_size, steps, sign, task.rng, self.n_moves),
-            genome.widths,
-            fitness,
-            task.rng,
-            max_generations=self.max_generations,
-            patience=self.patience,
-            n_elites=self.n_elites,
-            crossover_probability=self.crossover_probability,
-            mutation_probability=self.mutation_probability,
-            select=roulette if self.selection == "roulette" else tournament,
-        )
+        first = genome.first_population(self.population_size, steps, sign, task.rng, self.n_moves)
+        best, history = self._evolve(first, genome.widths, fitness, task.rng)
         rows, kept = genome.decode(best[None])
         if not kept.any():
             task.note(
@@ -260,6 +212,39 @@ class GeneticSearch(Seeded):
             fitness_indices_=np.sort(task.sample_indices[fitness.judges]),
         )
         return Evolved(best, rows, fitness.weight[kept[0]], fitness)
+
+    def _evolve(
+        self, population: Indices, widths: Indices, measure: Measure, rng: np.random.Generator
+    ) -> tuple[Indices, Floats]:
+        """Return the best chromosome seen, and each generation's best and mean fitness.
+
+        The search ends at fitness 1, or after `patience` generations without a better best.
+        """
+        string, known = BitString(widths), _Known(measure)
+        select = roulette if self.selection == "roulette" else tournament
+        count = len(population) - self.n_elites
+        fitness = known.fitness(population)
+        best, record, stalled = population[fitness.argmax()], fitness.max(), 0
+        history = [(record, fitness.mean())]
+        for _ in range(self.max_generations):
+            if not string.length or record >= 1 or stalled >= self.patience:
+                break
+            check_stop()
+            first, second = population[select(fitness, count + count % 2, rng).reshape(2, -1)]
+            crossing = rng.random((len(first), 1)) < self.crossover_probability
+            cuts = rng.integers(string.length, size=(len(first), 2))
+            string.cross(first, second, cuts * crossing)
+            children = np.concatenate([first, second])[:count]
+            rate = self.mutation_probability
+            string.mutate(children, 1 / string.length if rate is None else rate, rng)
+            elites = np.argsort(-fitness, kind="stable")[: self.n_elites]
+            population = np.concatenate([population[elites], children])
+            fitness = known.fitness(population)
+            history.append((fitness.max(), fitness.mean()))
+            stalled += 1
+            if fitness.max() > record:
+                best, record, stalled = population[fitness.argmax()], fitness.max(), 0
+        return best, np.array(history)
 
     def _check_together(self) -> None:
         if self.n_elites >= self.population_size:
