@@ -18,6 +18,8 @@ from sklearn.metrics import average_precision_score
 import skewsvm
 from benchmarks.common import data_folder_parser, print_table
 from benchmarks.tables import PEER, compile_first, new_model, with_categories
+from skewsvm.history.training import with_history
+from skewsvm.tables.dataset import dataset_from_arrays
 
 
 class Protocol(NamedTuple):
@@ -78,7 +80,8 @@ def measure(name: str, options: Namespace) -> list[float]:
     training = X[past], labels.where(known)[past]
     model = skewsvm.TableModel(**events, n_jobs=options.jobs, warn_drift=False)
     fit_seconds = timed(lambda: model.fit(*training))[1]
-    alone = timed(lambda: skewsvm.HistoryEncoder(**events, select=True).fit(*training))[1]
+    dataset = dataset_from_arrays(*training, times="time", entities=entities, label_delay=delay)
+    alone = timed(lambda: with_history(dataset, seed=0))[1]
     ours = average_precision_score(y[~past], model.predict_proba(log)[~past, 1])
     peers = [np.nan, np.nan]
     if not options.no_peer:
