@@ -46,6 +46,7 @@ nav:
   - What is new: changelog.md
   - Your own table:
       - comparing.md
+      - events.md
       - report.md
       - evaluating.md
       - explaining.md

@@ -66,7 +66,7 @@ def peer_precision(X: pd.DataFrame, y: Any, known: Any, tested: Any, jobs: int) 
     """A date is given as its hour and weekday, which is all that our model gets of it."""
     X, when = X.drop(columns="time"), X["time"]
     if when.dtype.kind == "M":
-        X = X.assign(**{"time hour": when.dt.hour, "time weekday": when.dt.weekday})
+        X = X.assign(**{"time hour": when.dt.hour, "time weekday": when.dt.day_of_week})
     X = with_categories(X.astype(dict.fromkeys(X.select_dtypes(["category", "bool"]), object)))
     model = new_model(PEER, X, jobs).fit(X[known], y[known])
     return float(average_precision_score(y[tested], model.predict_proba(X[tested])[:, 1]))

@@ -89,12 +89,12 @@ def test_names_and_words():
     values = [90, 12.34, 0.4, 0.25, 864000, 7200, 1234.5, -2.5, 5.2]
     assert [plan.describe(j, value) for j, value in enumerate(values)] == [
         "customer: 1.5m since its last row",
-        "whole table: 12.3 recent rows, weighted to the last 1h",
-        "terminal: smoothed rare rate of 40%, weighted to its last 10 known rows",
-        "terminal: smoothed rare rate of 25%, weighted to its last 7d of known rows",
+        "whole table: about 12.3 rows in the last 1h or so",
+        "terminal: about 40% of its last 10 known rows or so were rare",
+        "terminal: about 25% of its known rows in the last 7d or so were rare",
         "terminal: 10d since its last known rare row",
         "terminal: every known row of the last 2h was rare",
-        "customer: mean amount of 1,234, weighted to its last 3 rows",
+        "customer: amount averaged 1,234 in its last 3 rows or so",
         "customer: level is 2.5 below its last value",
         "customer: amount is 5.2 times its recent mean",
     ]

@@ -126,6 +126,10 @@ def _show_model(path: Path) -> None:
         say(thresholds_sentence(thresholds))
     say(f"Probabilities: {'calibrated' if decision.is_calibrated else 'none'}")
     say(f"Trained on: {sum(model.class_counts.values()):,} rows")
+    if model.history_ is not None and model.history_.names:
+        state = model.history_.state_
+        say(f"History: from {state.written(state.first_time)} to {state.written(state.last_time)}")
+        say(f"Label delay: {model.label_delay}")
     _show_classes(model.target.name, model.class_counts, model.pos_label_)
     _show_columns(
         model.columns, model.encoder_ if isinstance(model.encoder_, TableEncoder) else None

@@ -197,7 +197,8 @@ class _Run(CrossValidation):
                 probability_threshold=model.probability_threshold_,
                 probability_thresholds=listed_thresholds(model.probability_thresholds_),
                 keeps_limit=self.problem.goal.matrix_met(np.array(tuned.inner_confusion)),
-                notes=[*tuned.notes, *passed_over],
+                history=[] if dataset.history is None else dataset.history.names,
+                notes=[*model.notes_, *passed_over],
             )
             return Winner(model, tuned, facts, dataset)
         raise InputError(" ".join(passed_over))

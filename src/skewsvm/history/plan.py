@@ -112,7 +112,7 @@ class HistoryPlan(Record):
         return entity + ((self.number_names[column.source],) if column.kind in OF_NUMBERS else ())
 
     def describe(self, position: int, value: float) -> str:
-        """A column's value in plain words."""
+        """A column's value in plain words. Weights fade, so a window has no sharp end."""
         column = self.columns[position]
         words = self._absence(column) if math.isnan(value) else self._words(column, value)
         return f"{self._subject(column)}: {words}"
@@ -154,14 +154,14 @@ class HistoryPlan(Record):
             case "gap":
                 return f"{span} since its last row"
             case "count":
-                return f"{value:,.1f} recent rows, weighted to the {window}"
+                return f"about {value:,.1f} rows in the {window} or so"
             case "rate" if column.horizon == 1:
                 share = f"{value * (1 + PRIOR_ROWS):.0%}"
                 told = {"0%": "row was not", "100%": "row was"}.get(share, f"rows were {share}")
                 return f"its last known {told} {name}"
             case "rate" | "rate in time":
-                known = " of known rows" if column.fades_in_time else ""
-                return f"smoothed {name} rate of {value:.0%}, weighted to its {window}{known}"
+                rows = f"known rows in the {window}" if column.fades_in_time else window
+                return f"about {value:.0%} of its {rows} or so were {name}"
             case "class gap":
                 return f"{span} since its last known {name} row"
             case "streak" if value:
@@ -169,7 +169,7 @@ class HistoryPlan(Record):
             case "streak":
                 return f"no streak of {name} rows"
             case "mean":
-                return f"mean {name} of {format_number(value)}, weighted to its {window}"
+                return f"{name} averaged {format_number(value)} in its {window} or so"
             case "ratio":
                 return f"{name} is {format_number(value)} times {past}"
         return f"{name} is {format_number(abs(value))} {'below' if value < 0 else 'above'} {past}"

@@ -259,6 +259,7 @@ class Model(TypedDict):
     probability_threshold: float | None
     probability_thresholds: list[ClassThreshold] | None  # only with more than two classes
     keeps_limit: bool | None  # the goal's, on the out-of-fold rows that placed its threshold
+    history: list[str]  # the names of its history columns
     notes: list[str]
 
 

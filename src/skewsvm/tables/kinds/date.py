@@ -44,6 +44,7 @@ from skewsvm.tables.table import Table
 _SERIAL, _SERIAL_1970 = re.compile(r"[1-6]\d{4}(\.\d+)?"), 25_569
 _ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)\s*$")
 _ZONE_SAMPLE = 20
+_MANY_CYCLES = 20
 _MOST_SPANNED = 4  # With more date columns, only neighbours in time get a span.
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -138,11 +139,17 @@ class Date(Kind):
                 continue
             if fitting.outcomes:
                 lookup, own = fitting.rates(factor, codes, rate=level_effects)
-                blocks += [Block(lookup, own)] * fitting.foretells(own)
+                # Over few cycles, a part's rates may only remember which days were bad.
+                if days >= _MANY_CYCLES * period or fitting.foretells(own):
+                    blocks.append(Block(lookup, own))
                 fitting.offer(factor, codes)
             elif days >= period * (count - 1) / count:  # part of one turn would be a trend
                 blocks.append(Block(_circle(factor)))
-        return blocks + [Block(MissingFlags((name,)))] * bool(missing.any() or not blocks)
+        if missing.any():
+            return [*blocks, Block(MissingFlags((name,)))]
+        # Every column needs an encoding. A flag that training never set would upset a kernel.
+        idle = DatePart(name, "weekday")
+        return blocks or [Block(Lookup(idle, (f"{idle.name} rate",), np.zeros((idle.size, 1))))]
 
     def trace(self, probe: Probe, values: np.ndarray, written: pl.Series) -> Trace:
         """By whichever accounts for most of the effect: a part, or the passing of time."""
