@@ -246,7 +246,7 @@ class HistoryEncoder(Transformer):
         if cells is not None and plan.uses_labels:
             if len(cells) != len(labels):
                 raise InputError(f"X has {len(labels):,} rows, but y has {len(cells):,} values.")
-            labels = self.target_.codes(cells, self.labels_)
+            labels = self.target_.class_positions(cells, self.labels_)
         return self._events(columns, plan.entity_names, plan.number_names, labels)
 
     def _of_later(self, later: LaterTable, columns: Any, y: Cells = None) -> np.ndarray:

@@ -33,7 +33,7 @@ class Target:
         """Of an estimator that was given its labels as an array."""
         return cls("the target", classes, rare if len(classes) == 2 else None)
 
-    def codes(self, cells: Cells, labels: Sequence[Any]) -> np.ndarray:
+    def class_positions(self, cells: Cells, labels: Sequence[Any]) -> np.ndarray:
         """Each later cell's position in `labels`, or -1 where it is blank or of a dropped class."""
         values, codes = factorize(cells, self.name)
         classes, found = (*self.classes, *self.dropped), []
