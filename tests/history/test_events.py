@@ -331,3 +331,13 @@ def test_what_only_remembers_days_is_not_kept():
 
     assert remembering()
     assert remembering(times=when) == []
+
+
+def test_history_may_be_all_that_there_is_to_learn_from(tmp_path):
+    shops = X["terminal"] + (X.index % 3).astype(str)
+    rows = pd.DataFrame({"step": X.index // 10, "shop": shops})[:2500]
+    result = skewsvm.compare(
+        rows, Y[:2500], methods=["dec"], references=False, times="step", entities="shop",
+        label_delay=5, folds=2, inner_folds=2, spaces={"dec": {"C": [1.0]}}, progress=False,
+    )  # fmt: skip
+    assert result.results["model"]["history"] == list(result.model.encoder_.columns_)

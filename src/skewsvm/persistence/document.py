@@ -157,7 +157,7 @@ class Encoder:
         if isinstance(value, np.generic) and value.dtype.kind in "biufU":
             value = value.item()
         if isinstance(value, timedelta | np.timedelta64):  # a label delay
-            return f"{parse_delay(value, is_dated=True):f}s"
+            return np.format_float_positional(parse_delay(value, is_dated=True), trim="-") + "s"
         if isinstance(value, float) and not math.isfinite(value):
             return {"type": "float", "value": str(value)}
         if value is None or type(value) in (bool, int, float, str):

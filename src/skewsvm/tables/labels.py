@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,9 +81,12 @@ class Target:
 
 def positions_of(spellings: Iterable[Any], classes: Sequence[Any]) -> list[int | None]:
     """The closest match comes first, since there may be both the classes 1 and 01, or a and A."""
-    ways = cell_text, lambda v: spelling_key(cell_text(v)), lambda v: value_key(v, declared=True)
-    known = [(key, {key(label): j for j, label in enumerate(classes)}) for key in ways]
-    return [next((at[key(s)] for key, at in known if key(s) in at), None) for s in spellings]
+    found: dict[str, int | None] = dict.fromkeys(texts := list(map(cell_text, spellings)))
+    for key in (str, spelling_key, partial(value_key, declared=True)):
+        if unmatched := [text for text, position in found.items() if position is None]:
+            known = {key(cell_text(label)): j for j, label in enumerate(classes)}
+            found |= {text: known.get(key(text)) for text in unmatched}
+    return [found[text] for text in texts]
 
 
 def _look_misspelled(unknown: pl.Series, known: pl.Series) -> bool:

@@ -45,6 +45,8 @@ _MANY_COPIES, _ORDER_MATTERS = 0.25, 0.15
 
 def leaks_in(dataset: Dataset) -> list[Caution]:
     samples = dataset.samples
+    if not dataset.features.shape[1]:  # All that it learns from is history.
+        return []
     rows = sample_indices(samples.y, _MOST_ROWS, seed=0)
     # Of many classes, one rare class may well stand apart in a column; the commonest should not.
     hit = (samples.y != np.bincount(samples.y).argmax())[rows]
