@@ -234,6 +234,7 @@ class _Run(CrossValidation):
             evaluation=evaluation,
             methods=summary.methods(method, saved),
             selected=selected,
+            time=summary.time(),
             model=winner.facts if winner else None,
             effects=[],
             validation=None,

@@ -1,6 +1,6 @@
 """What a model said of labelled rows that it was not trained on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,8 +15,9 @@ class Answers:
 
     ``scores`` and ``probabilities`` have one value a row for two classes, else one for each class.
     Rows of one ``folds`` number were scored by one model. Rows of one ``groups`` number are not
-    independent. In a repeated cross-validation, each row of the data is here ``repeats`` times,
-    and each repeat numbers its groups anew.
+    independent, and nor are those of one ``blocks`` number, which is a stretch of time. In a
+    repeated cross-validation, each row of the data is here ``repeats`` times, and each repeat
+    numbers its groups anew.
     """
 
     n_classes: int
@@ -28,11 +29,11 @@ class Answers:
     groups: np.ndarray | None = None
     folds: np.ndarray | None = None
     repeats: int = 1
+    blocks: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Answers":
-        arrays = ("actual", "predicted", "scores", "probabilities", "weights", "groups", "folds")
-        given = {name: getattr(self, name) for name in arrays}
-        return replace(self, **{k: v[rows] for k, v in given.items() if v is not None})
+        given = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{k: v[rows] for k, v in given.items() if np.ndim(v)})
 
     def one_against_rest(self, target: int) -> "Answers":
         """The same answers as those to a question of two classes."""

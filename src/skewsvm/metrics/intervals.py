@@ -1,10 +1,10 @@
-"""95% intervals that allow for weights, for groups, and for measuring one model by others."""
+"""95% intervals that allow for weights, groups and time, and for measuring one model by others."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv, ndtr, ndtri
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import Confusion, confusion_matrix
@@ -48,8 +48,8 @@ class Doubt:
 class WeightedConfusion:
     """A confusion matrix, with what its variance follows from.
 
-    ``squares`` holds each cell's sum of squared weights. Groups multiply the variance within each
-    class by ``clustering``, and that of the classes' sizes by ``size_clustering``.
+    ``squares`` holds each cell's sum of squared weights. Groups and blocks of time multiply the
+    variance within each class by ``clustering``, and that of the classes' sizes by ``size_clustering``.
     """
 
     matrix: np.ndarray
@@ -131,7 +131,41 @@ def _gamma(
 
 
 def design_effect(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> float:
-    """The factor by which coming in groups widens the variance of these rows' mean outcome."""
+    """The factor by which groups, or else time, widen the variance of these rows' mean outcome."""
+    return max(_effect_of_groups(answers, outcome, rows), _effect_of_time(answers, outcome, rows))
+
+
+def _effect_of_time(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> float:
+    """Where the rows all have one outcome, it goes by how bunched in time they are themselves."""
+    if answers.blocks is None or not rows.any():
+        return 1.0
+    blocks, mass = answers.blocks[rows], answers.mass[rows]
+    sizes = np.bincount(blocks, mass)
+    if np.ptp(outcome[rows].astype(float)):
+        residuals = mass * (outcome[rows] - np.average(outcome[rows], weights=mass))
+        effect = _variance_by_blocks(blocks, residuals, sizes) / (residuals @ residuals)
+    else:
+        effect = 1.0 if rows.all() else _effect_of_time(answers, rows, np.ones_like(rows))
+    return float(np.clip(effect, 1, max(sizes @ sizes / (mass @ mass), 1)))
+
+
+def _variance_by_blocks(
+    blocks: np.ndarray, residuals: np.ndarray, sizes: np.ndarray, means: int = 1
+) -> float:
+    """Of the sum of residuals from so many `means`; `sizes` is what each block has at stake.
+
+    A few blocks say little of a variance, so it is raised until its normal interval is Student's.
+    """
+    count, sums = np.count_nonzero(sizes), np.bincount(blocks, residuals)
+    if count <= means:
+        return 0.0
+    worth = max(sizes.sum() ** 2 / (sizes @ sizes), 2)
+    freedom = max((worth - 1) * (count - means) / (count - 1), 1)
+    widening = stdtrit(freedom, _ENDS[1]) / ndtri(_ENDS[1])
+    return float(sums @ sums * worth / freedom * widening**2)
+
+
+def _effect_of_groups(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> float:
     if answers.groups is None or not rows.any():
         return 1.0
     members, mass = np.unique(answers.groups[rows], return_inverse=True)[1], answers.mass[rows]
@@ -171,6 +205,9 @@ def area_interval(
         sums = np.bincount(answers.groups, sums)
     spread = area.value * (1 - area.value)
     variance = answers.repeats * float(sums @ sums)
+    if (blocks := answers.blocks) is not None and area.influence.any():
+        stakes, folds = np.bincount(blocks, abs(area.influence)), len(answers.fold_rows)
+        variance = max(variance, _variance_by_blocks(blocks, area.influence, stakes, folds))
     per_row = (usual_rows * variance + _PRIOR_ERRORS / usual_rows) / (
         usual_rows * spread + _PRIOR_ERRORS
     )

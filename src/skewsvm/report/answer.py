@@ -1,5 +1,6 @@
 """The answer in plain words, which the terminal, the page and the notebook all show."""
 
+from skewsvm.report.over_time import holding_up, times_tested
 import math
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -64,6 +65,7 @@ def make_answer(results: Results) -> Answer:
         "What it means": meaning,
         "How it was tested": _how_tested(results),
         "How sure": doubt,
+        "Over time": holding_up(results),
         "The goal": _goal(results),
         "Outside data": _outside(results),
         "The model": _why_saved(results),
@@ -118,7 +120,7 @@ def _how_tested(results: Results) -> str:
         text += f", averaged over {repeats} different splits"
     if results["selected"]["weighted"]:
         text += ", and count each row by its weight"
-    return f"{text}."
+    return f"{text}.{times_tested(results)}"
 
 
 def _goal(results: Results) -> str:

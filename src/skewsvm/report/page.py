@@ -1,5 +1,6 @@
 """``report.html``: one file, with its style, script and charts inside it."""
 
+from skewsvm.report.over_time import periods_text
 import base64
 import hashlib
 import re
@@ -80,7 +81,7 @@ def _environment() -> Environment:
     )
     for module in (words, effects, ranking):
         environment.filters.update(getmembers(module, isfunction))
-    for function in (name, command, counted, kind_title, risk_sentence):
+    for function in (name, command, counted, kind_title, periods_text, risk_sentence):
         environment.filters[function.__name__] = function
     environment.filters.update(figure="{:.3f}".format, thousands="{:,}".format)
     return environment

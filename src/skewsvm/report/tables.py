@@ -11,6 +11,11 @@ SUBGROUP_SHARES = {
     "sensitivity": "Rare cases found",
     "false_positive_rate": "Other rows flagged",
 }
+PERIOD_SHARES = {
+    "sensitivity": "Rare cases found",
+    "false_positive_rate": "Other rows flagged",
+    "precision": "Flags that are right",
+}
 
 
 class TextTable(NamedTuple):
@@ -93,6 +98,14 @@ def risk(account: Any) -> TextTable:
 
 
 def subgroups(account: Any) -> TextTable:
+    return _shares(account["by"]["column"], account["by"]["groups"], SUBGROUP_SHARES)
+
+
+def periods(time: Any) -> TextTable:
+    return _shares(time["unit"].capitalize(), time["periods"], PERIOD_SHARES)
+
+
+def _shares(heading: str, groups: list[Any], titles: dict[str, str]) -> TextTable:
     def cell(group: Any, key: str) -> str:
         if group[key] is None:
             return "-"
@@ -100,14 +113,14 @@ def subgroups(account: Any) -> TextTable:
         return f"{percent(group[key])} ({low}-{high})"
 
     return TextTable(
-        [account["by"]["column"], "Rows", "Rare", *SUBGROUP_SHARES.values()],
+        [heading, "Rows", "Rare", *titles.values()],
         [
             [
                 group["name"],
                 f"{group['rows']:,}",
                 f"{group['positives']:,}",
-                *(cell(group, key) for key in SUBGROUP_SHARES),
+                *(cell(group, key) for key in titles),
             ]
-            for group in account["by"]["groups"]
+            for group in groups
         ],
     )

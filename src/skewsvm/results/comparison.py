@@ -205,6 +205,34 @@ class Subgroups(TypedDict):
     groups: list[Subgroup]
 
 
+class Swing(TypedDict):
+    """How one share differs between periods."""
+
+    figure: str  # "sensitivity" or "false_positive_rate"
+    low: str  # the names of the periods that are most surely low and high
+    high: str
+    p_value: float  # the chance of differences as large, were all periods alike
+    beyond_chance: bool
+    large: bool  # whether the gap between those two periods matters in practice
+
+
+class OverTime(TypedDict):
+    first: str  # the earliest and the latest time, as written
+    last: str
+    unit: str  # of a period: "month", "6 hours"; "period" for numbered times
+    periods: list[Subgroup]  # those that have rows, in order
+    swings: list[Swing]
+    verdict: Literal["steady", "swings", "unclear"]
+
+
+class Time(OverTime):
+    """The whole procedure's held-out rows, by their time."""
+
+    column: str
+    gap: str | None  # the label delay, between each fold's training and test rows: "7 days"
+    label: Label  # the class to find: the positive one, or the rarest of many
+
+
 class Account(Figures):
     """All that is reported of one model. Risk, calibration and gains are for two classes."""
 
@@ -294,6 +322,7 @@ class Results(TypedDict):
     evaluation: EvaluationFacts
     methods: dict[str, MethodResult]  # in rank order, then those that did not finish
     selected: Selected
+    time: Time | None
     model: Model | None
     effects: list[Effect]  # of the columns that lead in importance
     validation: Validation | None

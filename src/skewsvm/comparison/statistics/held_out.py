@@ -1,5 +1,6 @@
 """The held-out rows of all folds, put together."""
 
+from skewsvm.evaluation.periods import Timeline
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,7 +69,15 @@ class HeldOut:
             groups=None if groups is None else groups[self.rows] + repeat * (groups.max() + 1),
             folds=self.folds,
             repeats=int(repeat[-1]) + 1,
+            blocks=None if self.timeline is None else self.timeline.blocks(),
         )
+
+    @property
+    def timeline(self) -> Timeline | None:
+        data = self.problem.dataset
+        if data.time is None or data.times is None:
+            return None
+        return Timeline(data.times[self.rows], bool(data.time.date_format))
 
 
 def held_out_table(problem: Problem, ledger: Ledger, chosen: HeldOut) -> pl.DataFrame:

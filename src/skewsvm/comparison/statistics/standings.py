@@ -18,6 +18,8 @@ _BOOTSTRAP_DRAWS = 200
 _SWAPS = 1000
 # More rows than this on which two methods differ are swapped in bundles.
 _MOST_BUNDLES = 512
+# Fewer blocks of time than this have too few ways to change places to show any lead.
+_FEWEST_BLOCKS = 10
 
 
 def preference(tuned: Tuned, goal: Goal) -> float:
@@ -68,7 +70,7 @@ class Standings:
         """Clearly nearer the limit; or else at least as near it, and clearly higher in value.
 
         This is a paired permutation test: if two methods were alike, their answers on any row, or
-        on any group of rows, could change places.
+        on any group or block of time, could change places.
         """
         ours, theirs = self._matrix(first), self._matrix(second)
         if self._nearness(ours) < self._nearness(theirs):
@@ -108,10 +110,18 @@ class Standings:
         answers = self.answers[first]
         differences = (self._cells[first] - self._cells[second]).tocoo()
         rows, cells = differences.coords
-        units = rows if answers.groups is None else answers.groups[rows]
-        distinct, unit = np.unique(units, return_inverse=True)
+        distinct, unit = np.unique(_units(answers)[rows], return_inverse=True)
         turned = np.random.default_rng(0).choice([-1.0, 1.0], len(distinct))
         bundles = np.zeros((_MOST_BUNDLES, answers.n_classes**2))
         np.add.at(bundles, (unit % _MOST_BUNDLES, cells), differences.data * turned[unit])
         swings = np.sqrt(self.overlap * answers.repeats) * (self._signs @ bundles)
         return swings.reshape(_SWAPS, answers.n_classes, -1)
+
+
+def _units(answers: Answers) -> np.ndarray:
+    """Rows of one number change places together."""
+    if answers.groups is not None:
+        return answers.groups
+    if answers.blocks is not None and len(np.unique(answers.blocks)) >= _FEWEST_BLOCKS:
+        return answers.blocks
+    return np.arange(len(answers.actual))

@@ -4,6 +4,8 @@ The saved model may differ from the folds' models, which are all that was measur
 that allow for this are set so that intervals cover as they should in benchmarks/coverage.py.
 """
 
+from skewsvm.evaluation.over_time import over_time
+from skewsvm.results.comparison import Time
 from collections import Counter
 
 import numpy as np
@@ -150,6 +152,19 @@ class Summary:
                 answers, saved.held, encoded.with_rows(scores), saved.decision, doubt
             )
         return selected
+
+    def time(self) -> Time | None:
+        """Of many classes, the rarest is the one to find."""
+        held, data = self.held_out, self.problem.dataset
+        if held is None or held.timeline is None or data.time is None:
+            return None
+        answers = held.answers.one_against_rest(len(self.problem.labels) - 1)
+        return {
+            "column": data.time.name,
+            "gap": held.timeline.length(data.label_delay) if data.label_delay else None,
+            "label": self.problem.labels[-1],
+            **over_time(answers, held.timeline),
+        }
 
     def verdicts(self, selected: Selected) -> Verdicts:
         intervals = selected["intervals"]

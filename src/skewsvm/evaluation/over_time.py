@@ -1,0 +1,106 @@
+"""A model's figures period by period, and whether they differ by more than chance."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from skewsvm.evaluation.periods import Timeline, Unit
+from skewsvm.evaluation.subgroups import Membership, subgroup_figures
+from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.intervals import ALPHA, Doubt, design_effect
+from skewsvm.results.comparison import OverTime, Subgroup, Swing
+
+_RARE_ROWS_IN_A_PERIOD, _FEWEST_WANTED, _MOST_WANTED = 25, 4, 10
+_SHUFFLES = 1999
+# Fewer blocks than this have too few orders to show anything.
+_FEWEST_BLOCKS = 10
+#: The shares that are judged, each with the class that it is a share of.
+_JUDGED = {"sensitivity": 1, "false_positive_rate": 0}
+# A swing that matters: this much recall; or false alarms by this factor, and by this share of
+# the number of rare cases.
+_RECALL_GAP, _ALARM_FACTOR, _ALARMS_PER_CASE = 0.1, 1.5, 0.1
+# If a typical period's interval of recall is wider than this, finding no swing shows little.
+_TOO_WIDE = 0.5
+
+
+def over_time(answers: Answers, timeline: Timeline, unit: Unit | None = None) -> OverTime:
+    """For answers of two classes. Without a `unit`, the periods' length comes from the rows."""
+    wanted = np.clip(answers.class_rows[1] / _RARE_ROWS_IN_A_PERIOD, _FEWEST_WANTED, _MOST_WANTED)
+    unit = unit or timeline.unit_for(wanted)
+    numbers, codes = np.unique(unit.number(timeline.times), return_inverse=True)
+    names = [unit.label(int(number)) for number in numbers]
+    answers = replace(answers, blocks=timeline.blocks_within(unit))
+    periods = subgroup_figures(answers, Membership(unit.name, names, codes), Doubt())
+    swings = [
+        _swing(figure, periods, _p_value(answers.take(rows), codes[rows]), answers)
+        for figure, side in _JUDGED.items()
+        if len(np.unique(codes[rows := answers.actual == side])) > 1
+    ]
+    first, last = timeline.ends()
+    return OverTime(
+        first=first,
+        last=last,
+        unit=unit.name,
+        periods=periods,
+        swings=swings,
+        verdict=_verdict(periods, swings),
+    )
+
+
+def _p_value(answers: Answers, periods: np.ndarray) -> float:
+    """The chance that the share flagged would differ as much between periods that were alike.
+
+    Rows of one day may all be easy or all hard, so whole blocks are shuffled among the periods.
+    Where a period is too few blocks for that, its rows or groups count as independent.
+    """
+    flagged, mass = answers.predicted, answers.mass
+    if not np.ptp(flagged):
+        return 1.0
+    periods = np.unique(periods, return_inverse=True)[1]
+    share, count = np.average(flagged, weights=mass), periods.max() + 1
+    residuals = mass * (flagged - share)
+    spread = np.bincount(periods, residuals) ** 2 / np.bincount(periods, mass**2)
+    alone = replace(answers, blocks=None)
+    variance = share * (1 - share) * design_effect(alone, flagged, periods >= 0)
+    by_rows = float(chdtrc(count - 1, spread.sum() / variance))
+    _, first, blocks = np.unique(np.asarray(answers.blocks), return_index=True, return_inverse=True)
+    if len(first) < max(_FEWEST_BLOCKS, 2 * count):
+        return by_rows
+    sums, squares = np.bincount(blocks, residuals), np.bincount(blocks, mass**2)
+    orders = np.random.default_rng(0).permuted(np.tile(range(len(first)), (_SHUFFLES, 1)), axis=1)
+    in_period = np.eye(count)[periods[first]]
+    shuffled = ((sums[orders] @ in_period) ** 2 / (squares[orders] @ in_period)).sum(axis=1)
+    by_blocks = (1 + np.count_nonzero(shuffled >= spread.sum() * (1 - 1e-9))) / (_SHUFFLES + 1)
+    return max(float(by_blocks), by_rows)
+
+
+def _swing(figure: str, periods: list[Any], p_value: float, answers: Answers) -> Swing:
+    """Its ends are the periods that are most surely low and high, which a sliver never is."""
+    known = [period for period in periods if period[figure] is not None]
+    rare = figure == "sensitivity"
+    values = np.array([period[figure] for period in known])
+    rows = np.array([p["positives"] if rare else p["rows"] - p["positives"] for p in known])
+    sureness = (values - np.average(values, weights=rows)) * np.sqrt(rows)
+    low, high = known[sureness.argmin()], known[sureness.argmax()]
+    gap, (others, cases) = high[figure] - low[figure], np.bincount(answers.actual, answers.mass)
+    is_large = gap >= _RECALL_GAP
+    if not rare:
+        many_more = gap * others >= _ALARMS_PER_CASE * cases
+        is_large |= many_more and high[figure] >= _ALARM_FACTOR * low[figure]
+    return Swing(
+        figure=figure,
+        low=low["name"],
+        high=high["name"],
+        p_value=p_value,
+        beyond_chance=p_value < ALPHA / len(_JUDGED),
+        large=bool(is_large),
+    )
+
+
+def _verdict(periods: list[Subgroup], swings: list[Swing]) -> Any:
+    if any(swing["beyond_chance"] and swing["large"] for swing in swings):
+        return "swings"
+    widths = [np.ptp(p["intervals"].get("sensitivity", (0, 1))) for p in periods]
+    return "unclear" if len(swings) < len(_JUDGED) or np.median(widths) > _TOO_WIDE else "steady"

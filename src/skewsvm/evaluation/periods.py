@@ -1,0 +1,149 @@
+"""Cutting time into periods to report by, and into blocks of rows that are alike by their time."""
+
+from skewsvm.errors import counted
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from skewsvm.tables.factors import DAY
+
+_EPOCH = datetime(1970, 1, 1)
+_LENGTHS = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
+_MOST_PERIODS = 24
+# Fewer blocks would say little of a variance, and shorter ones would miss slow swings.
+_BLOCKS = 20
+_BLOCKS_IN_A_PERIOD = 8
+_FEWEST_WHOLE_DAYS = 5
+
+
+class Unit(NamedTuple):
+    """`number` says which period each time is in, and `label` names a period by that number."""
+
+    name: str
+    number: Callable[[np.ndarray], np.ndarray]
+    label: Callable[[int], str]
+    has_whole_days: bool = False
+
+
+def _written(seconds: float, form: str) -> str:
+    return (_EPOCH + timedelta(seconds=seconds)).strftime(form)
+
+
+def _of_seconds(name: str, length: int, form: str, start: int = 0) -> Unit:
+    return Unit(
+        name,
+        lambda times: (times - start) // length,
+        lambda number: _written(number * length + start, form),
+        length > DAY,
+    )
+
+
+def _of_months(name: str, length: int, label: Callable[[int, int], str]) -> Unit:
+    """`label` takes the year of a period's start, and its month from 0."""
+    return Unit(
+        name,
+        lambda times: (times.astype("M8[s]").astype("M8[M]").astype(int) + 1970 * 12) // length,
+        lambda number: label(*divmod(number * length, 12)),
+        True,
+    )
+
+
+def _of_numbers(step: float, are_whole: bool) -> Unit:
+    def label(number: int) -> str:
+        return f"{number * step:.15g} to {(number + 1) * step - are_whole:.15g}"
+
+    return Unit("period", lambda times: np.floor(times / step + 1e-9), label)
+
+
+#: The periods of dates, by name, shortest first. Weeks start on Monday.
+CALENDAR = {
+    unit.name: unit
+    for unit in (
+        _of_seconds("second", 1, "%Y-%m-%d %H:%M:%S"),
+        _of_seconds("minute", 60, "%Y-%m-%d %H:%M"),
+        _of_seconds("10 minutes", 600, "%Y-%m-%d %H:%M"),
+        _of_seconds("hour", 3600, "%Y-%m-%d %H:%M"),
+        _of_seconds("6 hours", 6 * 3600, "%Y-%m-%d %H:%M"),
+        _of_seconds("day", DAY, "%Y-%m-%d"),
+        _of_seconds("week", 7 * DAY, "%Y-%m-%d", start=4 * DAY),
+        _of_months("month", 1, lambda year, month: f"{year}-{month + 1:02}"),
+        _of_months("quarter", 3, lambda year, month: f"{year}-Q{month // 3 + 1}"),
+        _of_months("year", 12, lambda year, _: str(year)),
+        _of_months("5 years", 60, lambda year, _: f"{year} to {year + 4}"),
+        _of_months("25 years", 300, lambda year, _: f"{year} to {year + 24}"),
+    )
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Each row's time: seconds since 1970 if `is_dated`, or else any rising number."""
+
+    times: np.ndarray
+    is_dated: bool
+
+    def ends(self) -> tuple[str, str]:
+        """The first and the last time, as they are written."""
+        first, last = float(self.times.min()), float(self.times.max())
+        if not self.is_dated:
+            return f"{first:.10g}", f"{last:.10g}"
+        shows_hours = last - first < _FEWEST_WHOLE_DAYS * DAY and (self.times % DAY).any()
+        form = "%Y-%m-%d" + " %H:%M" * bool(shows_hours)
+        return _written(first, form), _written(last, form)
+
+    def length(self, span: float) -> str:
+        """A difference between two times, in words."""
+        for name, seconds in _LENGTHS.items() if self.is_dated else ():
+            if span % seconds == 0:
+                return counted(int(span // seconds), name)
+        return f"{span:.10g}" + " seconds" * self.is_dated
+
+    def blocks(self, count: int = _BLOCKS) -> np.ndarray:
+        """Each row's number among at most `count` stretches of time, of whole days if it can be."""
+        days = self.times // DAY
+        by_days = self.is_dated and len(np.unique(days)) >= _FEWEST_WHOLE_DAYS
+        return _equal_blocks(days if by_days else self.times, count)
+
+    def blocks_within(self, unit: Unit) -> np.ndarray:
+        """The same for a few stretches of each period, numbered on from period to period."""
+        periods, blocks = unit.number(self.times), np.empty(len(self.times), int)
+        moments = self.times // DAY if unit.has_whole_days else self.times
+        for place, period in enumerate(np.unique(periods)):
+            rows = periods == period
+            own = _equal_blocks(moments[rows], _BLOCKS_IN_A_PERIOD)
+            blocks[rows] = place * _BLOCKS_IN_A_PERIOD + own
+        return blocks
+
+    def unit_for(self, wanted: float) -> Unit:
+        """The unit that gives about so many periods with rows. Of equals, the longest."""
+        distinct = np.unique(self.times)
+        if len(distinct) == 1:
+            return Unit("period", np.zeros_like, lambda _: self.ends()[0])
+
+        def misfit(unit: Unit) -> tuple[bool, bool, float]:
+            count = 1 + np.count_nonzero(np.diff(unit.number(distinct)))
+            return count > _MOST_PERIODS, count == 1, abs(math.log(count / wanted))
+
+        units = reversed(CALENDAR.values()) if self.is_dated else _numbered_units(distinct)
+        return min(units, key=misfit)
+
+
+def _numbered_units(distinct: np.ndarray) -> Iterator[Unit]:
+    """Each time by itself, then round steps from long to short."""
+    yield Unit("period", distinct.searchsorted, lambda number: f"{distinct[number]:.10g}")
+    are_whole, top = not (distinct % 1).any(), math.floor(math.log10(np.ptp(distinct)))
+    for step in (size * 10.0**power for power in range(top, top - 4, -1) for size in (5, 2, 1)):
+        if step > 1 or not are_whole:
+            yield _of_numbers(step, are_whole)
+
+
+def _equal_blocks(moments: np.ndarray, count: int) -> np.ndarray:
+    """About as many rows in each. Rows of one moment stay together."""
+    _, places, sizes = np.unique(moments, return_inverse=True, return_counts=True)
+    if len(sizes) <= count:
+        return places
+    return ((np.cumsum(sizes) - sizes) * count // len(moments))[places]
