@@ -38,8 +38,10 @@ def fit(
 ) -> None:
     """Tune one method, fit it on all rows, and save the model."""
     started = time.monotonic()
+    from skewsvm.comparison.statistics.familiarity import familiarity_in
     from skewsvm.comparison.statistics.leaks import leaks_in
     from skewsvm.history.training import with_history
+    from skewsvm.core.threads import budget
     from skewsvm.model_selection.settings import TuningSettings
     from skewsvm.persistence.model_file import save
     from skewsvm.table_model.model import fitted_model
@@ -51,7 +53,9 @@ def fit(
     plan = MethodPlan(method.strip().lower(), fixed=dict(map(_parse_param, param or [])))
     check_model_output(out, data.source, overwrite)
     dataset = read_dataset(data, roles, reading)
-    for caution in leaks_in(dataset):
+    with budget(threads=settings.n_jobs):
+        cautions = leaks_in(dataset) + familiarity_in(dataset)
+    for caution in cautions:
         tell(f"Warning: {caution['message']}")
     tell(f"Tuning {plan.name}...")
     dataset = with_history(dataset, settings.seed)

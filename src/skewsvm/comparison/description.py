@@ -1,5 +1,6 @@
 """The parts of the results that are known before any method runs."""
 
+from skewsvm.comparison.statistics.familiarity import familiarity_in
 import re
 from importlib.metadata import version
 from platform import python_version
@@ -134,7 +135,7 @@ def _scarcity(problem: Problem) -> str:
 
 def find_cautions(problem: Problem) -> list[Caution]:
     rare = int(np.bincount(problem.y).argmin())
-    found = leaks_in(problem.dataset)
+    found = leaks_in(problem.dataset) + familiarity_in(problem.dataset)
     if problem.dataset.groups is None:
         found += _left_out_identifiers(problem)
     if (count := int((problem.y == rare).sum())) < _FEW_POSITIVES:

@@ -126,7 +126,8 @@ class Timeline:
 
         def misfit(unit: Unit) -> tuple[bool, bool, float]:
             count = 1 + np.count_nonzero(np.diff(unit.number(distinct)))
-            return count > _MOST_PERIODS, count == 1, abs(math.log(count / wanted))
+            excess = math.log(count / wanted)  # thin periods are worse than few
+            return count > _MOST_PERIODS, count == 1, max(2 * excess, -excess)
 
         units = reversed(CALENDAR.values()) if self.is_dated else _numbered_units(distinct)
         return min(units, key=misfit)

@@ -55,9 +55,7 @@ def make_answer(results: Results) -> Answer:
         meaning = _no_signal(selected)
     elif leaks:
         meaning = f"{headline} That is with the data as it stands, and new rows may do far worse."
-        columns = [c["column"] for c in results["warnings"] if c["serious"] and c["column"]]
-        cause = f"column {quoted(columns[0])}" if columns else "repeated rows"
-        headline = f"Do not rely on these figures yet: {cause} may give the answer away."
+        headline = f"Do not rely on these figures yet: {_cause(results)}."
         doubt = "Not at all, until the warning is dealt with. No interval allows for such a fault."
     if (leader := results["verdicts"]["unsaved_leader"]) and not leaks:
         headline += f" {_titled(results, leader)} did clearly better, but cannot be saved."
@@ -80,6 +78,17 @@ def make_answer(results: Results) -> Answer:
         leaks,
         _goal_status(selected),
     )
+
+
+def _cause(results: Results) -> str:
+    caution = next((c for c in results["warnings"] if c["serious"] and c["column"]), None)
+    if caution is None:
+        return "repeated rows may give the answer away"
+    column = quoted(caution["column"])
+    return {
+        "same-times": "they rest on seeing the same dates in training and testing",
+        "same-entities": f"they rest on seeing the same {column} in training and testing",
+    }.get(caution["kind"], f"column {column} may give the answer away")
 
 
 def _subject(results: Results) -> str:

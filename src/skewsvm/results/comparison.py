@@ -8,7 +8,7 @@ are means over them.
 """
 
 import json
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 FORMAT = 1
 
@@ -299,11 +299,29 @@ class Verdicts(TypedDict):
     nothing_beats_references: bool | None  # None unless both kinds of method were run
 
 
+class Trial(TypedDict):
+    """A quick model's ROC AUC on the same rows, when shuffled and under a stricter split."""
+
+    split: str  # "time" or "grouped"
+    rows: int
+    shuffled: float
+    apart: float
+
+
 class Caution(TypedDict):
-    kind: Literal["identifier", "duplicates", "near-duplicates", "leak", "few-positives"]
+    kind: Literal[
+        "identifier",
+        "duplicates",
+        "near-duplicates",
+        "leak",
+        "few-positives",
+        "same-times",
+        "same-entities",
+    ]
     column: str | None
     message: str
     serious: bool  # whether it puts every figure in doubt
+    trial: NotRequired[Trial]  # of the last two kinds
 
 
 class Run(TypedDict):

@@ -17,7 +17,7 @@ from skewsvm.tables.table import Table
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
-_MONTH_NUMBERS = {m[:n]: j + 1 for j, m in enumerate(_MONTH_NAMES.split()) for n in (3, 4, 9)}
+MONTH_NUMBERS = {m[:n]: j + 1 for j, m in enumerate(_MONTH_NAMES.split()) for n in (3, 4, 9)}
 _MONTHS = "|".join(name[:3] for name in _MONTH_NAMES.split())
 _MONTH = rf"(?:{_MONTHS})[a-z]*\.?"
 _DATE = (
@@ -118,7 +118,7 @@ def _for_python(form: str) -> str:
 def _day(fields: dict[str, str]) -> datetime:
     year = int(fields.get("Y") or fields["y"])
     year += 0 if year > 99 else 2000 if year < 70 else 1900
-    month = _MONTH_NUMBERS[fields["B"].lower()] if "B" in fields else int(fields["m"])
+    month = MONTH_NUMBERS[fields["B"].lower()] if "B" in fields else int(fields["m"])
     return datetime(year, month, int(fields.get("d", 1)))
 
 
