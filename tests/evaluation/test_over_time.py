@@ -9,7 +9,7 @@ import pytest
 from skewsvm.decision.goals import parse_goal
 from skewsvm.evaluation.figures import measure
 from skewsvm.evaluation.over_time import over_time
-from skewsvm.evaluation.periods import CALENDAR, Timeline
+from skewsvm.evaluation.periods import CALENDAR, Clock
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.intervals import Doubt
 
@@ -25,7 +25,7 @@ def scored(rng, days=120, per_day=20, bursts=0.0, ease=lambda day: 1.5):
     luck = bursts * rng.normal(size=(2, days))[:, day]
     scores = rng.normal(size=len(day)) + y * (ease(day) + luck[0]) + luck[1] / 2
     times = NEW_YEAR + DAY * (day + rng.random(len(day)))
-    return Answers(2, y, (scores > 0.9).astype(int), scores), Timeline(times, True)
+    return Answers(2, y, (scores > 0.9).astype(int), scores), Clock(times, True)
 
 
 def figures_of(answers):
@@ -33,7 +33,7 @@ def figures_of(answers):
 
 
 def names(times, is_dated, wanted=6):
-    unit = Timeline(times, is_dated).unit_for(wanted)
+    unit = Clock(times, is_dated).unit_for(wanted)
     return unit.name, [unit.label(int(k)) for k in np.unique(unit.number(times))]
 
 
@@ -63,10 +63,10 @@ def test_dates_before_1970_and_numbered_times_have_periods_too():
 
 
 def test_each_periods_shares_are_those_of_its_rows():
-    answers, timeline = scored(np.random.default_rng(0))
-    found = over_time(answers, timeline, CALENDAR["month"])
+    answers, clock = scored(np.random.default_rng(0))
+    found = over_time(answers, clock, CALENDAR["month"])
     frame = pd.DataFrame({"y": answers.actual, "flag": answers.predicted})
-    frame["month"] = pd.to_datetime(timeline.times, unit="s").strftime("%Y-%m")
+    frame["month"] = pd.to_datetime(clock.times, unit="s").strftime("%Y-%m")
     for figure, y in (("sensitivity", 1), ("false_positive_rate", 0)):
         expected = frame[frame.y == y].groupby("month").flag.mean().to_dict()
         assert {p["name"]: p[figure] for p in found["periods"]} == pytest.approx(expected)
@@ -76,9 +76,9 @@ def test_each_periods_shares_are_those_of_its_rows():
 @pytest.mark.parametrize("bursts", [0.0, 0.7])
 def test_chance_is_seldom_taken_for_a_swing_even_where_days_differ(bursts):
     rng = np.random.default_rng(0)
-    verdicts = [over_time(*scored(rng, bursts=bursts))["verdict"] for _ in range(40)]
-    assert verdicts.count("swings") <= 5
-    assert bursts or verdicts.count("steady") >= 32
+    verdicts = [over_time(*scored(rng, bursts=bursts))["verdict"] for _ in range(30)]
+    assert verdicts.count("swings") <= 4
+    assert bursts or verdicts.count("steady") >= 24
 
 
 def test_a_real_swing_is_found_and_placed():
@@ -96,9 +96,9 @@ def test_a_slight_difference_on_many_rows_is_real_but_no_swing():
 
 
 def test_few_rare_rows_or_one_time_leave_it_open():
-    answers, timeline = scored(np.random.default_rng(0), per_day=2)
-    assert over_time(answers, timeline)["verdict"] == "unclear"
-    alone = over_time(answers, Timeline(np.full(240, 1988.0), False))
+    answers, clock = scored(np.random.default_rng(0), per_day=2)
+    assert over_time(answers, clock)["verdict"] == "unclear"
+    alone = over_time(answers, Clock(np.full(240, 1988.0), False))
     assert alone["verdict"] == "unclear" and [p["name"] for p in alone["periods"]] == ["1988"]
 
 

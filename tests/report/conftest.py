@@ -81,3 +81,17 @@ def complete(quick_compare, loans):
     """A result with every section of the page."""
     options = {"goal": "recall>=0.7", "by": "region", "validation": loans(400, 1)}
     return quick_compare(*loans(1500, 0), ["dec"], **options)
+
+
+@pytest.fixture(scope="session")
+def fading():
+    """A year of rows whose one sign stops working in November."""
+    rng = np.random.default_rng(0)
+    when = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.random(3000) * 366, "D")
+    y = rng.random(3000) < 0.12
+    return pd.DataFrame({"paid_at": when, "sign": rng.normal(2.5 * y * (when.month < 11))}), y
+
+
+@pytest.fixture(scope="session")
+def timed(quick_compare, fading):
+    return quick_compare(*fading, ["dec"], times="paid_at", label_delay="7d")

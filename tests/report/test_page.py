@@ -131,9 +131,9 @@ def test_a_leak_comes_first_and_the_figures_lose_their_colour(open_report, compl
 
 
 def test_a_phone_needs_no_sideways_scrolling_and_breaks_no_word(
-    open_report, binary, complete, multiclass
+    open_report, binary, complete, timed, multiclass
 ):
-    for result in (binary, complete, multiclass):
+    for result in (binary, complete, timed, multiclass):
         page = open_report(result.results, **PHONE)
         assert not page.run(SCROLLS_SIDEWAYS) and page.run(BROKEN_WORDS) == []
     cells = list(map(int, page.texts("#classes .confusion tbody td")))

@@ -40,8 +40,8 @@ def fit(
     started = time.monotonic()
     from skewsvm.comparison.statistics.familiarity import familiarity_in
     from skewsvm.comparison.statistics.leaks import leaks_in
-    from skewsvm.history.training import with_history
     from skewsvm.core.threads import budget
+    from skewsvm.history.training import with_history
     from skewsvm.model_selection.settings import TuningSettings
     from skewsvm.persistence.model_file import save
     from skewsvm.table_model.model import fitted_model

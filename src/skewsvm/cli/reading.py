@@ -85,7 +85,8 @@ class Roles:
         flag("group", "COL", "Keep rows that share this value on one side of each split."),
     ] = None
     time: Annotated[
-        str | None, flag("time", "COL", "Always test on rows later than the training rows.")
+        str | None,
+        flag("time", "COL", "Always test on later rows. Several columns: year,month,day."),
     ] = None
     entity: Annotated[
         list[str] | None,

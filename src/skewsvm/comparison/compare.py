@@ -72,7 +72,8 @@ def compare(
     groups : array of shape (n_samples,), optional
         Rows with the same value stay on one side of every split.
     times : array of shape (n_samples,), optional
-        In every split, test rows are later than training rows.
+        In every split, test rows are later than training rows. A date in several columns of `X`
+        is given as ``"year,month,day"``.
     entities, label_delay : optional
         As in `TableModel`; `times` must then name a column. Every method gets the same history.
     sample_weight : array of shape (n_samples,), optional

@@ -1,6 +1,5 @@
 """The parts of the results that are known before any method runs."""
 
-from skewsvm.comparison.statistics.familiarity import familiarity_in
 import re
 from importlib.metadata import version
 from platform import python_version
@@ -12,6 +11,7 @@ import polars as pl
 
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.running.jobs import Runner
+from skewsvm.comparison.statistics.familiarity import familiarity_in
 from skewsvm.comparison.statistics.leaks import leaks_in
 from skewsvm.errors import counted
 from skewsvm.results.comparison import (

@@ -25,6 +25,7 @@ from skewsvm.table_model.model import TableModel
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.cells.text import listed, match_name, match_names, quoted
 from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.date_parts import parts_of
 from skewsvm.tables.frames import as_features, as_series, has_names
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.table import Table
@@ -115,6 +116,11 @@ def _check_columns(names: list[str], dataset: Dataset, source: str, *more: str) 
     needed = [*getattr(dataset.features, "columns", ()), *more]
     needed += [] if dataset.log is None else dataset.log.table.columns
     needed = [n for n in needed if dataset.log or n != dataset.timeline.time]
+    parts = parts_of(dataset.timeline.time or "", dataset.origin.names)
+    if parts and dataset.timeline.time in needed:
+        needed = [
+            n for n in dict.fromkeys([*needed, *parts.values()]) if n != dataset.timeline.time
+        ]
     found = match_names(needed, names)
     if absent := [name for name in needed if name not in found]:
         raise InputError(

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from skewsvm.evaluation.periods import Timeline, Unit
+from skewsvm.evaluation.periods import Clock, Unit
 from skewsvm.evaluation.subgroups import Membership, subgroup_figures
 from skewsvm.metrics.answers import Answers
+from skewsvm.metrics.counts import curve
 from skewsvm.metrics.intervals import ALPHA, Doubt, design_effect
-from skewsvm.results.comparison import OverTime, Subgroup, Swing
+from skewsvm.results.comparison import OverTime, Subgroup, Swing, matters
 
 _RARE_ROWS_IN_A_PERIOD, _FEWEST_WANTED, _MOST_WANTED = 25, 4, 10
 _SHUFFLES = 1999
@@ -25,28 +26,45 @@ _RECALL_GAP, _ALARM_FACTOR, _ALARMS_PER_CASE = 0.1, 1.5, 0.1
 _TOO_WIDE = 0.5
 
 
-def over_time(answers: Answers, timeline: Timeline, unit: Unit | None = None) -> OverTime:
+def over_time(answers: Answers, clock: Clock, unit: Unit | None = None) -> OverTime:
     """For answers of two classes. Without a `unit`, the periods' length comes from the rows."""
     wanted = np.clip(answers.class_rows[1] / _RARE_ROWS_IN_A_PERIOD, _FEWEST_WANTED, _MOST_WANTED)
-    unit = unit or timeline.unit_for(wanted)
-    numbers, codes = np.unique(unit.number(timeline.times), return_inverse=True)
-    names = [unit.label(int(number)) for number in numbers]
-    answers = replace(answers, blocks=timeline.blocks_within(unit))
-    periods = subgroup_figures(answers, Membership(unit.name, names, codes), Doubt())
-    swings = [
+    unit = unit or clock.unit_for(wanted)
+    numbers, codes = np.unique(unit.number(clock.times), return_inverse=True)
+    names = [clock.shown(unit.label(int(number))) for number in numbers]
+    answers = replace(answers, blocks=clock.blocks_within(unit))
+    membership = Membership(unit.name, names, codes)
+    periods, swings = _by_period(answers, membership)
+    verdict: Any = "unclear" if _shows_little(periods, swings) else "steady"
+    if any(map(matters, swings)):
+        remains = answers.folds is None or any(
+            map(matters, _by_period(_levelled(answers), membership)[1])
+        )
+        verdict = "swings" if remains else "threshold"
+    first, last = clock.ends()
+    return OverTime(
+        first=first, last=last, unit=unit.name, periods=periods, swings=swings, verdict=verdict
+    )
+
+
+def _by_period(answers: Answers, membership: Membership) -> tuple[list[Subgroup], list[Swing]]:
+    periods, codes = subgroup_figures(answers, membership, Doubt()), membership.codes
+    return periods, [
         _swing(figure, periods, _p_value(answers.take(rows), codes[rows]), answers)
         for figure, side in _JUDGED.items()
         if len(np.unique(codes[rows := answers.actual == side])) > 1
     ]
-    first, last = timeline.ends()
-    return OverTime(
-        first=first,
-        last=last,
-        unit=unit.name,
-        periods=periods,
-        swings=swings,
-        verdict=_verdict(periods, swings),
-    )
+
+
+def _levelled(answers: Answers) -> Answers:
+    """Were every fold to flag one share of its other rows. Where thresholds land is partly luck."""
+    others, predicted = answers.actual == 0, np.zeros_like(answers.predicted)
+    share = np.average(answers.predicted[others], weights=answers.mass[others])
+    for rows in answers.fold_rows:
+        scores = answers.scores[rows]
+        levels, counts = curve(~others[rows], scores, answers.mass[rows])
+        predicted[rows] = scores >= levels[abs(counts.false_positive_rate - share).argmin()]
+    return replace(answers, predicted=predicted)
 
 
 def _p_value(answers: Answers, periods: np.ndarray) -> float:
@@ -99,8 +117,6 @@ def _swing(figure: str, periods: list[Any], p_value: float, answers: Answers) ->
     )
 
 
-def _verdict(periods: list[Subgroup], swings: list[Swing]) -> Any:
-    if any(swing["beyond_chance"] and swing["large"] for swing in swings):
-        return "swings"
+def _shows_little(periods: list[Subgroup], swings: list[Swing]) -> bool:
     widths = [np.ptp(p["intervals"].get("sensitivity", (0, 1))) for p in periods]
-    return "unclear" if len(swings) < len(_JUDGED) or np.median(widths) > _TOO_WIDE else "steady"
+    return len(swings) < len(_JUDGED) or bool(np.median(widths) > _TOO_WIDE)

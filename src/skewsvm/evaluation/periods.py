@@ -1,7 +1,8 @@
 """Cutting time into periods to report by, and into blocks of rows that are alike by their time."""
 
-from skewsvm.errors import counted
+import calendar
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skewsvm.errors import counted
 from skewsvm.tables.factors import DAY
 
 _EPOCH = datetime(1970, 1, 1)
@@ -80,11 +82,19 @@ CALENDAR = {
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class Clock:
     """Each row's time: seconds since 1970 if `is_dated`, or else any rising number."""
 
     times: np.ndarray
     is_dated: bool
+    has_year: bool = True
+
+    def shown(self, label: str) -> str:
+        """Where the data has no year, none is written: 2000-03-05 becomes Mar 05."""
+        if self.has_year:
+            return label
+        label = re.sub(r"^\d{4}-(\d\d)", lambda found: calendar.month_abbr[int(found[1])], label)
+        return re.sub(r"^\d{4}-", "", label).replace("-", " ")
 
     def ends(self) -> tuple[str, str]:
         """The first and the last time, as they are written."""
@@ -93,7 +103,7 @@ class Timeline:
             return f"{first:.10g}", f"{last:.10g}"
         shows_hours = last - first < _FEWEST_WHOLE_DAYS * DAY and (self.times % DAY).any()
         form = "%Y-%m-%d" + " %H:%M" * bool(shows_hours)
-        return _written(first, form), _written(last, form)
+        return self.shown(_written(first, form)), self.shown(_written(last, form))
 
     def length(self, span: float) -> str:
         """A difference between two times, in words."""
@@ -125,7 +135,7 @@ class Timeline:
             return Unit("period", np.zeros_like, lambda _: self.ends()[0])
 
         def misfit(unit: Unit) -> tuple[bool, bool, float]:
-            count = 1 + np.count_nonzero(np.diff(unit.number(distinct)))
+            count = 1 + int(np.count_nonzero(np.diff(unit.number(distinct))))
             excess = math.log(count / wanted)  # thin periods are worse than few
             return count > _MOST_PERIODS, count == 1, max(2 * excess, -excess)
 

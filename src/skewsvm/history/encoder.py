@@ -21,6 +21,7 @@ from skewsvm.tables.batch import Cells, batch_of
 from skewsvm.tables.cells.text import distinct_names, quoted
 from skewsvm.tables.columns import Change, Column
 from skewsvm.tables.dataset import Dataset, dataset_from_arrays
+from skewsvm.tables.date_parts import time_name
 from skewsvm.tables.drift import WHOLE_TABLE
 from skewsvm.tables.encoder import inner_encoder
 from skewsvm.tables.kinds import NUMBER
@@ -48,8 +49,8 @@ class HistoryEncoder(Transformer):
 
     Parameters
     ----------
-    time : str or int
-        The column of each row's time: dates or numbers.
+    time : str, int or list
+        The column of each row's time, as dates or numbers; or those of its year, month and so on.
     entities : list of str or int, optional
         Columns that say whom a row is about, such as a customer or a machine.
     label_delay : str, timedelta or float, optional
@@ -87,7 +88,7 @@ class HistoryEncoder(Transformer):
 
     def __init__(
         self,
-        time: str | int | None = None,
+        time: ColumnNames = None,
         entities: ColumnNames = None,
         label_delay: Any = None,
         *,
@@ -177,7 +178,7 @@ class HistoryEncoder(Transformer):
         dataset = dataset_from_arrays(
             X,
             np.arange(rows) % 2 if y is None else y,  # which nothing reads without a delay
-            times=str(self.time),
+            times=time_name(self.time),
             entities=self.entities,
             label_delay=0 if self.label_delay is None else self.label_delay,
         )

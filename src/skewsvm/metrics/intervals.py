@@ -48,8 +48,8 @@ class Doubt:
 class WeightedConfusion:
     """A confusion matrix, with what its variance follows from.
 
-    ``squares`` holds each cell's sum of squared weights. Groups and blocks of time multiply the
-    variance within each class by ``clustering``, and that of the classes' sizes by ``size_clustering``.
+    ``squares`` holds each cell's sum of squared weights. Groups and time multiply the variance
+    within each class by ``clustering``, and that of the classes' sizes by ``size_clustering``.
     """
 
     matrix: np.ndarray

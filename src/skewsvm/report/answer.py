@@ -1,6 +1,5 @@
 """The answer in plain words, which the terminal, the page and the notebook all show."""
 
-from skewsvm.report.over_time import holding_up, times_tested
 import math
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -8,6 +7,7 @@ from typing import Any, cast
 from skewsvm.decision.goals import Goal, parse_goal
 from skewsvm.errors import counted
 from skewsvm.report.findings import KeyFigure, reading_of
+from skewsvm.report.over_time import holding_up, times_tested
 from skewsvm.report.words import figure_range, joined, percent, percent_range
 from skewsvm.results.comparison import Results
 from skewsvm.tables.cells.text import listed, quoted

@@ -4,7 +4,7 @@ from typing import Any
 
 from skewsvm.errors import counted
 from skewsvm.report.words import percent
-from skewsvm.results.comparison import OverTime, Results, Swing
+from skewsvm.results.comparison import OverTime, Results, Swing, matters
 from skewsvm.tables.cells.text import quoted
 
 _SHARES = {"sensitivity": "rare cases found", "false_positive_rate": "other rows flagged"}
@@ -37,11 +37,13 @@ def holding_up(results: Results) -> str:
     periods, over = time["periods"], f"over the {periods_text(time)} tested"
     if len(results["data"]["classes"]) > 2:
         over += f", for class {quoted(time['label'])}"
+    moves = ", and ".join(_move(time, swing) for swing in time["swings"] if matters(swing))
     if time["verdict"] == "swings":
-        moves = [_move(time, s) for s in time["swings"] if s["beyond_chance"] and s["large"]]
+        return f"The figures do not hold steady {over}: {moves}, more than chance explains."
+    if time["verdict"] == "threshold":
         return (
-            f"The figures do not hold steady {over}: {', and '.join(moves)}, which is more than "
-            "chance explains."
+            f"The ranking of rows shows no clear change {over}, but the threshold, which each fold "
+            f"placed anew, does not hold steady: {moves}."
         )
     if len(periods) == 1:
         return "All the tested rows are of one time, so they cannot show if the figures hold up."

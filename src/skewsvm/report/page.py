@@ -1,6 +1,5 @@
 """``report.html``: one file, with its style, script and charts inside it."""
 
-from skewsvm.report.over_time import periods_text
 import base64
 import hashlib
 import re
@@ -20,6 +19,7 @@ from skewsvm.errors import counted
 from skewsvm.report import effects, ranking, tables, words
 from skewsvm.report.answer import make_answer
 from skewsvm.report.findings import reading_of, risk_sentence
+from skewsvm.report.over_time import periods_text
 from skewsvm.report.traces import class_traces, scoring_command, slider_stops, traces
 from skewsvm.results.comparison import PROCEDURE, Results
 from skewsvm.tables.kinds import kind_title

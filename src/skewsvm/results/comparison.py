@@ -216,13 +216,17 @@ class Swing(TypedDict):
     large: bool  # whether the gap between those two periods matters in practice
 
 
+def matters(swing: Swing) -> bool:
+    return swing["beyond_chance"] and swing["large"]
+
+
 class OverTime(TypedDict):
     first: str  # the earliest and the latest time, as written
     last: str
     unit: str  # of a period: "month", "6 hours"; "period" for numbered times
     periods: list[Subgroup]  # those that have rows, in order
     swings: list[Swing]
-    verdict: Literal["steady", "swings", "unclear"]
+    verdict: Literal["steady", "swings", "threshold", "unclear"]
 
 
 class Time(OverTime):

@@ -27,6 +27,7 @@ from skewsvm.table_model.plan import Grid, MethodPlan
 from skewsvm.table_model.training import train
 from skewsvm.tables.columns import Change, Column
 from skewsvm.tables.dataset import Dataset, dataset_from_arrays
+from skewsvm.tables.date_parts import time_name
 from skewsvm.tables.kinds import CATEGORY, FREE_TEXT, NUMBER
 from skewsvm.tables.labels import Target
 from skewsvm.tables.legacy import recall_profile
@@ -71,9 +72,9 @@ class TableModel(Classifier):
         The class to find; all others are merged. By default, the rarer of two.
     categories, numbers, free_text, drop : list of str or int, optional
         As in `TableEncoder`.
-    time : str or int, optional
-        The column of each row's time. Tuning then tests on later rows, and a date's hour, weekday
-        and so on are features.
+    time : str, int or list, optional
+        The column of each row's time, or those of its year, month, day and so on. Tuning then
+        tests on later rows, and a date's hour, weekday and so on are features.
     entities : list of str or int, optional
         Columns that say whom a row is about. The model learns from what each did before, as
         `HistoryEncoder` describes, and a row with a blank label only adds to that history.
@@ -170,7 +171,7 @@ class TableModel(Classifier):
         numbers: ColumnNames = None,
         free_text: ColumnNames = None,
         drop: ColumnNames = None,
-        time: str | int | None = None,
+        time: ColumnNames = None,
         entities: ColumnNames = None,
         label_delay: Any = None,
         threshold: str = "tuned",
@@ -230,7 +231,7 @@ class TableModel(Classifier):
             y,
             positive=self.pos_label,
             groups=groups,
-            times=times if self.time is None else str(self.time),
+            times=times if self.time is None else time_name(self.time),
             entities=self.entities,
             label_delay=self.label_delay,
             sample_weight=sample_weight,
@@ -568,7 +569,7 @@ def fitted_model(
         numbers=dataset.asked_as(NUMBER),
         free_text=dataset.asked_as(FREE_TEXT),
         drop=dataset.in_role("dropped") or None,
-        time=dataset.timeline.time if dataset.timeline.time in dataset.origin.names else None,
+        time=dataset.timeline.time if dataset.timeline.is_among(dataset.origin.names) else None,
         entities=list(dataset.timeline.entities) or None,
         label_delay=dataset.timeline.label_delay,
         threshold=settings.threshold,

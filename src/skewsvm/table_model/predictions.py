@@ -21,6 +21,7 @@ from skewsvm.predictor import Predictor, Scored
 from skewsvm.tables.batch import batch_of_table
 from skewsvm.tables.cells.dates import parse_times
 from skewsvm.tables.cells.text import distinct_names
+from skewsvm.tables.date_parts import with_joined_time
 from skewsvm.tables.drift import Checked
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.schema import Features, LaterTable
@@ -70,7 +71,8 @@ class Reasons:
     def _cell_statement(
         self, table: Table, rows: slice, features: Any
     ) -> Callable[[int, int], str]:
-        positions = self._model.schema.matcher.layout(batch_of_table(table)).positions
+        matcher = self._model.schema.matcher
+        positions = matcher.layout(batch_of_table(table)).positions
         own, history = self._model.encoder.columns_, self._model.history
         names = [
             table.frame.columns[positions[name]] if name in positions else name for name in own
@@ -87,6 +89,9 @@ class Reasons:
             if history is not None and own[column] in history.names:
                 made = history.names.index(own[column])
                 return history.state_.plan.describe(made, features[own[column]][row])
+            if own[column] in matcher.joined and np.isfinite(at := features[own[column]][row]):
+                moment = str(np.datetime64(int(at), "s")).removesuffix("T00:00:00")
+                return f"{own[column]} = {moment}"
             value = " ".join(((own[column] in positions and cells(column)[row]) or "").split())
             if len(value) > _LONGEST_VALUE:
                 value = value[: _LONGEST_VALUE - 3] + "..."
@@ -233,7 +238,8 @@ def _score_batches(
 
 def _is_since(model: Predictor, table: Table) -> np.ndarray:
     assert model.time is not None
-    name = table.find_column(model.time.name, "The model's time column")
+    table, name, _ = with_joined_time(table, model.time.name)
+    name = table.find_column(name, "The model's time column")
     form = table.options.date_format or model.time.date_format or None
     return (
         parse_times(replace(table, options=replace(table.options, date_format=form)), name)

@@ -25,6 +25,7 @@ from skewsvm.tables.cells.text import (
     value_keys,
 )
 from skewsvm.tables.columns import Column
+from skewsvm.tables.date_parts import time_name, with_joined_time
 from skewsvm.tables.frames import Features, as_series
 from skewsvm.tables.kinds import NUMBER, kind_of
 from skewsvm.tables.kinds.base import Kind
@@ -139,14 +140,19 @@ def make_dataset(
     label_delay: Any = None,
 ) -> Dataset:
     """Give a file's columns their roles."""
+    own = table
+    table, time, parts = with_joined_time(table, time)
     roles = _roles(table, {"target": target, "group": group, "time": time, "weight": weight}, drop)
-    timeline = _timeline(table, roles, entity, label_delay, drop)
+    timeline = _timeline(table, roles, entity, label_delay, drop, parts)
     if target is None:
         roles[_default_target(table, roles)] = "target"
     kinds = asked_kinds(table, table.options.number, table.options.text, free_text)
     roles = dict.fromkeys(table.aside - kinds.keys(), "aside") | roles
     subgroups = None if by is None else table.plain(table.find_column(by, option_name("by")))
-    return _build(table, roles, kinds, positive, subgroups, drop_class, timeline, typed=False)
+    origin = own.origin() if parts else None
+    return _build(
+        table, roles, kinds, positive, subgroups, drop_class, timeline, typed=False, origin=origin
+    )
 
 
 def dataset_from_arrays(
@@ -176,6 +182,9 @@ def dataset_from_arrays(
     table = table_of(X)
     frame, rows = table.frame, len(table.lines)
     kinds = asked_kinds(table, numbers, categories, free_text)
+    if isinstance(times, list | tuple) and 0 < len(times) < rows and all(t in frame for t in times):
+        times = time_name(times)
+    table, times, parts = with_joined_time(table, times)
     given = {"group": groups, "time": times, "weight": sample_weight}
     roles = _roles(table, {role: v for role, v in given.items() if isinstance(v, str)}, drop)
     for role, values in {"target": y, **given}.items():
@@ -190,7 +199,7 @@ def dataset_from_arrays(
         by = table.plain(table.find_column(by, option_name("by")))
     subgroups = None if by is None else _per_row(by, "subgroup", rows)
     origin = Origin(tuple(frame.columns), table.named)
-    timeline = _timeline(table, roles, entities, label_delay, drop)
+    timeline = _timeline(table, roles, entities, label_delay, drop, parts)
     if not isinstance(times, str):  # Later rows cannot bring a time that is no column.
         timeline = replace(timeline, time_is_feature=False)
     dropped = () if drop_classes is None else np.ravel(drop_classes).tolist()
@@ -220,14 +229,29 @@ def _roles(table: Table, asked: dict[str, Any], drop: ColumnNames) -> dict[str, 
 
 
 def _timeline(
-    table: Table, roles: dict[str, str], entities: ColumnNames, label_delay: Any, drop: ColumnNames
+    table: Table,
+    roles: dict[str, str],
+    entities: ColumnNames,
+    label_delay: Any,
+    drop: ColumnNames,
+    parts: dict[str, str],
 ) -> Timeline:
-    """Entities that have no other role get theirs in `roles`."""
+    """Entities, and the `parts` of the time, get their roles in `roles` if they have no other.
+
+    Dates without a year have no weekday, so there the parts are the features instead.
+    """
     time = next((name for name, role in roles.items() if role == "time"), None)
     names = tuple(dict.fromkeys(find_columns(table, entities, "entity")))
     for name in names:
         roles.setdefault(name, "entity")
-    return Timeline(time, names, label_delay, time not in find_columns(table, drop, "drop"))
+    has_year, dropped = not parts or "year" in parts, find_columns(table, drop, "drop")
+    for name in parts.values():
+        if roles.get(name) == "target":
+            raise clash(name, "target", "time")
+        if has_year:
+            roles.setdefault(name, "time part")
+    is_feature = has_year and {time, *parts.values()}.isdisjoint(dropped)
+    return Timeline(time, names, label_delay, is_feature, has_year)
 
 
 def _default_target(table: Table, roles: dict[str, str]) -> str:

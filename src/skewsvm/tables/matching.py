@@ -9,6 +9,7 @@ from skewsvm.errors import InputError, counted
 from skewsvm.tables.batch import Batch, Cells, are_names
 from skewsvm.tables.cells.text import distinct_names, listed, match_names, positional_name, quoted
 from skewsvm.tables.columns import Change
+from skewsvm.tables.date_parts import as_moments, join_parts, parts_of
 from skewsvm.tables.drift import WHOLE_TABLE
 from skewsvm.tables.options import Origin
 from skewsvm.tables.table import Table
@@ -39,9 +40,16 @@ class ColumnMatcher:
         owner: str,
         optional: Sequence[str],
     ) -> None:
-        self._needed, self._target, self._origin = tuple(needed), target, origin
-        self._owner, self._optional = owner, optional
+        self._target, self._origin, self._owner = target, origin, owner
+        #: For a time that was joined from several columns, each part's column.
+        self.joined = {name: parts for name in needed if (parts := parts_of(name, origin.names))}
+        self._needed, self._optional = self._sources(needed), self._sources(optional)
+        self._may_lack = optional
         self._layouts: dict[Any, Layout] = {}
+
+    def _sources(self, names: Sequence[str]) -> tuple[str, ...]:
+        each = (self.joined[name].values() if name in self.joined else [name] for name in names)
+        return tuple(dict.fromkeys(source for sources in each for source in sources))
 
     def layout(self, batch: Batch) -> Layout:
         key = (batch.labels, batch.width, batch.labels_may_differ, *batch.index)
@@ -53,15 +61,18 @@ class ColumnMatcher:
 
     def cells(self, batch: Batch) -> dict[str, Cells]:
         found = {name: batch.cells(j) for name, j in self.layout(batch).positions.items()}
-        return {name: [None] * batch.height for name in self._optional if name not in found} | found
+        found |= {name: [None] * batch.height for name in self._optional if name not in found}
+        for name, parts in self.joined.items():
+            found[name] = as_moments(join_parts({p: found[own] for p, own in parts.items()}))
+        return found
 
     def doubts(self, batch: Batch) -> list[Change]:
         """An array is expected to be in order; a file or a frame might not be."""
         layout = self.layout(batch)
         absent = [
             Change(name, "absent", False, _ABSENT.format(batch.name, quoted(name)))
-            for name in self._optional
-            if name not in layout.positions
+            for name in self._may_lack
+            if not all(source in layout.positions for source in self._sources([name]))
         ]
         if not layout.by_position:
             return absent

@@ -28,6 +28,7 @@ _ROLE_ACTIONS = {
     "target": "the labels",
     "group": "keeps its rows together in every split; not a feature",
     "time": "orders the rows in every split; not a feature",
+    "time part": "joined with the others into each row's time",
     "entity": "",
     "weight": "how much each row counts; not a feature",
     "dropped": "left out, as asked",

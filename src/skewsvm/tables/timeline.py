@@ -11,6 +11,7 @@ from skewsvm.tables.cells.dates import find_date_format, parse_times
 from skewsvm.tables.cells.delays import parse_delay
 from skewsvm.tables.cells.text import is_nested, listed, quoted, value_keys
 from skewsvm.tables.columns import Column, Reading
+from skewsvm.tables.date_parts import ANY_YEAR, parts_of, refuse_bad_parts
 from skewsvm.tables.kinds import ENTITY, NUMBER, TIME
 from skewsvm.tables.parsed import ParsedTable
 from skewsvm.tables.reading import parse_features
@@ -42,16 +43,23 @@ class Timeline:
     entities: tuple[str, ...] = ()
     label_delay: Any = None
     time_is_feature: bool = True
+    has_year: bool = True
 
     @property
     def has_history(self) -> bool:
         return bool(self.entities) or self.label_delay is not None
 
+    def is_among(self, columns: tuple[str, ...]) -> bool:
+        """Whether the time is one of these columns, or is joined from them."""
+        return self.time is not None and (
+            self.time in columns or bool(parts_of(self.time, columns))
+        )
+
     def check(self, table: Table, roles: dict[str, str], given_columns: tuple[str, ...]) -> None:
         if not self.has_history:
             return
         asked = option("entity" if self.entities else "label-delay").rstrip("=")
-        if self.time not in given_columns or table.matrix is not None:
+        if not self.is_among(given_columns) or table.matrix is not None:
             raise InputError(
                 f"{asked} needs a column that holds each row's time; name it with {option('time')}."
             )
@@ -64,6 +72,7 @@ class Timeline:
         """Rows of one time are sorted by their cells, so the file's order decides nothing."""
         if self.time is None:
             return table
+        refuse_bad_parts(table, self.time)
         keys = [
             pl.Series(parse_times(table, self.time)),
             *(c for c in table.frame if not is_nested(c)),
@@ -122,11 +131,16 @@ class Timeline:
         )
 
     def notes(self) -> list[str]:
+        notes = [
+            f"The time has no year, so all rows are taken to be of one, from January on. Where a "
+            f"year must be written, it is {ANY_YEAR}."
+        ] * (not self.has_year)
         if not self.entities or self.label_delay is not None:
-            return []
+            return notes
         return [
+            *notes,
             "Past labels are not used in the history. To use them, say how long after its row a "
-            f"label is known, as in {option('label-delay', repr('7d'))}."
+            f"label is known, as in {option('label-delay', repr('7d'))}.",
         ]
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from skewsvm.comparison.statistics.when_and_who import When, Who, entities_in, times_in
 from skewsvm.errors import option
-from skewsvm.evaluation.periods import Timeline
+from skewsvm.evaluation.periods import Clock
 from skewsvm.methods.costs.dec import CostSensitiveSVC
 from skewsvm.metrics.counts import roc_auc
 from skewsvm.metrics.ranking import Area, Ranking
@@ -73,11 +73,11 @@ def _cautions(dataset: Dataset, rows: np.ndarray) -> Iterator[Caution]:
     if not (times or entities):
         return
     trials = _Trials(dataset.samples.take(rows))
-    days = [_stretches(when.timeline, len(rows)) for when in times]
+    days = [_stretches(when.clock, len(rows)) for when in times]
     for place in trials.memorable(days):
-        blocks = _stretches(times[place].timeline, _BLOCKS)
+        blocks = _stretches(times[place].clock, _BLOCKS)
         if (fall := trials.held_out(blocks)) and fall.is_clear(_SURE):
-            later = trials.in_time_order(times[place].timeline, days[place])
+            later = trials.in_time_order(times[place].clock, days[place])
             if later and later.is_clear(_CONFIRMED):
                 yield _same_times(times[place], later)
     if dataset.groups is not None:
@@ -87,7 +87,7 @@ def _cautions(dataset: Dataset, rows: np.ndarray) -> Iterator[Caution]:
         if not ((fall := trials.held_out(who.codes)) and fall.is_clear(_SURE)):
             continue
         # What lasts in an entity is a fair thing to learn for its later rows.
-        later = trials.in_time_order(times[0].timeline, who.codes) if times else None
+        later = trials.in_time_order(times[0].clock, who.codes) if times else None
         if later is None:
             yield _same_entities(who, fall, who.is_sure)
         elif later.is_clear(_SURE):
@@ -96,12 +96,12 @@ def _cautions(dataset: Dataset, rows: np.ndarray) -> Iterator[Caution]:
             yield _same_entities(who, fall, serious=False)
 
 
-def _stretches(timeline: Timeline, count: int) -> np.ndarray:
+def _stretches(clock: Clock, count: int) -> np.ndarray:
     """Each row's block of time, in order. A row without a time has one to itself."""
-    known = np.isfinite(timeline.times)
+    known = np.isfinite(clock.times)
     blocks = len(known) + np.arange(len(known))
     count = min(count, max(_BLOCKS, len(known) // 5))
-    blocks[known] = Timeline(timeline.times[known], timeline.is_dated).blocks(count)
+    blocks[known] = Clock(clock.times[known], clock.is_dated).blocks(count)
     return blocks
 
 
@@ -126,8 +126,8 @@ class _Trials:
     def held_out(self, units: np.ndarray) -> Fall | None:
         return self._fall(self._cross_validated(_dealt(units)), units)
 
-    def in_time_order(self, timeline: Timeline, units: np.ndarray) -> Fall | None:
-        times = timeline.times
+    def in_time_order(self, clock: Clock, units: np.ndarray) -> Fall | None:
+        times = clock.times
         cut = np.nanquantile(times, 1 - 1 / _FOLDS, method="lower")
         cut = min(cut, times[times < np.nanmax(times)].max(initial=-np.inf))
         return self._fall(self._scores(times <= cut, times > cut), units)
@@ -196,7 +196,7 @@ def _trial(fall: Fall, split: str) -> Trial:
 
 
 def _same_times(when: When, fall: Fall) -> Caution:
-    what = "days" if when.timeline.is_dated else "times"
+    what = "days" if when.clock.is_dated else "times"
     message = (
         f"The score rests on seeing the same {what}, by {joined(list(map(quoted, when.columns)))}, "
         f"in both training and test rows. {_in_time_order(fall)} To be tested on the future, give "

@@ -1,6 +1,5 @@
 """The held-out rows of all folds, put together."""
 
-from skewsvm.evaluation.periods import Timeline
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ import polars as pl
 from skewsvm.comparison.ledger import Ledger
 from skewsvm.comparison.outcomes import FoldResult
 from skewsvm.comparison.problem import Problem
+from skewsvm.evaluation.periods import Clock
 from skewsvm.metrics.answers import Answers
 
 
@@ -69,15 +69,15 @@ class HeldOut:
             groups=None if groups is None else groups[self.rows] + repeat * (groups.max() + 1),
             folds=self.folds,
             repeats=int(repeat[-1]) + 1,
-            blocks=None if self.timeline is None else self.timeline.blocks(),
+            blocks=None if self.clock is None else self.clock.blocks(),
         )
 
     @property
-    def timeline(self) -> Timeline | None:
+    def clock(self) -> Clock | None:
         data = self.problem.dataset
         if data.time is None or data.times is None:
             return None
-        return Timeline(data.times[self.rows], bool(data.time.date_format))
+        return Clock(data.times[self.rows], bool(data.time.date_format), data.timeline.has_year)
 
 
 def held_out_table(problem: Problem, ledger: Ledger, chosen: HeldOut) -> pl.DataFrame:

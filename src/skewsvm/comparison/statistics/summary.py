@@ -4,8 +4,6 @@ The saved model may differ from the folds' models, which are all that was measur
 that allow for this are set so that intervals cover as they should in benchmarks/coverage.py.
 """
 
-from skewsvm.evaluation.over_time import over_time
-from skewsvm.results.comparison import Time
 from collections import Counter
 
 import numpy as np
@@ -19,6 +17,7 @@ from skewsvm.comparison.statistics.held_out import HeldOut
 from skewsvm.comparison.statistics.standings import Standings
 from skewsvm.evaluation.account import empty_account, full_account
 from skewsvm.evaluation.figures import gmean_at, measure, no_figures
+from skewsvm.evaluation.over_time import over_time
 from skewsvm.evaluation.subgroups import Membership
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import class_counts
@@ -26,7 +25,7 @@ from skewsvm.metrics.intervals import Doubt, WeightedConfusion
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.tuner import Tuned
-from skewsvm.results.comparison import Figures, Importance, MethodResult, Selected, Verdicts
+from skewsvm.results.comparison import Figures, Importance, MethodResult, Selected, Time, Verdicts
 
 # A held-out row also trains the other folds' models, which matters most in a small class.
 _SMALL_CLASS = 4.0
@@ -156,14 +155,14 @@ class Summary:
     def time(self) -> Time | None:
         """Of many classes, the rarest is the one to find."""
         held, data = self.held_out, self.problem.dataset
-        if held is None or held.timeline is None or data.time is None:
+        if held is None or held.clock is None or data.time is None:
             return None
         answers = held.answers.one_against_rest(len(self.problem.labels) - 1)
         return {
             "column": data.time.name,
-            "gap": held.timeline.length(data.label_delay) if data.label_delay else None,
+            "gap": held.clock.length(data.label_delay) if data.label_delay else None,
             "label": self.problem.labels[-1],
-            **over_time(answers, held.timeline),
+            **over_time(answers, held.clock),
         }
 
     def verdicts(self, selected: Selected) -> Verdicts:

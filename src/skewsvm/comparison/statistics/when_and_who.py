@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from skewsvm.evaluation.periods import Timeline
-from skewsvm.tables.cells.date_parts import find_parts, join_parts, name_words
+from skewsvm.evaluation.periods import Clock
 from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.date_parts import find_parts, join_parts, name_words
 from skewsvm.tables.kinds import CATEGORY, NUMBER
 from skewsvm.tables.parsed import gap_mask
 
@@ -27,10 +27,10 @@ _FEWEST_DATED = 0.9
 
 
 class When(NamedTuple):
-    """`columns` is what to give as the time. The timeline has NaN for a row without one."""
+    """`columns` is what to give as the time. The clock has NaN for a row without one."""
 
     columns: list[str]
-    timeline: Timeline
+    clock: Clock
 
 
 class Who(NamedTuple):
@@ -46,13 +46,13 @@ def times_in(dataset: Dataset, rows: np.ndarray) -> list[When]:
     found = [*_dates(dataset, rows), *_dates_in_parts(dataset, rows)]
     taken = {name for when in found for name in when.columns}
     found += [when for when in _numbered_times(dataset, rows) if when.columns[0] not in taken]
-    return [when for when in found if np.isfinite(when.timeline.times).mean() >= _FEWEST_DATED]
+    return [when for when in found if np.isfinite(when.clock.times).mean() >= _FEWEST_DATED]
 
 
 def _dates(dataset: Dataset, rows: np.ndarray) -> Iterator[When]:
     for column in dataset.columns:
         if column.date_format and column.name in dataset.kinds:
-            yield When([column.name], Timeline(dataset.samples.X.columns[column.name][rows], True))
+            yield When([column.name], Clock(dataset.samples.X.columns[column.name][rows], True))
 
 
 def _dates_in_parts(dataset: Dataset, rows: np.ndarray) -> Iterator[When]:
@@ -62,7 +62,7 @@ def _dates_in_parts(dataset: Dataset, rows: np.ndarray) -> Iterator[When]:
         varying = {p: dataset.features[n][rows] for p, n in parts.items() if n not in constant}
         if varying:
             times = join_parts({"month": pl.Series(np.ones(len(rows))), **varying})
-            yield When(list(parts.values()), Timeline(times, True))
+            yield When(list(parts.values()), Clock(times, True))
 
 
 def _numbered_times(dataset: Dataset, rows: np.ndarray) -> Iterator[When]:
@@ -71,7 +71,7 @@ def _numbered_times(dataset: Dataset, rows: np.ndarray) -> Iterator[When]:
         if kind is NUMBER and word in _TIME_NAMES:
             times = dataset.samples.X.columns[name][rows]
             if (times > _CYCLES.get(word, -np.inf)).any():
-                yield When([name], Timeline(times, False))
+                yield When([name], Clock(times, False))
 
 
 def entities_in(dataset: Dataset, rows: np.ndarray) -> Iterator[Who]:
