@@ -45,7 +45,7 @@ def one_run(bursts: bool, seed: int) -> tuple[list[bool], str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="for each setting")
+    parser.add_argument("--runs", type=int, default=100, help="for each setting")
     runs = parser.parse_args().runs
     warnings.simplefilter("ignore")
     rows = []

@@ -1,7 +1,8 @@
 """From the ledger of outcomes to the results' methods, headline and verdicts.
 
 The saved model may differ from the folds' models, which are all that was measured. The constants
-that allow for this are set so that intervals cover as they should in benchmarks/coverage.py.
+that allow for this are set so that intervals cover as they should in benchmarks/coverage.py
+and benchmarks/coverage_in_time.py.
 """
 
 from collections import Counter
@@ -35,6 +36,8 @@ _MORE_ROWS = 4.0
 _LEARNING = 1.5
 # A model fitted last never scores quite as it did out of fold: this variance, over the rows.
 _REFIT = 3.0
+# Forward in time, a threshold is placed by models of far fewer rows than the one that it serves.
+_WANDER_IN_TIME = 1.5
 # A few folds tell little of a variance, so only part of what they show is believed; in a class of
 # this many rows, half of that.
 _BELIEVED, _STEADY_ROWS = 0.25, 100
@@ -50,7 +53,8 @@ class Summary:
         self.problem, self.ledger = problem, ledger
         self.held = {n: HeldOut.gather(ledger.folds_of(n), problem) for n in ledger.finished()}
         self.trained_share = float(np.mean([len(t) for t, _ in problem.splits])) / len(problem.y)
-        worst_overlap = overlap(np.bincount(problem.y), self.trained_share).max()
+        in_time = problem.dataset.times is not None
+        worst_overlap = overlap(np.bincount(problem.y), self.trained_share, in_time).max()
         answers = {name: held.answers for name, held in self.held.items()}
         self.standings = Standings(answers, problem.goal, worst_overlap)
         self.ranked = self.standings.ranked()
@@ -205,8 +209,12 @@ def _commonest_notes(folds: list[FoldResult], most: int = 3) -> list[str]:
     return list(kinds.values())[::-1][:most]
 
 
-def overlap(class_rows: np.ndarray, trained_share: float) -> np.ndarray:
-    """For each class, how many times less a held-out row tells than an independent one."""
+def overlap(class_rows: np.ndarray, trained_share: float, in_time: bool) -> np.ndarray:
+    """For each class, how many times less a held-out row tells than an independent one.
+
+    In time order, how the folds' models differ already shows between the blocks of time.
+    """
+    trained_share = 1.0 if in_time else trained_share
     return (
         1 + _MORE_ROWS * np.log(max(trained_share, 0.5)) ** 2 + _SMALL_CLASS / np.sqrt(class_rows)
     )
@@ -235,7 +243,9 @@ def doubt_of(
     def quantile(share: np.ndarray) -> np.ndarray:
         return ndtri((share * rows + 0.5) / (rows + 1))
 
-    overlaps = overlap(np.maximum(answers.class_rows, 1), trained_share)
+    in_time = answers.blocks is not None
+    wander *= _WANDER_IN_TIME if in_time else 1.0
+    overlaps = overlap(np.maximum(answers.class_rows, 1), trained_share, in_time)
     learning = -_LEARNING * np.log(max(trained_share, 0.5)) / np.sqrt(answers.class_rows)
     if len(rows) > 2:
         return Doubt(overlaps, 0.0, wander, learning)
