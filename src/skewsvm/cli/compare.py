@@ -10,13 +10,14 @@ from skewsvm.cli.destinations import Overwrite, refuse_inputs
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_blocks, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
-from skewsvm.cli.tuning import Testing, Tuning, read_dataset
+from skewsvm.cli.tuning import Directions, Testing, Tuning, read_dataset
 
 
 def compare(
     data: Data,
     *,
     roles: Roles,
+    directions: Directions,
     methods: Annotated[
         str | None,
         flag(
@@ -59,7 +60,7 @@ def compare(
     out = out or _default_folder(data.source)
     written = [out / name for name in (HELD_OUT, MODEL, REPORT, RESULTS)]
     refuse_inputs(written, [data.source, validation])
-    dataset = read_dataset(data, roles, reading, by)
+    dataset = read_dataset(data, roles, directions, reading, by)
     outside = None if validation is None else outside_file(validation, reading.options, dataset)
     try:
         with show_progress() as listener:

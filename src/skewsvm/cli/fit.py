@@ -11,7 +11,7 @@ from skewsvm.cli.destinations import Overwrite, check_model_output
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
-from skewsvm.cli.tuning import Tuning, read_dataset
+from skewsvm.cli.tuning import Directions, Tuning, read_dataset
 from skewsvm.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def fit(
     ] = None,
     overwrite: Overwrite = False,
     roles: Roles,
+    directions: Directions,
     tuning: Tuning,
     reading: TrainingFileFlags,
 ) -> None:
@@ -52,7 +53,7 @@ def fit(
     settings = TuningSettings(**vars(tuning))
     plan = MethodPlan(method.strip().lower(), fixed=dict(map(_parse_param, param or [])))
     check_model_output(out, data.source, overwrite)
-    dataset = read_dataset(data, roles, reading)
+    dataset = read_dataset(data, roles, directions, reading)
     with budget(threads=settings.n_jobs):
         cautions = leaks_in(dataset) + familiarity_in(dataset)
     for caution in cautions:
@@ -78,7 +79,7 @@ def _parse_param(text: str) -> tuple[str, Any]:
 
 
 def _say_model(model: "TableModel", rows: int) -> None:
-    from skewsvm.report.words import settings_text, thresholds_sentence
+    from skewsvm.report.words import directions_text, settings_text, thresholds_sentence
 
     params = settings_text(model.best_params_)
     say(f"Fitted {model.method}{f' ({params})' if params else ''} on {rows:,} rows.")
@@ -89,6 +90,8 @@ def _say_model(model: "TableModel", rows: int) -> None:
         )
     if thresholds := model.probability_thresholds_:
         say(thresholds_sentence(thresholds))
+    if isinstance(model.monotonic_cst, dict):
+        say(directions_text(model.monotonic_cst, model.pos_label_))
     for note in model.notes_:
         say(note)
 

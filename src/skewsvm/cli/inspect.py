@@ -100,6 +100,14 @@ def _show_columns(columns: Sequence["Column"], encoder: "TableEncoder | None") -
             say(f"Columns that matter together: {'; '.join(map(crossing_name, crossings))}.")
 
 
+def _show_directions(model: Any) -> None:
+    from skewsvm.report.words import directions_text
+    from skewsvm.tables.directions import directions_of
+
+    if directions := directions_of(getattr(getattr(model, "encoder_", None), "choices_", ())):
+        say(f"Directions: {directions_text(directions, model.pos_label_)}")
+
+
 def _show_model(path: Path) -> None:
     from skewsvm.persistence.model_file import load
     from skewsvm.report.words import thresholds_sentence
@@ -115,6 +123,7 @@ def _show_model(path: Path) -> None:
     if not isinstance(model, TableModel):
         say(f"Estimator: {model!r}\nClasses: {listed(getattr(model, 'classes_', ()), 100)}")
         say("It was saved without preprocessing, so it takes numbers as they were given to fit.")
+        _show_directions(model)
         return
     decision = model.decision
     say(f"Method: {model.method}\nEstimator: {model.estimator!r}\nGoal: {decision.goal}")
@@ -125,6 +134,7 @@ def _show_model(path: Path) -> None:
     if thresholds := model.probability_thresholds_:
         say(thresholds_sentence(thresholds))
     say(f"Probabilities: {'calibrated' if decision.is_calibrated else 'none'}")
+    _show_directions(model)
     say(f"Trained on: {sum(model.class_counts.values()):,} rows")
     if model.history_ is not None and model.history_.names:
         state = model.history_.state_

@@ -49,13 +49,29 @@ class Testing:
     ] = None
 
 
+@dataclass(frozen=True)
+class Directions:
+    increasing: Annotated[
+        list[str] | None,
+        flag("increasing", "COL", "Its rise never lowers the probability. Can be repeated."),
+    ] = None
+    decreasing: Annotated[
+        list[str] | None,
+        flag("decreasing", "COL", "Its rise never raises the probability. Can be repeated."),
+    ] = None
+
+
 def read_dataset(
-    data: Data, roles: Roles, reading: TrainingFileFlags, by: str | None = None
+    data: Data,
+    roles: Roles,
+    directions: Directions,
+    reading: TrainingFileFlags,
+    by: str | None = None,
 ) -> "Dataset":
     """Read the data, and say what was taken as the target and the positive class."""
     from skewsvm.io.read import read_file
 
-    dataset = roles.apply(read_file(data.source, reading.options), by)
+    dataset = roles.apply(read_file(data.source, reading.options), by, **vars(directions))
     rows, positive = len(dataset.labels), dataset.positive_label
     other = "; --target names another" * (roles.target is None and len(dataset.origin.names) > 1)
     say(f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}{other}.")

@@ -14,6 +14,7 @@ from skewsvm.comparison.settings import Methods, Settings
 from skewsvm.comparison.validation import outside_rows
 from skewsvm.table_model.plan import Grid
 from skewsvm.tables.dataset import dataset_from_arrays
+from skewsvm.tables.directions import Constraints
 from skewsvm.tables.reading import ColumnNames
 
 
@@ -36,6 +37,7 @@ def compare(
     free_text: ColumnNames = None,
     drop: ColumnNames = None,
     drop_classes: Any = None,
+    monotonic_cst: Constraints = None,
     threshold: str = "tuned",
     folds: int = 5,
     repeats: int = 1,
@@ -89,6 +91,9 @@ def compare(
         As in `TableEncoder`.
     drop_classes : label or list of labels, optional
         Classes whose rows are left out, such as one that has too few to be tested.
+    monotonic_cst : dict or sequence, optional
+        Directions, as in `TableModel`. A method that cannot guarantee them is fitted without them
+        and ranked, but never chosen. So is "auto-free", which shows what they cost "auto".
     threshold : {"tuned", "native"}, default="tuned"
         Place each threshold for the goal, or keep each method's own boundary.
     folds, inner_folds : int, default=5
@@ -149,8 +154,10 @@ def compare(
         n_jobs=n_jobs,
         scheduler=scheduler,
     )
+    columns: dict[str, Any]
     columns = {"categories": categories, "numbers": numbers, "free_text": free_text, "drop": drop}
     columns |= {"drop_classes": drop_classes, "entities": entities, "label_delay": label_delay}
+    columns["monotonic_cst"] = monotonic_cst
     per_row = {"groups": groups, "times": times, "sample_weight": sample_weight, "by": by}
     dataset = dataset_from_arrays(X, y, positive=pos_label, **per_row, **columns)
     outside = None if validation is None else outside_rows(validation, dataset)

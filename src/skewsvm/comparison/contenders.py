@@ -18,8 +18,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from skewsvm.comparison.problem import RowForm
 from skewsvm.comparison.settings import Methods, Settings
-from skewsvm.errors import InputError
+from skewsvm.errors import InputError, option
 from skewsvm.methods import registry
 from skewsvm.model_selection.protocol import Tunable, declared, tunes_itself
 from skewsvm.model_selection.tuner import Search
@@ -99,13 +100,19 @@ class Contender:
     summary: str
     is_reference: bool = False
     most_rows: float = math.inf
+    #: Directions were declared, and it is fitted without them.
+    ignores_directions: bool = False
+    #: The method that it equals in all but that.
+    twin_of: str | None = None
 
     @cached_property
     def can_win(self) -> bool:
-        """Only what a model file can hold may be chosen."""
-        return not self.takes_raw_rows and can_save(
-            [self.plan.estimator(), self.plan.candidates(1)]
-        )
+        """Only what a model file can hold, and what keeps any directions, may be chosen."""
+        return self.rows == "encoded" and can_save([self.plan.estimator(), self.plan.candidates(1)])
+
+    @property
+    def rows(self) -> RowForm:
+        return "raw" if self.takes_raw_rows else "free" if self.ignores_directions else "encoded"
 
     @cached_property
     def takes_raw_rows(self) -> bool:
@@ -168,6 +175,31 @@ def line_up(settings: Settings) -> dict[str, Contender]:
         k: order.index(m if isinstance(m, str) and m in order else None) for k, m in asked.items()
     }
     return {label: contenders[label] for label in sorted(asked, key=places.__getitem__)}
+
+
+def under_directions(contenders: dict[str, Contender]) -> dict[str, Contender]:
+    """Each method that keeps directions gains a twin without them, which shows what they cost."""
+    if not any(contender.plan.keeps_directions for contender in contenders.values()):
+        raise InputError(
+            f"None of {', '.join(contenders)} can guarantee a direction, so none could be saved. "
+            f"Add auto to {option('methods').rstrip('=')}."
+        )
+    lined_up = {}
+    for label, contender in contenders.items():
+        lined_up[label] = replace(contender, ignores_directions=not contender.plan.keeps_directions)
+        if contender.plan.keeps_directions:
+            twin = f"{label}-free"
+            if twin in contenders:
+                raise InputError(f"With directions, {twin!r} cannot be a method's label.")
+            lined_up[twin] = replace(
+                contender,
+                label=twin,
+                title=twin,
+                summary=f"The same as {label}, without the declared directions",
+                ignores_directions=True,
+                twin_of=label,
+            )
+    return lined_up
 
 
 def labelled(methods: Methods | None) -> Iterator[tuple[str, Any]]:

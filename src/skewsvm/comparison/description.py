@@ -47,6 +47,7 @@ def fingerprint(runner: Runner) -> str:
     with np.printoptions(threshold=10**9, precision=17):
         methods = [(name, _spelled_out(c.plan)) for name, c in runner.contenders.items()]
         text = repr([options, methods, problem.labels, data.target_name, versions()])
+    text += repr([column for column in data.columns if column.direction])
     rows = [features, problem.y, data.groups, data.times, data.weights, problem.raw]
     rows += (
         [] if data.log is None else [data.log.table.columns, data.log.entities, data.label_delay]

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from skewsvm.comparison import description
-from skewsvm.comparison.contenders import line_up
+from skewsvm.comparison.contenders import line_up, under_directions
 from skewsvm.comparison.cross_validation import CrossValidation, Executor, executing, make_runner
 from skewsvm.comparison.folder import OutputFolder, locked
 from skewsvm.comparison.outcomes import FitFailure, Job
@@ -19,6 +19,7 @@ from skewsvm.comparison.running.checkpoints import Checkpoints
 from skewsvm.comparison.running.jobs import Runner
 from skewsvm.comparison.running.progress import Listener
 from skewsvm.comparison.settings import Settings
+from skewsvm.comparison.statistics.directions import describe_directions
 from skewsvm.comparison.statistics.held_out import HeldOut, held_out_table
 from skewsvm.comparison.statistics.standings import choose_winner
 from skewsvm.comparison.statistics.summary import Summary
@@ -36,6 +37,7 @@ from skewsvm.results.comparison import FORMAT, Importance, Model, Results, Run, 
 from skewsvm.table_model.model import TableModel, fitted_model
 from skewsvm.table_model.training import overrun_notes, train
 from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.directions import directions_of
 
 # A threshold stays where it is within this many standard errors of the folds' false-alarm rate.
 _LEEWAY = 0.5
@@ -99,6 +101,8 @@ def run_comparison(
     """
     started = time.monotonic() if started is None else started
     contenders = line_up(settings)
+    if directions_of(dataset.columns):
+        contenders = under_directions(contenders)
     if not any(contender.can_win for contender in contenders.values()):
         raise InputError(
             f"{', '.join(contenders)} cannot be saved in a model file, so each is only a "
@@ -236,6 +240,7 @@ class _Run(CrossValidation):
             selected=selected,
             time=summary.time(),
             model=winner.facts if winner else None,
+            directions=describe_directions(summary, method),
             effects=[],
             validation=None,
             verdicts=summary.verdicts(selected),

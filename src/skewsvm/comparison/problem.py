@@ -2,8 +2,10 @@
 
 import math
 import threading
+from dataclasses import replace
+from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -17,10 +19,14 @@ from skewsvm.model_selection.samples import Samples, take_rows
 from skewsvm.model_selection.splits import Split, make_folds
 from skewsvm.table_model.training import encoded_folds, inner_splits
 from skewsvm.tables.dataset import Dataset, other_target
+from skewsvm.tables.directions import directions_of, without_directions
 
 # With more cells than this in all the outer folds, only those in use are kept encoded.
 _MOST_KEPT_CELLS = 5_000_000
 _FOLDS_IN_USE = 2
+
+#: The rows that a method gets: encoded; the same, but free of declared directions; or as given.
+RowForm: TypeAlias = Literal["encoded", "free", "raw"]
 
 
 class Problem:
@@ -44,7 +50,7 @@ class Problem:
         self.splits = [split for splits, _ in repeats for split in splits]
         self.repeat_of = [k for k, (splits, _) in enumerate(repeats) for _ in splits]
         self.inner_folds = min(count for _, count in repeats)
-        self._prepared: dict[tuple[int, bool], InnerFolds] = {}
+        self._prepared: dict[tuple[int, RowForm], InnerFolds] = {}
         self._lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -61,22 +67,22 @@ class Problem:
     def keeps_every_fold(self) -> bool:
         return self.cells * len(self.splits) <= _MOST_KEPT_CELLS
 
-    def training(self, number: int, raw: bool = False) -> InnerFolds:
+    def training(self, number: int, form: RowForm = "encoded") -> InnerFolds:
         """An outer fold's training rows, shared by every method. They never see its test rows."""
         with self._lock:
-            folds = self._prepared.pop((number, raw), None) or self._prepare(number, raw)
-            self._prepared[number, raw] = folds  # now the last used
+            folds = self._prepared.pop((number, form), None) or self._prepare(number, form)
+            self._prepared[number, form] = folds  # now the last used
             if not self.keeps_every_fold and len(self._prepared) > _FOLDS_IN_USE:
                 del self._prepared[next(iter(self._prepared))]
             return folds
 
-    def test(self, number: int, raw: bool = False) -> Samples:
+    def test(self, number: int, form: RowForm = "encoded") -> Samples:
         """An outer fold's test rows, encoded as its training rows were."""
-        training, rows = self.training(number, raw), self.splits[number][1]
+        training, rows = self.training(number, form), self.splits[number][1]
 
         def encode() -> Samples:
-            test = training.once("outer rows", lambda: self._samples(number, raw).take(rows))
-            return test if raw else test.with_rows(training.encoder.transform(test.X))
+            test = training.once("outer rows", lambda: self._samples(number, form).take(rows))
+            return test if form == "raw" else test.with_rows(training.encoder.transform(test.X))
 
         return training.once("outer test", encode)
 
@@ -86,10 +92,17 @@ class Problem:
             self._prepared.clear()
         return_freed_memory()
 
-    def _samples(self, number: int, raw: bool) -> Samples:
+    @cached_property
+    def _free_dataset(self) -> Dataset:
+        if not directions_of(self.dataset.columns):
+            return self.dataset
+        return replace(self.dataset, columns=without_directions(self.dataset.columns))
+
+    def _samples(self, number: int, form: RowForm) -> Samples:
         """All rows, with the history columns that this outer fold's training rows chose."""
-        dataset = with_history(self.dataset, self.settings.seed, self.splits[number][0])
-        if not raw:
+        dataset = self.dataset if form == "encoded" else self._free_dataset
+        dataset = with_history(dataset, self.settings.seed, self.splits[number][0])
+        if form != "raw":
             return dataset.samples
         added = dataset.features[dataset.history.names] if dataset.history else pl.DataFrame()
         if hasattr(self.raw, "iloc"):
@@ -98,10 +111,10 @@ class Problem:
             )
         return dataset.samples.with_rows(self.raw.with_columns(added) if added.width else self.raw)
 
-    def _prepare(self, number: int, raw: bool) -> InnerFolds:
-        whole, (train, test) = self._samples(number, raw), self.splits[number]
+    def _prepare(self, number: int, form: RowForm) -> InnerFolds:
+        whole, (train, test) = self._samples(number, form), self.splits[number]
         samples = whole.take(train)
-        if raw:
+        if form == "raw":
             splits = inner_splits(samples, self.settings)
             folds = InnerFolds(samples, None, splits, self.settings.seed)
         else:

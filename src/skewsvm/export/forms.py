@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import reduce
-from operator import add
+from operator import add, mul
 from typing import Any
 
 import numpy as np
@@ -158,6 +158,11 @@ def _curved_columns(view: blend.CurvedColumns, X: Tensor) -> Tensor:
     return interpolate(list(zip(view.knots, view.heights, strict=True)), X)
 
 
+def _ramp_products(view: blend.RampProducts, X: Tensor) -> Tensor:
+    factors = zip(view.columns.T, view.slopes.T, view.shifts.T, strict=True)
+    return reduce(mul, ((X.take(j, axis=1) * a + b).op("Clip", 0.0, 1.0) for j, a, b in factors))
+
+
 def _chained_columns(view: blend.ChainedColumns, X: Tensor) -> Tensor:
     for link in view.views:
         X = apply(link, X)
@@ -236,5 +241,6 @@ CONVERTERS: dict[type, Callable[[Any, Tensor], Tensor]] = {
     blend.ScaledColumns: lambda view, X: X * view.factors,
     blend.MixedColumns: lambda view, X: (X - view.centre) @ view.matrix,
     blend.CurvedColumns: _curved_columns,
+    blend.RampProducts: _ramp_products,
     blend.ChainedColumns: _chained_columns,
 }

@@ -22,6 +22,7 @@ from skewsvm.tables.cells.text import distinct_names, quoted
 from skewsvm.tables.columns import Change, Column
 from skewsvm.tables.dataset import Dataset, dataset_from_arrays
 from skewsvm.tables.date_parts import time_name
+from skewsvm.tables.directions import directions_of
 from skewsvm.tables.drift import WHOLE_TABLE
 from skewsvm.tables.encoder import inner_encoder
 from skewsvm.tables.kinds import NUMBER
@@ -197,7 +198,9 @@ class HistoryEncoder(Transformer):
         self.n_features_in_ = sum(name != self.target_.name for name in self.origin_.names)
         coded = {name: v for name, v in log.table.columns.items() if isinstance(v, Coded)}
         self.levels_ = {name: _marking_levels(values) for name, values in coded.items()}
-        numbers = [name for name, kind in dataset.kinds.items() if kind is NUMBER]
+        # Through a history column, a number could move the score against its direction.
+        directed = directions_of(dataset.columns)
+        numbers = [n for n, kind in dataset.kinds.items() if kind is NUMBER and n not in directed]
         labels = np.full(len(log.table), -1)
         labels[log.labelled] = dataset.class_positions
         events = self._events(log.table.columns, log.entities, numbers, labels)

@@ -216,5 +216,14 @@ def area_interval(
     return _around(area.value, np.array([low, ndtr(ndtri(high) + np.mean(doubt.learning))]))
 
 
+def difference_interval(answers: Answers, first: Area, second: Area, overlap: float) -> list[float]:
+    """For `first - second`, two areas on the same rows. What a row adds to both cancels."""
+    sums = first.influence - second.influence
+    if answers.groups is not None:
+        sums = np.bincount(answers.groups, sums)
+    spread = np.sqrt(overlap * answers.repeats * float(sums @ sums))
+    return (first.value - second.value + spread * ndtri(_ENDS)).tolist()
+
+
 def _around(value: float, ends: np.ndarray) -> list[float]:
     return [float(min(ends[0], value)), float(max(ends[1], value))]

@@ -33,6 +33,8 @@ class Tunable:
     _is_kernel_method: ClassVar[bool] = False
     #: The most rows that a method which needs the whole kernel matrix accepts.
     _max_rows: ClassVar[int | None] = None
+    #: Whether its score keeps the directions that its folds' encoder declares, whatever the rows.
+    _keeps_directions: ClassVar[bool] = False
 
     def _shared_fits(self, candidates: Sequence[Candidate]) -> "Fits | None":
         """A faster way to fit these candidates than each from scratch, if there is one."""

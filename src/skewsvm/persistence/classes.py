@@ -41,6 +41,7 @@ _FITTED_FORMS = {
     "ScaledColumns": "methods.auto.blend:ScaledColumns",
     "MixedColumns": "methods.auto.blend:MixedColumns",
     "CurvedColumns": "methods.auto.blend:CurvedColumns",
+    "RampProducts": "methods.auto.blend:RampProducts",
     "ChainedColumns": "methods.auto.blend:ChainedColumns",
 }
 _TABLE_PARTS = {

@@ -8,7 +8,7 @@ from skewsvm.decision.goals import Goal, parse_goal
 from skewsvm.errors import counted
 from skewsvm.report.findings import KeyFigure, reading_of
 from skewsvm.report.over_time import holding_up, times_tested
-from skewsvm.report.words import figure_range, joined, percent, percent_range
+from skewsvm.report.words import directions_text, figure_range, joined, percent, percent_range
 from skewsvm.results.comparison import Results
 from skewsvm.tables.cells.text import listed, quoted
 
@@ -58,7 +58,8 @@ def make_answer(results: Results) -> Answer:
         headline = f"Do not rely on these figures yet: {_cause(results)}."
         doubt = "Not at all, until the warning is dealt with. No interval allows for such a fault."
     if (leader := results["verdicts"]["unsaved_leader"]) and not leaks:
-        headline += f" {_titled(results, leader)} did clearly better, but cannot be saved."
+        flaw = "ignores the directions" if results["directions"] else "cannot be saved"
+        headline += f" {_titled(results, leader)} did clearly better, but {flaw}."
     points = {
         "What it means": meaning,
         "How it was tested": _how_tested(results),
@@ -68,6 +69,7 @@ def make_answer(results: Results) -> Answer:
         "Outside data": _outside(results),
         "The model": _why_saved(results),
         "A better model": _unsaved_leader(results),
+        "Directions": _directions(results),
         "Other methods": _how_others_did(results),
     }
     return Answer(
@@ -252,10 +254,33 @@ def _unsaved_leader(results: Results) -> str:
         lead += f"{behind['goal_value']:.3f} for {saved!r}"
     else:
         lead = f"comes nearer to the goal's limit than {saved!r}"
+    text = f"{leader!r} {lead}, and the gap is more than chance."
+    if results["directions"]:
+        return f"{text} It ignores the directions, so it was not saved. Check that each is true."
     return (
-        f"{leader!r} {lead}, and the gap is more than chance. It is there for comparison, so it "
-        "was not saved. To use it, fit it in Python, where TableModel takes any scikit-learn "
-        "classifier."
+        f"{text} It is there for comparison, so it was not saved. To use it, fit it in Python, "
+        "where TableModel takes any scikit-learn classifier."
+    )
+
+
+def _directions(results: Results) -> str:
+    directions = results["directions"]
+    if directions is None:
+        return ""
+    text = (
+        f"{directions_text(directions['columns'], results['data']['positive_label'])} Only "
+        f"{joined(list(map(repr, directions['kept_by'])))} can guarantee that, so the other "
+        "methods were fitted without it and cannot be saved."
+    )
+    if directions["cost"] is None:
+        return f"{text} What it costs is not known, as the method without it did not finish."
+    cost = directions["cost"]["average_precision"]
+    low, high = cost["interval"]
+    verdict = "a clear loss" if low > 0 else "a clear gain" if high < 0 else "no clear loss or gain"
+    return (
+        f"{text} Average precision is {cost['with_directions']:.3f} with the directions, and "
+        f"{cost['without']:.3f} without ({directions['against']!r}) on the same rows. They cost "
+        f"{cost['loss']:.3f} (95% interval {low:.3f} to {high:.3f}): {verdict}."
     )
 
 

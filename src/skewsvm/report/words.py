@@ -36,11 +36,11 @@ def duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
 
 
-def joined(items: Sequence[str], most: int = 5) -> str:
+def joined(items: Sequence[str], most: int = 5, word: str = "and") -> str:
     """Items with commas and a last "and"; a longer list ends in a count."""
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {word} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:
@@ -49,6 +49,16 @@ def grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:
     for statement, subject in pairs:
         groups.setdefault(statement, []).append(subject)
     return groups
+
+
+def directions_text(directions: Mapping[str, int], label: Any) -> str:
+    """The promise that a model with these directions keeps."""
+    promises = [
+        f"never {moves} as {joined(names, len(names), 'or')} rises"
+        for sign, moves in ((1, "falls"), (-1, "rises"))
+        if (names := [quoted(name) for name, own in directions.items() if own == sign])
+    ]
+    return f"With all else the same, the probability of {quoted(label)} {', and '.join(promises)}."
 
 
 def settings_text(params: Mapping[str, Any]) -> str:

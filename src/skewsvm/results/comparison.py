@@ -131,7 +131,7 @@ class MethodResult(Figures):
     summary: str
     family: str
     reference: bool  # a standard method that serves as a yardstick
-    savable: bool  # whether a model file can hold it, and so whether it can be chosen
+    savable: bool  # whether it can be chosen: a model file can hold it, and it keeps any directions
     rank: int | None
     tied_with_best: bool | None  # None also where a single fold leaves it open
     beats_references: bool | None  # None for a reference, or when none was run
@@ -295,6 +295,20 @@ class Model(TypedDict):
     notes: list[str]
 
 
+class Cost(TypedDict):
+    with_directions: float
+    without: float
+    loss: float  # below 0 if the directions helped
+    interval: list[float]  # of the loss, paired row by row
+
+
+class Directions(TypedDict):
+    columns: dict[str, int]  # 1 for increasing, -1 for decreasing
+    kept_by: list[str]  # the methods that guarantee them; all others were fitted without them
+    against: str | None  # the saved method without them
+    cost: dict[str, Cost] | None  # "average_precision" and "roc_auc"; None unless both finished
+
+
 class Verdicts(TypedDict):
     no_signal: bool | None  # the interval of the procedure's ROC AUC reaches down to chance
     best_method: str | None  # rank 1, which need not be the saved method
@@ -346,6 +360,7 @@ class Results(TypedDict):
     selected: Selected
     time: Time | None
     model: Model | None
+    directions: Directions | None
     effects: list[Effect]  # of the columns that lead in importance
     validation: Validation | None
     verdicts: Verdicts

@@ -28,6 +28,7 @@ from skewsvm.table_model.training import train
 from skewsvm.tables.columns import Change, Column
 from skewsvm.tables.dataset import Dataset, dataset_from_arrays
 from skewsvm.tables.date_parts import time_name
+from skewsvm.tables.directions import Constraints, directions_of
 from skewsvm.tables.kinds import CATEGORY, FREE_TEXT, NUMBER
 from skewsvm.tables.labels import Target
 from skewsvm.tables.legacy import recall_profile
@@ -81,6 +82,10 @@ class TableModel(Classifier):
     label_delay : str, timedelta or float, optional
         How long after its row a label is known, such as "7d", or a number for numbered times.
         Without it, history uses no labels.
+    monotonic_cst : dict or sequence, optional
+        1 for a column whose rise may never lower the probability of `pos_label_`, -1 for one whose
+        rise may never raise it, and 0 for neither. Give them by column name, or one for each column
+        of X. They hold for every row and value. They need two classes, and the method "auto".
     threshold : {"tuned", "native"}, default="tuned"
         Place the threshold for the goal, or keep the method's own boundary.
     inner_folds : int, default=5
@@ -174,6 +179,7 @@ class TableModel(Classifier):
         time: ColumnNames = None,
         entities: ColumnNames = None,
         label_delay: Any = None,
+        monotonic_cst: Constraints = None,
         threshold: str = "tuned",
         inner_folds: int = 5,
         exhaustive: bool = False,
@@ -194,6 +200,7 @@ class TableModel(Classifier):
         self.time = time
         self.entities = entities
         self.label_delay = label_delay
+        self.monotonic_cst = monotonic_cst
         self.threshold = threshold
         self.inner_folds = inner_folds
         self.exhaustive = exhaustive
@@ -239,6 +246,7 @@ class TableModel(Classifier):
             numbers=self.numbers,
             free_text=self.free_text,
             drop=self.drop,
+            monotonic_cst=self.monotonic_cst,
         )
         dataset = with_history(dataset, settings.seed)
         self._adopt(dataset, *train(dataset, plan, settings, started))
@@ -572,6 +580,7 @@ def fitted_model(
         time=dataset.timeline.time if dataset.timeline.is_among(dataset.origin.names) else None,
         entities=list(dataset.timeline.entities) or None,
         label_delay=dataset.timeline.label_delay,
+        monotonic_cst=directions_of(dataset.columns) or None,
         threshold=settings.threshold,
         inner_folds=settings.inner_folds,
         exhaustive=settings.exhaustive,

@@ -40,8 +40,16 @@ class MethodPlan:
             if name in self.fixed:
                 raise InputError(f"Give {name} with {option(flag)}, not as a parameter.")
         model = self.estimator()
-        if self.space is None:
-            return
+        if self.space is not None:
+            self._try_space(model)
+        if self.keeps_directions and model.monotonic_cst is not None:
+            raise InputError(
+                "Directions belong to the table's columns, and a method gets encoded rows. Give "
+                "monotonic_cst to TableModel or compare, or --increasing and --decreasing to the "
+                "command."
+            )
+
+    def _try_space(self, model: Any) -> None:
         try:
             candidates = self.candidates(1)
             for candidate in candidates:
@@ -60,6 +68,10 @@ class MethodPlan:
     def name(self) -> str:
         last = self.method[-1] if isinstance(self.method, Pipeline) else self.method
         return last if isinstance(last, str) else type(last).__name__
+
+    @property
+    def keeps_directions(self) -> bool:
+        return declared(self.estimator())._keeps_directions
 
     def estimator(self) -> Any:
         """Unfitted, as the user gave it."""

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from skewsvm.core.threads import budget
-from skewsvm.errors import SkewSVMWarning, TooFewRows, TooFewToTrain
+from skewsvm.errors import InputError, SkewSVMWarning, TooFewRows, TooFewToTrain, option
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.settings import TuningSettings
@@ -20,6 +20,7 @@ from skewsvm.model_selection.splits import Split, make_folds
 from skewsvm.model_selection.tuner import Tuned, tune
 from skewsvm.table_model.plan import MethodPlan
 from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.directions import directions_of
 from skewsvm.tables.encoder import TableEncoder, inner_encoder
 
 # The rest of a time budget is for saving.
@@ -71,6 +72,11 @@ def train(
     """A time budget counts from `started`, a `time.monotonic()` value."""
     samples, seconds = dataset.samples, settings.time_budget
     plan.check_size(min(len(samples), exact_rows))
+    if directions_of(dataset.columns) and not plan.keeps_directions:
+        raise InputError(
+            f"{plan.name} cannot guarantee a direction. Use {option('method', repr('auto'))}, "
+            "which can, or declare none."
+        )
     settings.objective.goal.check_classes(samples.n_classes)
     try:
         folds = encoded_folds(samples, settings)

@@ -24,6 +24,8 @@ class Column:
     summary: str = ""  # its range, or its first few levels
     date_format: str = ""  # what `read_date` needs to read later rows alike
     zoned: bool | None = None  # whether its times had a zone; None if that is not known
+    direction: int = 0  # 1 or -1 if the rare class's probability may only rise, or fall, with it
+    order: tuple[str, ...] = ()  # the levels of a category that has a direction, from the lowest
 
 
 @dataclass(frozen=True)

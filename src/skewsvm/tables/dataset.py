@@ -26,6 +26,15 @@ from skewsvm.tables.cells.text import (
 )
 from skewsvm.tables.columns import Column
 from skewsvm.tables.date_parts import time_name, with_joined_time
+from skewsvm.tables.directions import (
+    Constraints,
+    Direction,
+    declare,
+    find_directions,
+    flagged_directions,
+    refuse_sparse,
+    too_many_classes,
+)
 from skewsvm.tables.frames import Features, as_series
 from skewsvm.tables.kinds import NUMBER, kind_of
 from skewsvm.tables.kinds.base import Kind
@@ -138,6 +147,8 @@ def make_dataset(
     drop_class: Sequence[Any] = (),
     entity: ColumnNames = None,
     label_delay: Any = None,
+    increasing: ColumnNames = None,
+    decreasing: ColumnNames = None,
 ) -> Dataset:
     """Give a file's columns their roles."""
     own = table
@@ -149,9 +160,23 @@ def make_dataset(
     kinds = asked_kinds(table, table.options.number, table.options.text, free_text)
     roles = dict.fromkeys(table.aside - kinds.keys(), "aside") | roles
     subgroups = None if by is None else table.plain(table.find_column(by, option_name("by")))
+    if increasing or decreasing:
+        refuse_sparse(table)
+    directions = flagged_directions(
+        find_columns(table, increasing, "increasing"), find_columns(table, decreasing, "decreasing")
+    )
     origin = own.origin() if parts else None
     return _build(
-        table, roles, kinds, positive, subgroups, drop_class, timeline, typed=False, origin=origin
+        table,
+        roles,
+        kinds,
+        directions,
+        positive,
+        subgroups,
+        drop_class,
+        timeline,
+        typed=False,
+        origin=origin,
     )
 
 
@@ -171,6 +196,7 @@ def dataset_from_arrays(
     drop_classes: Any = None,
     entities: ColumnNames = None,
     label_delay: Any = None,
+    monotonic_cst: Constraints = None,
 ) -> Dataset:
     """The same for an array, a frame or a sparse matrix.
 
@@ -182,6 +208,7 @@ def dataset_from_arrays(
     table = table_of(X)
     frame, rows = table.frame, len(table.lines)
     kinds = asked_kinds(table, numbers, categories, free_text)
+    directions = find_directions(table, monotonic_cst, X)
     if isinstance(times, list | tuple) and 0 < len(times) < rows and all(t in frame for t in times):
         times = time_name(times)
     table, times, parts = with_joined_time(table, times)
@@ -204,7 +231,16 @@ def dataset_from_arrays(
         timeline = replace(timeline, time_is_feature=False)
     dropped = () if drop_classes is None else np.ravel(drop_classes).tolist()
     return _build(
-        table, roles, kinds, positive, subgroups, dropped, timeline, typed=True, origin=origin
+        table,
+        roles,
+        kinds,
+        directions,
+        positive,
+        subgroups,
+        dropped,
+        timeline,
+        typed=True,
+        origin=origin,
     )
 
 
@@ -291,6 +327,7 @@ def _build(
     table: Table,
     roles: dict[str, str],
     kinds: dict[str, Kind],
+    directions: dict[str, Direction],
     positive: Any,
     by: pl.Series | None,
     dropped: Sequence[Any],
@@ -346,6 +383,7 @@ def _build(
             warnings.warn(notes[-1], SkewSVMWarning, stacklevel=4)
     whole = whole if timeline.has_history else table
     readings = timeline.with_features(whole, read_columns(whole, kinds, roles))
+    readings = declare(readings, directions, roles)
     time, log = timeline.time_column(whole), None
     notes += (note for reading in readings for note in reading.notes)
     features = [reading.values for reading in readings if reading.values is not None]
@@ -375,6 +413,8 @@ def _build(
         label_delay=timeline.delay(time),
         log=log,
     )
+    if directions and target.positive is None:
+        raise too_many_classes(len(target.classes), f"give {option('positive', 'LABEL')}")
     if table.matrix is not None:
         return _with_matrix(dataset, table.matrix[:, 0 if origin else dataset.origin.first_index :])
     if not features and log is None:

@@ -20,6 +20,7 @@ from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.cells.text import distinct_names, positional_name, quoted
 from skewsvm.tables.columns import Column
 from skewsvm.tables.cross_fitting import make_cross_fit
+from skewsvm.tables.directions import directed_blocks, directions_of
 from skewsvm.tables.effects import Outcome, make_outcome
 from skewsvm.tables.encodings import Encoding, Lookup, MissingFlags, Numbers
 from skewsvm.tables.factors import Levels
@@ -196,7 +197,7 @@ class TableEncoder(Transformer):
         rows = []
         for c in self.choices_:
             use = ", ".join(dict.fromkeys(filter(None, uses[c.name]))) or _UNUSED
-            use = use if c.name in self.kinds_ else c.action
+            use = use if c.name in self.kinds_ and not c.direction else c.action
             rows.append((c.name, self.kinds_.get(c.name, c.kind), use, readers[c.name]))
         types: Any = {"column": str, "kind": str, "use": str, "outputs": list[str]}
         return pl.DataFrame(rows, types, orient="row")
@@ -255,6 +256,11 @@ class TableEncoder(Transformer):
         return tuple(column for column in self.choices_ if column.name in self.kinds_)
 
     @property
+    def _signs(self) -> tuple[int, ...]:
+        """The declared directions of the first output columns."""
+        return tuple(directions_of(self.choices_).values())
+
+    @property
     def _levels(self) -> dict[str, tuple[str | None, ...]]:
         factors = (e.factor for e in self.encodings_ if isinstance(e, Lookup))
         return {factor.source: factor.levels for factor in factors if isinstance(factor, Levels)}
@@ -309,7 +315,8 @@ class TableEncoder(Transformer):
         fitting = Fitting(
             table[counts].columns, weight, self._outcomes(y, weight, groups, times, delay)
         )
-        blocks = _fit_blocks(fitting, kinds)
+        free = {c.name: kinds[c.name] for c in table.features if not c.direction}
+        blocks = directed_blocks(fitting, table.features) + _fit_blocks(fitting, free)
         blocks += fitting.crossings() if self.crossings else []
         self.columns_, self.choices_ = tuple(kinds), table.choices
         self.kinds_ = {name: kind.name for name, kind in kinds.items()}

@@ -14,6 +14,7 @@ from skewsvm.tables.cells.dates import find_date_format, parse_times
 from skewsvm.tables.cells.delays import parse_delay
 from skewsvm.tables.cells.text import is_nested, positional_name, quoted
 from skewsvm.tables.columns import Column, Reading, left_out
+from skewsvm.tables.directions import Constraints, declare, find_directions
 from skewsvm.tables.frames import as_features, as_series, has_names, tidy_frame
 from skewsvm.tables.kinds import CATEGORY, FREE_TEXT, KINDS, NUMBER, kind_of
 from skewsvm.tables.kinds.base import Kind
@@ -124,17 +125,20 @@ def parse_training_rows(
     free_text: ColumnNames = None,
     drop: ColumnNames = None,
     date_format: str | None = None,
+    monotonic_cst: Constraints = None,
 ) -> tuple[ParsedTable, tuple[str, ...]]:
     """Every row of a frame or an array, for estimators that leave none out; and the notes."""
     if not (has_names(X) or hasattr(X, "iloc")):
         X = _as_array(X)
-        if X.dtype.kind in "biuf" and not (numbers or categories or free_text or drop):
+        is_plain = monotonic_cst is None and not (numbers or categories or free_text or drop)
+        if X.dtype.kind in "biuf" and is_plain:
             return _parse_numbers(X), ()
     table = table_of(X, date_format)
     kinds = asked_kinds(table, numbers, categories, free_text)
     readings = read_columns(
         table, kinds, dict.fromkeys(find_columns(table, drop, "drop"), "dropped")
     )
+    readings = declare(readings, find_directions(table, monotonic_cst, X), {})
     notes = [note for reading in readings for note in reading.notes]
     features = [reading.values for reading in readings if reading.values is not None]
     if not features:

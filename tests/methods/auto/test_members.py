@@ -83,7 +83,7 @@ def test_the_metric_is_steepest_at_a_planted_step():
 
 
 def test_thinned_rows_give_the_true_log_odds(monkeypatch):
-    monkeypatch.setattr(members, "_MOST_ROWS", 1000)
+    monkeypatch.setattr(members, "MOST_ROWS", 1000)
     X, y = blobs(5700, 300, shift=1.5)
     new = blobs(100, 100, shift=1.5, seed=1)[0]
     scores = LogisticMember(prior=PRIOR, random_state=0).fit(X, y).decision_function(new)

@@ -47,7 +47,7 @@ class Runner:
             with config_context(**self.config), _openmp().limit(limits=thread_budget()):
                 with budget(deadline=None if patience is None else start + patience):
                     tuned = self._tune(job, allowance.seconds)
-                test = self.problem.test(job.fold, contender.takes_raw_rows)
+                test = self.problem.test(job.fold, contender.rows)
                 scores = class_scores(tuned.estimator, test.X)
                 native = scores > 0 if scores.ndim == 1 else tuned.estimator.predict(test.X)
             if not np.isfinite(scores).all():
@@ -78,13 +78,14 @@ class Runner:
         problem, contender, start = self.problem, self.contenders[job.method], time.monotonic()
         contender.plan.check_size(min(len(problem.y), EXACT_ROWS))
         check_stop()
-        settings, folds = problem.settings, problem.training(job.fold, contender.takes_raw_rows)
+        settings, folds = problem.settings, problem.training(job.fold, contender.rows)
         rows, n_columns = folds.whole.X.shape
         if settings.exhaustive:
             search = contender.search(n_columns, problem.labels, settings.seed)
         else:
             search = contender.pruned_search((rows, n_columns), problem.labels, settings.seed)
-            folds = folds if contender.can_win else folds.enough(_RARE_ROWS_FOR_A_YARDSTICK)
+            if not (contender.can_win or contender.twin_of):
+                folds = folds.enough(_RARE_ROWS_FOR_A_YARDSTICK)
         seconds = seconds and max(0.0, seconds - (time.monotonic() - start))
         with naming_classes(problem.dataset):
             tuned = tune(search, folds, settings, seconds)

@@ -88,6 +88,33 @@ class CurvedColumns(ColumnView):
 
 
 @dataclass(frozen=True, eq=False)
+class RampProducts(ColumnView):
+    """Output t is the product over f of `X[:, columns[t, f]] * slopes[t, f] + shifts[t, f]`, with
+    each factor held between 0 and 1. No rounding can turn a factor back.
+    """
+
+    columns: np.ndarray
+    slopes: Floats
+    shifts: Floats
+
+    def __post_init__(self) -> None:
+        columns = self.columns
+        require(columns.dtype.kind == "i" and columns.ndim == 2, "ramps need their columns")
+        require(columns.shape[1] and columns.min(initial=0) >= 0, "a ramp lacks its column")
+        require_floats(self.slopes, columns.shape, "the slopes of ramps")
+        require_floats(self.shifts, columns.shape, "the shifts of ramps")
+
+    def apply(self, X: Rows) -> Rows:
+        require(self.columns.max(initial=0) < X.shape[1], "a ramp's column is past the input")
+        X, product = _dense(X, X.shape[1]), np.ones((X.shape[0], len(self.columns)))
+        for columns, slopes, shifts in zip(
+            self.columns.T, self.slopes.T, self.shifts.T, strict=True
+        ):
+            product *= (X.take(columns, axis=1) * slopes + shifts).clip(0, 1)
+        return product
+
+
+@dataclass(frozen=True, eq=False)
 class ChainedColumns(ColumnView):
     """Views applied one after another."""
 

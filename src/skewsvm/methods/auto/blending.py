@@ -96,8 +96,8 @@ class Blender:
         fitted = map_threads(lambda k: _run(members[k], last)[0].result, kept)
         parts, described = [], []
         for k, model in zip(kept, fitted, strict=True):
-            (part,) = model._machines[0].form.parts
-            parts.append(BlendPart(part.view, (weighted_sum(part.expansions, [factors[k]]),)))
+            for part in model._machines[0].form.parts:
+                parts.append(BlendPart(part.view, (weighted_sum(part.expansions, [factors[k]]),)))
             name, share = self.families[k].name, float(factors[k])
             described.append({"family": name, **model.description_, "share": share})
         return tuple(parts), described, all(model.converged_ for model in fitted)

@@ -24,11 +24,20 @@ from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.methods.auto.blend import ClassBlend
 from skewsvm.methods.auto.blending import Blender, FittedBlend
 from skewsvm.methods.auto.class_blending import fit_classes
+from skewsvm.methods.auto.directed import keeping_directions
 from skewsvm.methods.auto.families import families_for
 from skewsvm.methods.auto.folds import RecodedFolds, split_classes
 from skewsvm.methods.base.method import Method, Seeded
 from skewsvm.methods.base.pairs import Machine, rarity_ranks
-from skewsvm.methods.base.settings import NONE, POSITIVE, estimator, instance_of, integer, setting
+from skewsvm.methods.base.settings import (
+    ANYTHING,
+    NONE,
+    POSITIVE,
+    estimator,
+    instance_of,
+    integer,
+    setting,
+)
 from skewsvm.methods.base.task import FitState, Task
 from skewsvm.methods.base.typical_row import typical_row
 from skewsvm.methods.base.validation import TrainingData, check_rows, check_training_data
@@ -40,12 +49,13 @@ from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.splits import class_codes
 from skewsvm.predictor import Predictor
 from skewsvm.tables.axes import check_indexes
+from skewsvm.tables.directions import Constraints, directions_of, find_directions, too_many_classes
 from skewsvm.tables.encoder import Unencoded, inner_encoder
 from skewsvm.tables.frames import has_names
 from skewsvm.tables.kinds import NUMBER, find_kind
 from skewsvm.tables.labels import Target
 from skewsvm.tables.parsed import ParsedTable
-from skewsvm.tables.reading import parse_training_rows
+from skewsvm.tables.reading import parse_training_rows, table_of
 from skewsvm.tables.scaling import within_rounding
 from skewsvm.tables.schema import Schema, make_profile, origin_of
 
@@ -84,6 +94,8 @@ class AutoSVC(Seeded, Method, SelfTuning):
         depends on the machine's speed.
     n_folds : int, default=5
         Inner folds; fewer if the rarer class cannot reach them all.
+    monotonic_cst : dict, sequence or None, default=None
+        Directions that hold for every row and value, as in `TableModel`.
     warn_drift : bool, default=True
         As in `TableModel`.
     {shared}
@@ -127,8 +139,10 @@ class AutoSVC(Seeded, Method, SelfTuning):
     goal: str = setting("gmean", instance_of(str, "text such as 'f1'"))
     time_budget: float | None = setting(None, NONE | POSITIVE)
     n_folds: int = setting(5, integer(2))
+    monotonic_cst: Constraints = setting(None, ANYTHING)
     warn_drift: bool = setting(True, instance_of(bool, "True or False"))
 
+    _keeps_directions = True
     _schema = cast("Schema | None", None)
 
     if TYPE_CHECKING:
@@ -163,6 +177,8 @@ class AutoSVC(Seeded, Method, SelfTuning):
         given, table, notes = self._read(X, y, sample_weight, groups, times)
         data, seed = given.without_idle_rows(self.pos_label, precomputed=False), self._seed()
         present, codes = np.unique(data.codes, return_inverse=True)
+        if len(present) > 2 and table is not None and directions_of(table.choices):
+            raise too_many_classes(len(present), "fit on y == LABEL")
         samples = Samples(data.X, codes, data.weight, data.groups, data.times)
         splits = split_classes(
             data.classes[data.codes], self.n_folds, data.groups, data.times, seed
@@ -204,15 +220,19 @@ class AutoSVC(Seeded, Method, SelfTuning):
     def _read(self, X: Any, *labels: Any) -> tuple[TrainingData, Any, Sequence[str]]:
         """The checked input, its parsed table unless it is sparse, and the columns' notes."""
         if sp.issparse(X):
+            if self.monotonic_cst is not None:
+                find_directions(table_of(X), self.monotonic_cst, X)  # refuses any but zeros
             return check_training_data(self, X, *labels), None, ()
         check_indexes(refuse=False, X=X, y=labels[0])
-        table, notes = parse_training_rows(X)
+        table, notes = parse_training_rows(X, monotonic_cst=self.monotonic_cst)
         data = check_training_data(self, np.zeros((len(table), 1)), *labels)
         self.n_features_in_ = len(table.choices)
         if has_names(X):
             self.feature_names_in_ = np.array([c.name for c in table.choices], dtype=object)
         # Complete numbers need no encoder, since the members scale them.
-        is_plain = all(find_kind(c.kind) is NUMBER and not c.missing for c in table.choices)
+        is_plain = all(
+            find_kind(c.kind) is NUMBER and not (c.missing or c.direction) for c in table.choices
+        )
         if is_plain:
             rows = np.column_stack(list(table.columns.values()))
             low, high = rows.min(axis=0), rows.max(axis=0)
@@ -273,8 +293,9 @@ class AutoSVC(Seeded, Method, SelfTuning):
 
     def _fit_blend(self, task: Task, folds: InnerFolds) -> FittedBlend:
         seed = int(task.rng.integers(2**30))
-        blender = Blender(families_for(task.store.X), parse_goal(self.goal), seed)
-        return blender.fit(folds, self.time_budget)
+        signs = () if folds.encoder is None else folds.encoder._signs
+        families = keeping_directions(families_for(task.store.X), signs)
+        return Blender(families, parse_goal(self.goal), seed).fit(folds, self.time_budget)
 
     def _fit_many(self, all_folds: InnerFolds, data: TrainingData) -> tuple[FitState, _Held]:
         ranks = rarity_ranks(data.codes, data.weight, data.classes, self.pos_label)

@@ -54,7 +54,7 @@ _LEAST_LANDMARKS, _LANDMARKS_PER_FREEDOM = 256, 5
 # Their ceiling grows with the root of the rows, between these two.
 _CEILING_PER_ROOT_ROW, _CEILINGS = 6.0, (640, 1_500)
 # Past this many rows, those that the pilot finds easy are thinned.
-_MOST_ROWS = 80_000
+MOST_ROWS = 80_000
 # Log-odds by which a pilot may underrate a row that it did not learn from.
 _DOUBT_OF_A_PILOT = 1.0
 # Members are averaged, so a closer solution would be wasted.
@@ -115,10 +115,10 @@ class LogisticMember(Member):
         guess: Floats,
     ) -> Expansion:
         kernel, rng, y = self.prior.kernel, task.rng, task.y > 0
-        weight, offset = _even_weights(task)
+        weight, offset = even_weights(task)
         # The pilot's log-odds are too high by as much as the sample is richer in rare rows.
         guess = guess - (_log_odds(sample) - _log_odds(task))
-        chance = inclusion_chances(errors(guess, y, weight), _MOST_ROWS)
+        chance = inclusion_chances(errors(guess, y, weight), MOST_ROWS)
         if self.thins:
             chance = np.minimum(chance, chances_by_doubt(guess + _DOUBT_OF_A_PILOT, y))
         rows = np.flatnonzero(rng.random(len(y)) < chance)
@@ -137,7 +137,7 @@ class LogisticMember(Member):
     def _learn_metrics(self, X: Floats, samples: Sequence[Task]) -> list[Metric]:
         count = max(_LEAST_PILOT_LANDMARKS, int(_PILOT_LANDMARKS_PER_ROOT_ROW * len(X) ** 0.5))
         y = np.array([sample.y > 0 for sample in samples])
-        weight = np.array([_even_weights(sample)[0] for sample in samples])
+        weight = np.array([even_weights(sample)[0] for sample in samples])
         return learn_metrics(X, y, weight, self.prior, count, samples[0].rng, self.thins)
 
     def _landmark_count(self, X: Floats, freedom: float) -> int:
@@ -184,7 +184,7 @@ def _sample(task: Task, classes: np.ndarray) -> Indices:
     return sample_indices(classes.astype(np.intp), size, int(task.rng.integers(2**31)))
 
 
-def _even_weights(task: Task) -> tuple[Floats, float]:
+def even_weights(task: Task) -> tuple[Floats, float]:
     """Weights whose mean is 1 in each class, and the log-odds that this takes from every row.
 
     A row is one row's worth of evidence, however its class was sampled or its weights are scaled.
@@ -218,7 +218,7 @@ def fit_logistic(
     gives coordinates in which the problem is nearly round, so that L-BFGS needs few passes.
     """
     centres, loss = points[landmarks], near(guess, y, weight)
-    values = _KernelValues(kernel, centres, points)
+    values = KernelValues(kernel, centres, points)
     own = similarities(kernel, centres, centres) + JITTER * np.eye(len(centres))
     chance = inclusion_chances(loss.curvature, _HESSIAN_ROWS_PER_LANDMARK * len(centres))
     drawn = rng.random(len(y)) < chance
@@ -243,7 +243,7 @@ def fit_logistic(
     return coef[:-1], float(coef[-1])
 
 
-class _KernelValues:
+class KernelValues:
     """The kernel between landmarks and rows, a block of rows at a time."""
 
     def __init__(self, kernel: str, centres: Floats, points: Floats) -> None:
