@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from skewsvm.core.arrays import Floats, Indices, Rows
+from skewsvm.tables.encodings import Words
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,13 @@ class ColumnParts:
         self._outputs: int = encoder.n_columns_
         self._factors: list[Any] = []
         self._crossings: list[tuple[slice, Any]] = []
+        #: By the name of a column of free text, its parts and their encoding.
+        self.texts: dict[str, tuple[slice, Words]] = {}
         end = 0
         for encoding in getattr(encoder, "encodings_", ()):
             start, end = end, end + len(encoding.names)
+            if isinstance(encoding, Words):
+                self.texts[encoding.source] = slice(start, end), encoding
             if factors := getattr(encoding, "factors", None):
                 known = tuple(_KnownCodes(self.width + j, f.size) for j, f in enumerate(factors))
                 self._crossings.append((slice(start, end), replace(encoding, factors=known)))

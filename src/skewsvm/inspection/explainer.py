@@ -5,7 +5,7 @@ this project's own. Whatever the estimate, a row's values sum to its output less
 mean output, and they depend on no other row.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
 from math import comb
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,6 +30,7 @@ MOST_EXACT_INPUTS = 6
 # Beyond that, a row gets about this many steps, each of which is two calls of the function.
 _STEPS = 200
 _FEWEST_WALKS = 3
+_TRIED_WORDS = 12  # of one text
 
 
 class _Design(NamedTuple):
@@ -185,6 +186,19 @@ class Explainer:
             mixed = np.where(taken, rows[part, None], background).reshape(-1, len(taken))
             means.append(self._of_parts(mixed).reshape(-1, len(background)).mean(axis=1))
         return np.concatenate(means) - self._of_parts(background).mean()
+
+    def word_effects(
+        self, rows: Floats, column: str, texts: Iterable[str | None]
+    ) -> list[dict[str, float]]:
+        """For each row, the log-odds that it would lose without each leading word of its text."""
+        block, encoding = self._parts.texts[column]
+        words, outputs = zip(*(encoding.without_words(t, _TRIED_WORDS) for t in texts), strict=True)
+        owners = np.repeat(np.arange(len(rows)), list(map(len, words)))
+        changed = rows[owners]
+        changed[:, block] = np.concatenate(outputs)
+        log_odds = self._of_parts(np.vstack([rows, changed]))
+        losses = iter((log_odds[owners] - log_odds[len(rows) :]).tolist())
+        return [{word: next(losses) for word in own} for own in words]
 
     def _of_parts(self, rows: Floats) -> Floats:
         return self._log_odds(self._parts.join(rows))

@@ -24,12 +24,15 @@ from skewsvm.tables.cells.text import distinct_names
 from skewsvm.tables.date_parts import with_joined_time
 from skewsvm.tables.drift import Checked
 from skewsvm.tables.options import ReadOptions
+from skewsvm.tables.parsed import strings_of
 from skewsvm.tables.schema import Features, LaterTable
 from skewsvm.tables.table import Table, join_batches
 
 _LONGEST_VALUE = 80
 # Smaller contributions are left by rounding.
 _NEGLIGIBLE = 1e-9
+# A word is named if it moves the log-odds this far, and by this share of what the leading one does.
+_MOST_WORDS, _LEAST_WORD_EFFECT, _LEAST_WORD_SHARE = 3, 0.01, 0.2
 
 
 class Reasons:
@@ -50,7 +53,8 @@ class Reasons:
         else:
             features = features[rows]
             state = self._index_statement(features)
-        parts = ColumnParts(model.encoder).split(features) if len(positions) else np.zeros((0, 0))
+        splitter = ColumnParts(model.encoder)
+        parts = splitter.split(features) if len(positions) else np.zeros((0, 0))
         if model.positive is not None:
             positions = np.full_like(positions, model.positive_position)
         texts = np.full((self._count, len(positions)), None, object)
@@ -58,6 +62,12 @@ class Reasons:
             alike = np.flatnonzero(positions == position)
             explainer = self._explainer(model.classes.tolist()[position])
             found = sparse.csr_matrix(explainer.contributions(parts[alike])[0])
+            words: dict[int, dict[Any, dict[str, float]]] = {}
+            for name in splitter.texts:
+                effects = explainer.word_effects(
+                    parts[alike], name, strings_of(features[name])[alike]
+                )
+                words[model.encoder.columns_.index(name)] = dict(zip(alike, effects, strict=True))
             ends = found.indptr[1:-1]
             each = zip(
                 alike, np.split(found.indices, ends), np.split(found.data, ends), strict=True
@@ -65,7 +75,9 @@ class Reasons:
             for row, columns, sizes in each:
                 leading = np.argsort(-abs(sizes), kind="stable")[: self._count]
                 for rank, j in enumerate(leading[abs(sizes[leading]) > _NEGLIGIBLE]):
-                    texts[rank, row] = f"{state(int(row), int(columns[j]))} ({_effect(sizes[j])})"
+                    column = int(columns[j])
+                    named = _telling_words(words[column][row], sizes[j]) if column in words else ""
+                    texts[rank, row] = f"{state(int(row), column)}{named} ({_effect(sizes[j])})"
         return [pl.Series(f"reason_{k + 1}", t.tolist(), pl.String) for k, t in enumerate(texts)]
 
     def _cell_statement(
@@ -107,6 +119,14 @@ class Reasons:
             return f"index {column + first} = {matrix[row, column]:.15g}"
 
         return state
+
+
+def _telling_words(effects: dict[str, float], size: float) -> str:
+    """Those that push the way that the whole text does, the strongest first."""
+    pushes = {word: effect * np.sign(size) for word, effect in effects.items()}
+    least = max(_LEAST_WORD_EFFECT, _LEAST_WORD_SHARE * max(pushes.values(), default=0))
+    words = sorted((w for w in pushes if pushes[w] >= least), key=lambda word: -pushes[word])
+    return f" [words: {', '.join(words[:_MOST_WORDS])}]" if words else ""
 
 
 def _effect(size: float) -> str:

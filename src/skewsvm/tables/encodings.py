@@ -6,6 +6,7 @@ A row's output depends on that row alone.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -236,6 +237,21 @@ class Words(Record):
         else:
             sums = np.array([self._sum(text) for text in texts]).reshape(-1, len(self.names))
         return bounded(sums + self.intercepts)
+
+    def without_words(self, text: str | None, most: int) -> tuple[list[str], np.ndarray]:
+        """The words with the largest shares of a text's score, and the output less each's share.
+
+        The weight of a term of several words is split evenly among them.
+        """
+        terms = list(terms_of(text, self.reads_emoji))
+        shares: dict[str, Any] = defaultdict(float)
+        for term in filter(self._positions.__contains__, terms):
+            words = term.strip('"').split()
+            for word in words:
+                shares[word] += self.weights[self._positions[term]] / len(words)
+        leading = sorted(shares, key=lambda word: -abs(shares[word]).max())[:most]
+        lost = np.array([shares[word] for word in leading]).reshape(-1, len(self.names))
+        return leading, bounded(self._sum(text) + self.intercepts - lost / math.sqrt(len(terms)))
 
     def _sum(self, text: str | None) -> np.ndarray:
         found = [self._positions.get(term, -1) for term in terms_of(text, self.reads_emoji)]

@@ -166,6 +166,11 @@ def as_values(keys: list[str | None], codes: np.ndarray | None) -> Values:
     return Coded(merged[codes], Distinct(np.array(distinct, dtype=object)))
 
 
+def strings_of(values: Values) -> np.ndarray:
+    """A column of strings with one for each row, or None."""
+    return values.distinct.values[values.codes] if isinstance(values, Coded) else values
+
+
 def gap_mask(values: Values) -> np.ndarray:
     if isinstance(values, Coded):
         return values.codes == len(values.distinct.values) - 1
