@@ -7,7 +7,15 @@ import typer
 
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say_blocks, tell
-from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since, Threshold, read_threshold
+from skewsvm.cli.reading import (
+    Data,
+    FileFlags,
+    ModelPath,
+    Since,
+    Threshold,
+    WeightKind,
+    read_threshold,
+)
 
 if TYPE_CHECKING:
     from skewsvm.table_model.evaluation import Evaluation
@@ -21,6 +29,7 @@ def evaluate(
     ] = None,
     threshold: Threshold = None,
     weight: Annotated[str | None, flag("weight", "COL", "How much each row counts.")] = None,
+    weight_kind: WeightKind = None,
     by: Annotated[
         str | None, flag("by", "COL", "Give figures for each subgroup in this column too.")
     ] = None,
@@ -38,13 +47,15 @@ def evaluate(
     from skewsvm.report.terminal import evaluation_blocks
     from skewsvm.table_model.evaluation import Roles, evaluate_file
     from skewsvm.table_model.saved import predictor_of
+    from skewsvm.tables.weights import check_weight_kind
 
+    check_weight_kind(weight_kind := weight_kind or "auto", weight is not None)
     model, roles = (
         predictor_of(load(model_path), model_path).starting(since),
         Roles(target, weight, by),
     )
     evaluation = evaluate_file(
-        model, data.source, reading.options, roles, read_threshold(threshold)
+        model, data.source, reading.options, roles, read_threshold(threshold), weight_kind
     )
     for note in evaluation.notes:
         tell(note)

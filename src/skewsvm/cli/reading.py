@@ -27,6 +27,15 @@ Threshold = Annotated[
         "class, and can be repeated. Default: the model's own.",
     ),
 ]
+WeightKind = Annotated[
+    str | None,
+    flag(
+        "weight-kind",
+        "counts|relative",
+        "Whether a weight counts cases, or only says how much one case matters. Default: counts "
+        "for whole numbers in a table with one row for each combination and outcome.",
+    ),
+]
 Since = Annotated[
     str | None,
     flag("since", "TIME", "Take only the rows from this time on; earlier ones are their history."),
@@ -99,6 +108,7 @@ class Roles:
     weight: Annotated[
         str | None, flag("weight", "COL", "How much each row counts, in fitting and in figures.")
     ] = None
+    weight_kind: WeightKind = None
     free_text: Annotated[
         list[str] | None, flag("free-text", "COL", "Use a column by its words. Can be repeated.")
     ] = None

@@ -30,6 +30,7 @@ def compare(
     entities: ColumnNames = None,
     label_delay: Any = None,
     sample_weight: Any = None,
+    weight_kind: str = "auto",
     by: Any = None,
     validation: tuple[Any, ...] | None = None,
     categories: ColumnNames = None,
@@ -80,6 +81,8 @@ def compare(
         As in `TableModel`; `times` must then name a column. Every method gets the same history.
     sample_weight : array of shape (n_samples,), optional
         How much each row counts: in fitting, tuning, the threshold, calibration and every figure.
+    weight_kind : {"auto", "counts", "relative"}, default="auto"
+        As in `TableModel`.
     by : array of shape (n_samples,), optional
         Each row's subgroup, to report figures for each. This, `groups`, `times` and
         `sample_weight` may also name a column of `X`; this one then stays a feature, and
@@ -159,6 +162,7 @@ def compare(
     columns |= {"drop_classes": drop_classes, "entities": entities, "label_delay": label_delay}
     columns["monotonic_cst"] = monotonic_cst
     per_row = {"groups": groups, "times": times, "sample_weight": sample_weight, "by": by}
+    columns |= {} if weight_kind == "auto" else {"weight_kind": weight_kind}
     dataset = dataset_from_arrays(X, y, positive=pos_label, **per_row, **columns)
     outside = None if validation is None else outside_rows(validation, dataset)
     folder = None if out is None else Path(out)

@@ -72,6 +72,7 @@ def describe_data(problem: Problem) -> DataFacts:
         target=data.target_name,
         classes=[ClassCount(label=k, rows=n) for k, n in zip(problem.labels, counts, strict=True)],
         groups=None if data.groups is None else len(np.unique(data.groups)),
+        weights_are_counts=data.are_counts,
         columns=[
             ColumnFacts(name=c.name, kind=c.kind, missing=c.missing, treatment=c.action)
             for c in data.columns

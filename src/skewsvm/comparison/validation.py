@@ -61,7 +61,11 @@ def outside_file(path: Path, options: ReadOptions, dataset: Dataset) -> OutsideD
         _check_columns(names, dataset, first.name, dataset.target_name)
         roles = replace(roles, target=match_name(dataset.target_name, names))
         _check_labels(first, roles, dataset)
-    return OutsideData(first.name, lambda model: evaluate_file(model, path, options, roles), notes)
+
+    def evaluate(model: Predictor) -> Evaluation:
+        return evaluate_file(model, path, options, roles, weight_kind=dataset.weight_kind)
+
+    return OutsideData(first.name, evaluate, notes)
 
 
 def outside_rows(given: tuple[Any, ...], dataset: Dataset) -> OutsideData:
@@ -89,7 +93,7 @@ def outside_rows(given: tuple[Any, ...], dataset: Dataset) -> OutsideData:
     _check_labels(table, roles, dataset)
 
     def evaluate(model: Predictor) -> Evaluation:
-        evaluation = evaluate_scores(model, table, model.score(X, y), roles)
+        evaluation = evaluate_scores(model, table, model.score(X, y), roles, dataset.weight_kind)
         if by := evaluation.account["by"]:
             by["column"] = str(shared.by)
         return evaluation

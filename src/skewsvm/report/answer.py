@@ -131,6 +131,8 @@ def _how_tested(results: Results) -> str:
         text += f", averaged over {repeats} different splits"
     if results["selected"]["weighted"]:
         text += ", and count each row by its weight"
+    if results["data"]["weights_are_counts"]:
+        text += ". The weights were taken as counts, and each case was dealt to a part on its own"
     return f"{text}.{times_tested(results)}"
 
 

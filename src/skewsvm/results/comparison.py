@@ -43,6 +43,7 @@ class DataFacts(TypedDict):
     target: str
     classes: list[ClassCount]  # in the order of every confusion matrix; binary: positive last
     groups: int | None
+    weights_are_counts: bool  # if so, rows are counted in cases, here and in every figure
     columns: list[ColumnFacts]
     notes: list[str]
 

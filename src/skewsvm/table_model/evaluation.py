@@ -15,11 +15,12 @@ from skewsvm.metrics.intervals import Doubt
 from skewsvm.predictor import Predictor, Scored, Threshold
 from skewsvm.results.comparison import Account
 from skewsvm.table_model.predictions import score_file
-from skewsvm.tables.cells.text import quoted
+from skewsvm.tables.cells.text import quoted, value_keys
 from skewsvm.tables.dataset import labelled_rows, read_weights, without_classes
 from skewsvm.tables.labels import Target
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.table import Table, join_batches
+from skewsvm.tables.weights import cases_of
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def evaluate_file(
     options: ReadOptions,
     roles: Roles,
     threshold: Threshold | None = None,
+    weight_kind: str = "auto",
 ) -> Evaluation:
     """`threshold` is a probability to use in place of the model's own."""
     model.check_request(threshold, None, None)
@@ -66,15 +68,24 @@ def evaluate_file(
         kept: Any = {"unit": table.unit, "options": table.options, "notes": table.notes[1:]}
         batches.append(Table(table.name, needed, table.lines, **kept))
         parts.append(scored)
-    return evaluate_scores(model, join_batches(batches), Scored.join(parts), found)
+    return evaluate_scores(model, join_batches(batches), Scored.join(parts), found, weight_kind)
 
 
-def evaluate_scores(model: Predictor, table: Table, scored: Scored, roles: Roles) -> Evaluation:
+def evaluate_scores(
+    model: Predictor, table: Table, scored: Scored, roles: Roles, weight_kind: str = "auto"
+) -> Evaluation:
     """`table` has a row for each score, and the columns that `roles` names."""
     if not table.frame.height:
         raise InputError(f"{table.name} has column names but no rows.")
     counting, weights, notes = counting_rows(table, roles, model.target)
-    kept = np.isin(table.lines, counting.lines)
+    kept = np.flatnonzero(np.isin(table.lines, counting.lines))
+    if weights is not None:
+        # Rows with the same values have the same scores.
+        outcomes = value_keys(counting.frame[str(roles.target)]).rank("dense").to_numpy()
+        cases = cases_of(weight_kind, weights, outcomes, [scored.scores[kept]])
+        if cases.are_counted:
+            counting, kept, weights = counting.take(cases.rows), kept[cases.rows], cases.weights
+            notes += cases.notes
     actual = np.searchsorted(model.classes, model.target.encode(counting.frame[str(roles.target)]))
     goal, is_later = parse_goal(model.decision.goal), model.classes == model.positive
     if model.positive is None and goal.singles_out_rare_classes:

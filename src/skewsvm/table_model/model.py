@@ -86,6 +86,10 @@ class TableModel(Classifier):
         1 for a column whose rise may never lower the probability of `pos_label_`, -1 for one whose
         rise may never raise it, and 0 for neither. Give them by column name, or one for each column
         of X. They hold for every row and value. They need two classes, and the method "auto".
+    weight_kind : {"auto", "counts", "relative"}, default="auto"
+        With "counts", a row of weight 100 stands for 100 cases, and tells as much as they would.
+        With "relative", as for a survey or for costs, it is one case that matters more. "auto"
+        takes whole numbers as counts if there is one row for each combination and outcome.
     threshold : {"tuned", "native"}, default="tuned"
         Place the threshold for the goal, or keep the method's own boundary.
     inner_folds : int, default=5
@@ -180,6 +184,7 @@ class TableModel(Classifier):
         entities: ColumnNames = None,
         label_delay: Any = None,
         monotonic_cst: Constraints = None,
+        weight_kind: str = "auto",
         threshold: str = "tuned",
         inner_folds: int = 5,
         exhaustive: bool = False,
@@ -201,6 +206,7 @@ class TableModel(Classifier):
         self.entities = entities
         self.label_delay = label_delay
         self.monotonic_cst = monotonic_cst
+        self.weight_kind = weight_kind
         self.threshold = threshold
         self.inner_folds = inner_folds
         self.exhaustive = exhaustive
@@ -242,6 +248,7 @@ class TableModel(Classifier):
             entities=self.entities,
             label_delay=self.label_delay,
             sample_weight=sample_weight,
+            weight_kind=self.weight_kind,
             categories=self.categories,
             numbers=self.numbers,
             free_text=self.free_text,
@@ -581,6 +588,7 @@ def fitted_model(
         entities=list(dataset.timeline.entities) or None,
         label_delay=dataset.timeline.label_delay,
         monotonic_cst=directions_of(dataset.columns) or None,
+        weight_kind=dataset.weight_kind,
         threshold=settings.threshold,
         inner_folds=settings.inner_folds,
         exhaustive=settings.exhaustive,

@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from skewsvm.errors import InputError, SkewSVMWarning, counted, option
-from skewsvm.model_selection.samples import Samples, refuse_weightless
+from skewsvm.model_selection.samples import Samples, refuse_weightless, take_rows
 from skewsvm.model_selection.splits import class_codes
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.cells.dates import parse_times
@@ -54,6 +54,7 @@ from skewsvm.tables.reading import (
 from skewsvm.tables.table import Table
 from skewsvm.tables.timeline import Log, Timeline
 from skewsvm.tables.totals import without_totals
+from skewsvm.tables.weights import cases_of, check_weight_kind
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Dataset:
     """Rows with labels. Each feature is a column of floats, strings or dates.
 
     Rows that have a time are in its order. `rows` holds each one's position in the input, from 0.
-    `by` names each row's subgroup.
+    `by` names each row's subgroup. If the weights `are_counts`, each case is a row here.
     """
 
     name: str
@@ -81,6 +82,8 @@ class Dataset:
     time: Column | None  # with a `date_format` if `times` are seconds since 1970
     label_delay: float | None  # in the units of `times`
     log: Log | None  # if the rows have a history
+    weight_kind: str = "auto"  # as the user gave it
+    are_counts: bool = False
     history: Any = None  # the `HistoryEncoder` whose columns are among the features
 
     def asked_as(self, kind: Kind) -> list[str] | None:
@@ -149,6 +152,7 @@ def make_dataset(
     label_delay: Any = None,
     increasing: ColumnNames = None,
     decreasing: ColumnNames = None,
+    weight_kind: str = "auto",
 ) -> Dataset:
     """Give a file's columns their roles."""
     own = table
@@ -166,7 +170,7 @@ def make_dataset(
         find_columns(table, increasing, "increasing"), find_columns(table, decreasing, "decreasing")
     )
     origin = own.origin() if parts else None
-    return _build(
+    dataset = _build(
         table,
         roles,
         kinds,
@@ -178,6 +182,7 @@ def make_dataset(
         typed=False,
         origin=origin,
     )
+    return _with_cases(dataset, weight_kind, table, positive, typed=False)
 
 
 def dataset_from_arrays(
@@ -197,6 +202,7 @@ def dataset_from_arrays(
     entities: ColumnNames = None,
     label_delay: Any = None,
     monotonic_cst: Constraints = None,
+    weight_kind: str = "auto",
 ) -> Dataset:
     """The same for an array, a frame or a sparse matrix.
 
@@ -230,7 +236,7 @@ def dataset_from_arrays(
     if not isinstance(times, str):  # Later rows cannot bring a time that is no column.
         timeline = replace(timeline, time_is_feature=False)
     dropped = () if drop_classes is None else np.ravel(drop_classes).tolist()
-    return _build(
+    dataset = _build(
         table,
         roles,
         kinds,
@@ -242,6 +248,7 @@ def dataset_from_arrays(
         typed=True,
         origin=origin,
     )
+    return _with_cases(dataset, weight_kind, table, positive, typed=True)
 
 
 def _per_row(values: Any, role: str, rows: int) -> pl.Series:
@@ -428,6 +435,41 @@ def _with_matrix(dataset: Dataset, matrix: sparse.csr_matrix) -> Dataset:
         raise InputError(f"{dataset.name} has no column to learn from: every value is zero.")
     block = Column(counted(matrix.shape[1], "sparse column"), NUMBER.name, 0, "scaled, not centred")
     return replace(dataset, features=matrix, columns=(*dataset.columns, block))
+
+
+def _with_cases(dataset: Dataset, kind: str, table: Table, positive: Any, typed: bool) -> Dataset:
+    """With the weights read as this kind. `table` is the input, with every row and column."""
+    check_weight_kind(kind, dataset.weights is not None)
+    if dataset.log is not None and kind == "counts":
+        raise InputError(
+            f"With a history each row is one event, so {option('weight-kind', repr(kind))} "
+            "cannot be used."
+        )
+    if dataset.weights is None or dataset.log is not None:
+        return replace(dataset, weight_kind=kind)
+    tables = [dataset.features]
+    dropped = [name for name in dataset.in_role("dropped") if not is_nested(table.frame[name])]
+    if dropped and isinstance(dataset.features, pl.DataFrame):
+        tables.append(dataset.features.with_columns(table.frame[dropped][dataset.rows]))
+    apart = dataset.groups, dataset.times
+    # The classes as they were rolled up, before any were merged.
+    outcomes = value_keys(table.frame[dataset.target_name][dataset.rows]).rank("dense").to_numpy()
+    cases = cases_of(kind, dataset.weights, outcomes, tables, apart)
+    if typed:
+        cases.warn(stacklevel=4)
+    changes: dict[str, Any] = {} if cases.groups is None else {"groups": cases.groups}
+    if cases.are_counted:
+        parts = ("features", "labels", "groups", "times", "by", "rows")
+        changes = {name: take_rows(getattr(dataset, name), cases.rows) for name in parts}
+    if cases.notes and positive is None and dataset.positive_label is not None:
+        # Here the number of rows does not tell which class is rare.
+        is_positive = dataset.labels == dataset.positive_label
+        if dataset.weights[is_positive].sum() > dataset.weights[~is_positive].sum():
+            rarer = dataset.labels[~is_positive][:1].tolist()[0]
+            changes["target"] = replace(dataset.target, positive=rarer)
+    notes = (*dataset.notes, *cases.notes)
+    changes |= {"weights": cases.weights, "are_counts": cases.are_counted, "notes": notes}
+    return replace(dataset, weight_kind=kind, **changes)
 
 
 def _check_first_row(table: Table, labels: pl.Series) -> None:

@@ -36,6 +36,7 @@ from skewsvm.methods.base.settings import (
     estimator,
     instance_of,
     integer,
+    one_of,
     setting,
 )
 from skewsvm.methods.base.task import FitState, Task
@@ -44,7 +45,7 @@ from skewsvm.methods.base.validation import TrainingData, check_rows, check_trai
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.objective import OutOfFoldScores
 from skewsvm.model_selection.protocol import CalibratedFit, Candidate, SelfTuning
-from skewsvm.model_selection.samples import Samples, restored_weights
+from skewsvm.model_selection.samples import Samples, restored_weights, take_rows
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.splits import class_codes
 from skewsvm.predictor import Predictor
@@ -58,6 +59,7 @@ from skewsvm.tables.parsed import ParsedTable
 from skewsvm.tables.reading import parse_training_rows, table_of
 from skewsvm.tables.scaling import within_rounding
 from skewsvm.tables.schema import Schema, make_profile, origin_of
+from skewsvm.tables.weights import WEIGHT_KINDS, cases_of, check_weight_kind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,6 +98,8 @@ class AutoSVC(Seeded, Method, SelfTuning):
         Inner folds; fewer if the rarer class cannot reach them all.
     monotonic_cst : dict, sequence or None, default=None
         Directions that hold for every row and value, as in `TableModel`.
+    weight_kind : {'auto', 'counts', 'relative'}, default='auto'
+        As in `TableModel`.
     warn_drift : bool, default=True
         As in `TableModel`.
     {shared}
@@ -140,6 +144,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
     time_budget: float | None = setting(None, NONE | POSITIVE)
     n_folds: int = setting(5, integer(2))
     monotonic_cst: Constraints = setting(None, ANYTHING)
+    weight_kind: str = setting("auto", one_of(*WEIGHT_KINDS))
     warn_drift: bool = setting(True, instance_of(bool, "True or False"))
 
     _keeps_directions = True
@@ -176,6 +181,8 @@ class AutoSVC(Seeded, Method, SelfTuning):
         self._schema = None
         given, table, notes = self._read(X, y, sample_weight, groups, times)
         data, seed = given.without_idle_rows(self.pos_label, precomputed=False), self._seed()
+        check_weight_kind(self.weight_kind, sample_weight is not None)
+        data, weight_notes = self._cases(data)
         present, codes = np.unique(data.codes, return_inverse=True)
         if len(present) > 2 and table is not None and directions_of(table.choices):
             raise too_many_classes(len(present), "fit on y == LABEL")
@@ -185,11 +192,11 @@ class AutoSVC(Seeded, Method, SelfTuning):
         )
         folds = InnerFolds(samples, inner_encoder() if given.X is table else None, splits, seed)
         fitted, state, _ = self._fit_encoded(folds, data.classes[present])
-        self.encoder_, self.notes_ = folds.encoder, [*notes, *self.notes_]
-        self.oof_scores_ = _spread_out(self.oof_scores_, given.weight > 0)
+        self.encoder_, self.notes_ = folds.encoder, [*notes, *weight_notes, *self.notes_]
+        self.oof_scores_ = _by_given_row(self.oof_scores_, data.sample_indices, len(given.codes))
         with budget(threads=self.n_jobs), serial_blas():
             self._warn(fitted, [state])
-            self._remember(samples, None if table is None else table[given.weight > 0])
+            self._remember(samples, None if table is None else table[data.sample_indices])
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -238,6 +245,18 @@ class AutoSVC(Seeded, Method, SelfTuning):
             low, high = rows.min(axis=0), rows.max(axis=0)
             is_plain = not (within_rounding(low, high) & (low < high)).any()
         return replace(data, X=rows if is_plain else table), table, notes
+
+    def _cases(self, data: TrainingData) -> tuple[TrainingData, Sequence[str]]:
+        """The rows as `weight_kind` reads them, and a note if that changed anything."""
+        apart = data.groups, data.times
+        cases = cases_of(self.weight_kind, data.weight, data.codes, [data.X], apart)
+        cases.warn(stacklevel=3)
+        changes: dict[str, Any] = {} if cases.groups is None else {"groups": cases.groups}
+        if cases.are_counted:
+            parts = ("X", "codes", "sample_indices", "groups", "times")
+            changes = {name: take_rows(getattr(data, name), cases.rows) for name in parts}
+        weight = np.ones(len(cases.rows)) if cases.weights is None else cases.weights
+        return replace(data, weight=weight, **changes), cases.notes
 
     def _fit_folds(
         self,
@@ -417,8 +436,10 @@ class AutoSVC(Seeded, Method, SelfTuning):
         return tags
 
 
-def _spread_out(scores: Floats, present: np.ndarray) -> Floats:
-    """The scores at the rows that are present, and NaN elsewhere."""
-    spread = np.full((len(present), *scores.shape[1:]), np.nan)
-    spread[present] = scores
+def _by_given_row(scores: Floats, rows: Indices, count: int) -> Floats:
+    """For each row given to `fit`, the score of the first of its cases that was tested, or NaN."""
+    tested = np.flatnonzero(~np.isnan(scores.reshape(len(rows), -1)[:, 0]))
+    found, first = np.unique(rows[tested], return_index=True)
+    spread = np.full((count, *scores.shape[1:]), np.nan)
+    spread[found] = scores[tested[first]]
     return spread
