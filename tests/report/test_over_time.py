@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from skewsvm.evaluation.over_time import over_time
+from skewsvm.evaluation.periods import Clock
+from skewsvm.metrics.answers import Answers
 from skewsvm.report.over_time import holding_up
 
 
@@ -38,6 +41,15 @@ def test_on_unchanging_rows_only_the_folds_thresholds_can_move(quick_compare):
     assert "The figures hold up over the" in holding_up(result.results)
     assert result.results["time"]["periods"][-1]["name"] == "900 to 999"
     assert result.results["time"]["gap"] is None
+
+
+def test_a_precision_that_follows_the_base_rate_is_mentioned(timed):
+    rows = np.arange(8000)
+    y = np.where(rows < 4000, rows % 2 == 0, rows % 10 == 0).astype(int)
+    flagged = y ^ (rows // 10 % 5 == 0)  # a fifth of each class is wrong throughout
+    time = over_time(Answers(2, y, flagged, 1.0 * flagged), Clock(1.0 * rows, False))
+    sentence = holding_up({**timed.results, "time": time})
+    assert "hold up" in sentence and "flags that are right moves between 31% and 80%" in sentence
 
 
 def test_of_many_classes_the_rarest_is_followed(quick_compare):

@@ -4,7 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skewsvm import InputError, SkewSVMWarning, TableModel, compare, load, save
+from skewsvm import (
+    InputError,
+    SkewSVMWarning,
+    TableModel,
+    compare,
+    load,
+    onnx_inputs,
+    save,
+    to_onnx,
+)
 from skewsvm.cli import main
 from skewsvm.tables.dataset import dataset_from_arrays
 
@@ -100,3 +109,15 @@ def test_what_is_no_date_is_refused(events, times, message):
     X.loc[5, ["year", "month", "day"]] = 2023, 2, 29
     with pytest.raises(InputError, match=message):
         dataset_from_arrays(X, y, times=times)
+
+
+def test_an_exported_graph_is_fed_from_the_parts(events, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    X, y = events[0].drop(columns="when"), events[1]
+    model = TableModel(time=PARTS, **QUICK).fit(X, y)
+    to_onnx(model, tmp_path / "model.onnx")
+    session = runtime.InferenceSession(tmp_path / "model.onnx")
+    probabilities = session.run(None, onnx_inputs(X, session))[1]
+    assert probabilities.reshape(len(X), -1)[:, -1] == pytest.approx(
+        model.predict_proba(X)[:, 1], abs=1e-4
+    )

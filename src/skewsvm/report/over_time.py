@@ -23,7 +23,7 @@ def times_tested(results: Results) -> str:
     return text
 
 
-def periods_text(time: OverTime) -> str:
+def _periods_text(time: OverTime) -> str:
     """Such as "6 months" or "8 periods of 6 hours"."""
     count, unit = len(time["periods"]), time["unit"]
     return f"{counted(count, 'period')} of {unit}" if unit[0].isdigit() else counted(count, unit)
@@ -34,7 +34,9 @@ def holding_up(results: Results) -> str:
     time = results["time"]
     if time is None:
         return ""
-    periods, over = time["periods"], f"over the {periods_text(time)} tested"
+    if results["verdicts"]["no_signal"]:
+        return "With no signal, there is nothing to hold up from one period to the next."
+    periods, over = time["periods"], f"over the {_periods_text(time)} tested"
     if len(results["data"]["classes"]) > 2:
         over += f", for class {quoted(time['label'])}"
     moves = ", and ".join(_move(time, swing) for swing in time["swings"] if matters(swing))
@@ -57,7 +59,20 @@ def holding_up(results: Results) -> str:
         how = "a little more than chance explains, but not by much"
     return (
         f"The figures hold up {over}: the shares of rare cases found and of other rows flagged "
-        f"vary {how}."
+        f"vary {how}{_precision_aside(periods)}."
+    )
+
+
+def _precision_aside(periods: list[Any]) -> str:
+    """Precision can swing while the model is steady, and its chart must not belie the sentence."""
+    known = [period for period in periods if period["precision"] is not None]
+    low = min(known, key=lambda period: period["intervals"]["precision"][1], default=None)
+    high = max(known, key=lambda period: period["intervals"]["precision"][0], default=None)
+    if not (low and high) or low["intervals"]["precision"][1] >= high["intervals"]["precision"][0]:
+        return ""
+    return (
+        f", though the share of flags that are right moves between {percent(low['precision'])} "
+        f"and {percent(high['precision'])} with how common rare cases are"
     )
 
 

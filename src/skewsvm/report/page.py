@@ -19,7 +19,6 @@ from skewsvm.errors import counted
 from skewsvm.report import effects, ranking, tables, words
 from skewsvm.report.answer import make_answer
 from skewsvm.report.findings import reading_of, risk_sentence
-from skewsvm.report.over_time import periods_text
 from skewsvm.report.traces import class_traces, scoring_command, slider_stops, traces
 from skewsvm.results.comparison import PROCEDURE, Results
 from skewsvm.tables.kinds import kind_title
@@ -81,7 +80,7 @@ def _environment() -> Environment:
     )
     for module in (words, effects, ranking):
         environment.filters.update(getmembers(module, isfunction))
-    for function in (name, command, counted, kind_title, periods_text, risk_sentence):
+    for function in (name, command, counted, kind_title, risk_sentence):
         environment.filters[function.__name__] = function
     environment.filters.update(figure="{:.3f}".format, thousands="{:,}".format)
     return environment
