@@ -49,6 +49,11 @@ def candidates():
     yield "table", lambda: train(frame), frame[::5, :-1].rows()
     yield "sparse", lambda: skewsvm.SVC(C=10).fit(wide, y), wide[:4].toarray().tolist()
     yield "multiclass", lambda: skewsvm.SVC().fit(X, np.arange(36) // 12), rows
+    kinds = frame.with_columns(outcome=np.array(["a", "b", "c"])[np.arange(len(frame)) // 14])
+    yield "table-classes", lambda: train(kinds), kinds[::5, :-1].rows()
+    sites, codes = [[x, f"S{k % 12}"] for k, x in enumerate(X[:, 0].round(3))], np.arange(36) % 3
+    auto = skewsvm.AutoSVC(random_state=0, n_folds=2)
+    yield "auto-classes", lambda: auto.fit(sites * 2, np.tile(codes, 2)), sites[::5]
     search = skewsvm.KernelSearchCV(skewsvm.SVC(), {"C": [1, 10]}, cv=2)
     yield "search", lambda: search.fit(X, y), rows
     for name, params in [*((name, {}) for name in skewsvm.METHODS), *OTHER_SETTINGS]:

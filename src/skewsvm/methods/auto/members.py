@@ -55,8 +55,6 @@ _LEAST_LANDMARKS, _LANDMARKS_PER_FREEDOM = 256, 5
 _CEILING_PER_ROOT_ROW, _CEILINGS = 6.0, (640, 1_500)
 # Past this many rows, those that the pilot finds easy are thinned.
 MOST_ROWS = 80_000
-# Log-odds by which a pilot may underrate a row that it did not learn from.
-_DOUBT_OF_A_PILOT = 1.0
 # Members are averaged, so a closer solution would be wasted.
 _TOLERANCE = 1e-2
 _SCORE_ERROR = 5e-4
@@ -93,6 +91,8 @@ class LogisticMember(Member):
     def _fit_together(self, tasks: Sequence[Task], classes: np.ndarray) -> BlendPart:
         """An expansion for each task, on one metric. They have the same rows, of these classes."""
         sampled = _sample(tasks[0], classes)
+        if self.thins and len(tasks) == 1:
+            sampled = _with_half_the_larger_side(tasks[0], sampled)
         samples = [task.subset(sampled) for task in tasks]
         views = (self.view(samples[0]),) if self.view else ()
         metrics = self._learn_metrics(ChainedColumns(views).apply(samples[0].X), samples)
@@ -120,14 +120,15 @@ class LogisticMember(Member):
         guess = guess - (_log_odds(sample) - _log_odds(task))
         chance = inclusion_chances(errors(guess, y, weight), MOST_ROWS)
         if self.thins:
-            chance = np.minimum(chance, chances_by_doubt(guess + _DOUBT_OF_A_PILOT, y))
+            chance = np.minimum(chance, chances_by_doubt(guess, y))
         rows = np.flatnonzero(rng.random(len(y)) < chance)
         y, weight, guess = y[rows], weight[rows] / chance[rows], guess[rows]
         freedom = metric.unexpressed * _rarer_rows(task) / _rarer_rows(sample)
         landmarks = draw_landmarks(guess, y, weight, self._landmark_count(X, freedom), rng)
 
         points, penalty = curves.apply(X[rows]), metric.penalty / self.C
-        coef, bias = fit_logistic(kernel, points, y, weight, landmarks, penalty, guess, rng)
+        problem = kernel, points, y, weight, landmarks, penalty
+        coef, bias = fit_logistic(*problem, guess, rng, hessian_share=0.5 if self.thins else 1.0)
         centres = Centres(Kernel(kernel), points[landmarks], task.sample_indices[rows[landmarks]])
         width = typical_distance(centres.vectors, np.ones(len(centres)), kernel)
         facts = {"loss": "logistic", "kernel": kernel, "width": width, "C": 1 / penalty}
@@ -184,6 +185,13 @@ def _sample(task: Task, classes: np.ndarray) -> Indices:
     return sample_indices(classes.astype(np.intp), size, int(task.rng.integers(2**31)))
 
 
+def _with_half_the_larger_side(task: Task, rows: Indices) -> Indices:
+    """The rarer side holds the evidence. Few rows are quick to read, and are all kept."""
+    y = task.y[rows] > 0
+    chance = max(0.5, _LEAST_SAMPLE / 2 / len(rows))
+    return rows[(y == (y.mean() < 0.5)) | (task.rng.random(len(rows)) < chance)]
+
+
 def even_weights(task: Task) -> tuple[Floats, float]:
     """Weights whose mean is 1 in each class, and the log-odds that this takes from every row.
 
@@ -211,6 +219,7 @@ def fit_logistic(
     guess: Floats,
     rng: np.random.Generator,
     tol: float = 1e-2,
+    hessian_share: float = 1.0,
 ) -> tuple[Floats, float]:
     """The landmarks' coefficients and the bias that minimise the loss plus `penalty * |f|² / 2`.
 
@@ -220,7 +229,8 @@ def fit_logistic(
     centres, loss = points[landmarks], near(guess, y, weight)
     values = KernelValues(kernel, centres, points)
     own = similarities(kernel, centres, centres) + JITTER * np.eye(len(centres))
-    chance = inclusion_chances(loss.curvature, _HESSIAN_ROWS_PER_LANDMARK * len(centres))
+    hessian_rows = hessian_share * _HESSIAN_ROWS_PER_LANDMARK * len(centres)
+    chance = inclusion_chances(loss.curvature, hessian_rows)
     drawn = rng.random(len(y)) < chance
     hessian = _gram(kernel, centres, points[drawn], (loss.curvature / chance)[drawn])
     hessian[:-1, :-1] += penalty * own

@@ -26,7 +26,7 @@ _MOMENTUM, _MEMORY = 0.6, 0.9
 _DISTANCE, _PENALTY = 0.5, 0.25
 # How far their logarithms are expected to move from there.
 _DISTANCE_FREEDOM, _PENALTY_FREEDOM = 1.5, 3.0
-# A row outside a class is surely read if its probability is the first; its chance is never less.
+# A row of the larger side is surely read if its probability is this wrong; and its least chance.
 _SURE_ERROR, _LEAST_CHANCE = 0.03, 0.05
 
 
@@ -118,7 +118,8 @@ def learn_metrics(
 
 def chances_by_doubt(scores: Floats, y: np.ndarray) -> Floats:
     """Most rows lie far from any one of many classes, and a few of those can stand for all."""
-    return np.where(y, 1.0, np.minimum(_LEAST_CHANCE + expit(scores) / _SURE_ERROR, 1.0))
+    chance = np.minimum(_LEAST_CHANCE + abs(y - expit(scores)) / _SURE_ERROR, 1.0)
+    return np.where(y == (y.mean() < 0.5), 1.0, chance)
 
 
 def draw_landmarks(
