@@ -49,7 +49,9 @@ def measure(halves: Halves, fit_each: Callable[[], list], columns: slice) -> Fig
     models = fit_each()
     seconds, y = time.process_time() - start, halves.new_y
     chances = np.hstack([model.predict_proba(halves.new_X)[:, columns] for model in models])
-    each = [average_precision_score(y == k, p) for k, p in zip(np.unique(y), chances.T, strict=True)]
+    each = [
+        average_precision_score(y == k, p) for k, p in zip(np.unique(y), chances.T, strict=True)
+    ]
     return Figures(np.array(each), log_loss(y, chances / chances.sum(axis=1)[:, None]), seconds)
 
 
@@ -60,7 +62,9 @@ def run(name: str, halves: Halves, jobs: int) -> Figures:
     if name == ALONE:
         model = partial(new_model, OURS, X, jobs)
         return measure(halves, lambda: [model().fit(X, y == k) for k in np.unique(y)], slice(1, 2))
-    model = new_model(name, X, jobs) if name in (OURS, PEER) else skewsvm.TableModel(name, n_jobs=jobs)
+    model = (
+        new_model(name, X, jobs) if name in (OURS, PEER) else skewsvm.TableModel(name, n_jobs=jobs)
+    )
     return measure(halves, lambda: [model.fit(X, y)], slice(None))
 
 

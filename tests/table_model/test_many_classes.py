@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logit, softmax
+from sklearn.base import clone
 from sklearn.metrics import average_precision_score, log_loss, recall_score
 
 from skewsvm import AutoSVC, InputError, TableModel, compare, load, save
@@ -181,7 +182,13 @@ def test_a_time_budget_gives_a_true_figure_and_one_note(rows, classes, tmp_path,
     recalls = recall_score(y[rows:], load(tmp_path / "m.skew").predict(frame[rows:]), average=None)
     figure = float(said.partition("G-mean is ")[2][:5])
     assert figure == pytest.approx(recalls.prod() ** (1 / classes), abs=0.05)
-    assert said.count("weighted sample") == 1
+    assert said.count("weighted sample") == 1 and "Fitted auto on 400 rows" in said
+
+
+def test_ample_time_changes_nothing(auto):
+    timed = clone(auto).set_params(time_budget=1e6).fit(X, Y)
+    assert timed.notes_ == auto.notes_
+    assert_array_equal(timed.predict_proba(NEW), auto.predict_proba(NEW))
 
 
 @pytest.mark.parametrize("kind", ["sparse", "times", "groups", "zero weights"])

@@ -48,6 +48,7 @@ class FittedBlend:
     oof_scores: Floats
     notes: list[str]
     converged: bool
+    sample_rows: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,8 @@ class Blender:
         form = Blend(parts, place_threshold(self.goal, positive, blended, weight))
         oof_scores = np.full(len(folds.samples), np.nan)
         oof_scores[tested] = blended - form.threshold
-        return FittedBlend(form, described, oof_scores, self.notes(folds), converged)
+        notes = self.notes(folds)
+        return FittedBlend(form, described, oof_scores, notes, converged, sample_rows(folds))
 
     def member(self, family: Family, candidate: dict[str, Any]) -> Member:
         seed = self.seed + self.families.index(family)
@@ -109,6 +111,11 @@ class Blender:
         if fitted < total:
             notes.append(f"Fitted on a weighted sample of {fitted:,} of {total:,} rows.")
         return notes
+
+
+def sample_rows(folds: InnerFolds) -> int | None:
+    """How many rows the last fit learns from, if not from all."""
+    return len(folds.whole) if len(folds.whole) < len(folds.samples) else None
 
 
 def fit_within(

@@ -1,6 +1,8 @@
 """Fitting many classes on inner folds: each against the rest, with one set of folds and rows."""
 
-from dataclasses import dataclass
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -10,11 +12,11 @@ from sklearn.base import clone
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import weighted_sum
 from skewsvm.core.kernels import Kernel, dense_if_cheap
-from skewsvm.core.threads import map_threads
+from skewsvm.core.threads import OutOfTime, budget, map_threads
 from skewsvm.decision.goals import Goal
 from skewsvm.methods.auto.blend import BlendPart, ChainedColumns, ChosenColumns, ClassBlend
-from skewsvm.methods.auto.blending import Blender, fit_within, stack
-from skewsvm.methods.auto.families import Family, families_for
+from skewsvm.methods.auto.blending import Blender, fit_within, sample_rows, stack
+from skewsvm.methods.auto.families import Family, families_for, quick_families_for
 from skewsvm.methods.auto.folds import RecodedFolds
 from skewsvm.methods.base.task import FitState, Task
 from skewsvm.model_selection.folds import Fold, InnerFolds, column_classes
@@ -23,6 +25,10 @@ from skewsvm.model_selection.ties import with_ties
 
 # Scoring is cheap, so even the smallest fit is calibrated and judged on this many rows.
 _LEAST_TESTED = 3_000
+# Short of time, folds are fitted until they have tested this many rows of the rarest class.
+_FEWEST_RARE_ROWS = 50
+# In units of the quick families' time.
+_COST_OF_ALL_FAMILIES = 3.0
 # Members choose their own kernels, and take only the rows from a task's store.
 _NO_KERNEL = Kernel("linear")
 
@@ -37,6 +43,7 @@ class FittedClasses:
     oof_scores: Floats
     notes: list[str]
     converged: bool
+    sample_rows: int | None
 
 
 class _FamilyFit(NamedTuple):
@@ -56,13 +63,34 @@ def fit_classes(
     X, owners = dense_if_cheap(folds.whole.X), column_classes(folds.encoder)
     width = None if owners is None else int(_own_columns(owners, order[0]).sum())
     blender = _ClassBlender(Blender(families_for(X, len(order), width), Goal("gmean"), seed), order)
-    return fit_within(seconds, blender.attempt, folds, _LEAST_TESTED)
+    folds = folds.enough()
+    return blender.attempt(folds) if seconds is None else blender.within(seconds, folds)
 
 
 @dataclass(frozen=True, eq=False)
 class _ClassBlender:
     blender: Blender
     order: Indices
+
+    def within(self, seconds: float, folds: InnerFolds) -> FittedClasses:
+        """Rows gain more than members or folds do, so a quicker blend takes all rows first."""
+        end, few = time.monotonic() + seconds, folds.enough(_FEWEST_RARE_ROWS)
+        families = quick_families_for(dense_if_cheap(folds.whole.X), len(self.order))
+        quick = replace(self, blender=replace(self.blender, families=families))
+
+        def timed_attempt(sample: InnerFolds) -> tuple[FittedClasses, float]:
+            start = time.monotonic()
+            return quick.attempt(sample), (time.monotonic() - start) / (len(sample) + 1)
+
+        fitted, seconds_a_fold = fit_within(seconds, timed_attempt, few, _LEAST_TESTED)
+        if fitted.sample_rows is not None:
+            return fitted
+        for some in (folds, few):
+            if _COST_OF_ALL_FAMILIES * seconds_a_fold * (len(some) + 1) < end - time.monotonic():
+                with suppress(OutOfTime), budget(deadline=end):
+                    return self.attempt(some)
+        note = "The time budget left room for only some of the members."
+        return replace(fitted, notes=[*fitted.notes, note])
 
     def attempt(self, folds: InnerFolds) -> FittedClasses:
         families, whole = self.blender.families, folds.whole
@@ -151,7 +179,8 @@ class _ClassBlender:
             scores = with_ties(scores[:, np.argsort(self.order)], folds, form.score).round(4)
             tested = folds.tested_rows
         converged = all(state.converged for fit in fits for state in fit.states)
-        return FittedClasses(form, members, tested, scores, self.blender.notes(folds), converged)
+        notes = self.blender.notes(folds)
+        return FittedClasses(form, members, tested, scores, notes, converged, sample_rows(folds))
 
 
 def _own_columns(owners: Indices, label: int) -> np.ndarray:

@@ -69,10 +69,14 @@ _UNTESTED = "Not tuned for class {!r}: its rows cannot be split into folds."
 
 
 class _Held(NamedTuple):
-    """The rows that the folds tested, and their scores from models that had not seen them."""
+    """The rows that the folds tested, and their scores from models that had not seen them.
+
+    `sample_rows` counts the rows of the last fit, if it had only a sample.
+    """
 
     rows: Indices
     scores: Floats
+    sample_rows: int | None
 
 
 @estimator
@@ -270,12 +274,13 @@ class AutoSVC(Seeded, Method, SelfTuning):
         positive = 1 if samples.n_classes == 2 else None
         model = clone(self).set_params(**given | candidate | {"pos_label": positive})
         model._start_fit()
-        rows, scores = model._fit_encoded(folds, np.arange(samples.n_classes))[2]
+        rows, scores, sample_rows = model._fit_encoded(folds, np.arange(samples.n_classes))[2]
         model.encoder_, model.n_features_in_ = None, folds.whole.X.shape[1]
         tested = samples.with_rows(None).thinned(rows)
         decision = replace(model.decision_, goal=settings.goal)
         held = OutOfFoldScores(tested.y, scores, tested.y, tested.weight).labelled_by(decision)
-        return CalibratedFit(model, decision, held, rows, len(samples), tuple(model.notes_))
+        fitted = sample_rows or len(samples)
+        return CalibratedFit(model, decision, held, rows, fitted, tuple(model.notes_))
 
     def _fit_encoded(self, folds: InnerFolds, classes: Any) -> tuple[TrainingData, FitState, _Held]:
         """Fit and calibrate. Also returns the encoded rows."""
@@ -308,7 +313,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
         y, scores = folds.samples.y, blend.oof_scores[tested]
         weight = restored_weights(y, data.weight[folds.rows], tested)
         self.decision_ = Decision.fit(self.goal, y[tested] == 1, scores, weight, threshold=0.0)
-        return task.fit_state, _Held(folds.rows[tested], self._rising(scores))
+        return task.fit_state, _Held(folds.rows[tested], self._rising(scores), blend.sample_rows)
 
     def _fit_blend(self, task: Task, folds: InnerFolds) -> FittedBlend:
         seed = int(task.rng.integers(2**30))
@@ -337,7 +342,8 @@ class AutoSVC(Seeded, Method, SelfTuning):
         decision = ClassDecision.of(goal, folds.samples.y[rows], scores[:, order], weight)
         self.decision_ = decision.reordered(np.argsort(order))
         by_row = np.argsort(fitted.tested)
-        return state, _Held(folds.rows[fitted.tested[by_row]], fitted.oof_scores[by_row])
+        tested = folds.rows[fitted.tested[by_row]]
+        return state, _Held(tested, fitted.oof_scores[by_row], fitted.sample_rows)
 
     def _remember(self, samples: Samples, table: ParsedTable | None) -> None:
         """Keep what checks and explanations need to know of the training rows."""

@@ -1,6 +1,6 @@
 """The members that AutoSVC tries. Those on one view would err on the same rows; these differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -57,3 +57,9 @@ def families_for(X: Rows, classes: int = 2, own_columns: int | None = None) -> t
         Family("sharp", member(prior=_SHARP, width=1.5, C=2.0)),
         Family("oblique", member(prior=_OBLIQUE, view=whitening, width=1.5)),
     )
+
+
+def quick_families_for(X: Rows, classes: int) -> tuple[Family, ...]:
+    """For many classes and little time: the two that differ most, each with one metric for all."""
+    smooth, _, oblique = families_for(X, classes)
+    return (smooth,) if sp.issparse(X) else (smooth, replace(oblique, is_shared=True))
