@@ -50,6 +50,7 @@ nav:
       - report.md
       - evaluating.md
       - explaining.md
+      - classes.md
       - checking.md
       - deploying.md
       - mlflow.md

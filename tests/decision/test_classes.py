@@ -81,12 +81,12 @@ def test_the_labels_of_new_rows_keep_a_limit_for_each_rare_class(goal, figure, l
 
 
 def test_classes_that_cannot_be_told_apart_neither_flag_all_rows_nor_spoil_another():
-    twins = np.array([[0, 0], [3, 0], [0, 3], [0, 3]])
+    twins = np.array([[0, 0], [3, 0], [-0.1, 3], [0.1, 3]])
     (y, scores, _), (new_y, new_scores, _) = draw(8000, 0, twins), draw(20_000, 1, twins)
     labels = decide("recall>=0.8", y, scores).labels(new_scores)
-    common, other, *_ = recall_score(new_y, labels, average=None)
+    common, other, *both = recall_score(new_y, labels, average=None)
     assert common > 0.9 and other > 0.78
-    assert np.isin(labels[new_y > 1], [2, 3]).mean() > 0.78
+    assert min(both) > 0.3 and max(both) < 0.6
     assert not parse_goal("recall>=0.8").matrix_met(confusion_matrix(new_y, labels))
 
 

@@ -25,8 +25,9 @@ LEAST = 1e-200
 _TOKEN = 1e-100
 # In the search, a row is shared among the classes whose margins are within about this of its best.
 _SOFTNESS = 0.25
-_FURTHEST_MOVE = 8.0
-_LEAST_ROUNDS, _MOST_ROUNDS = 3, 10
+_FURTHEST_MOVE, _NUDGE = 8.0, 1e-9
+_LEAST_ROUNDS, _MOST_ROUNDS = 4, 10
+_LOWER_AIM, _LEAST_AIM = 0.95, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,13 +162,14 @@ def _raise_figure(
     if goal.kind == "cost":  # Bayes's rule
         return np.append(goal.level, np.ones(count - 1)) / (goal.level + count - 1)
     truth = (np.eye(count)[actual] + chances) * (weights / weights.sum() / 2)[:, None]
-    nudges = 1e-9 * np.eye(count**2).reshape(-1, count, count)
+    units = np.eye(count)
 
     def loss(cuts: np.ndarray) -> tuple[float, np.ndarray]:
         shares = softmax((logs - cuts) / _SOFTNESS, axis=1)
         matrix = truth.T @ shares
         value = float(goal.matrix_value(matrix))
-        by_cell = (goal.matrix_value(matrix + nudges) - value).reshape(count, count) / 1e-9
+        nudged = (matrix + _NUDGE * row[:, None] * units[:, None] for row in units)
+        by_cell = (np.array([goal.matrix_value(each) for each in nudged]) - value) / _NUDGE
         gains = shares * (truth @ by_cell)
         by_cut = (gains - shares * gains.sum(axis=1, keepdims=True)).sum(axis=0)
         return -value, by_cut / _SOFTNESS
@@ -184,34 +186,38 @@ def _keep_limits(
 ) -> np.ndarray:
     """Thresholds under which the labels keep the limit for each rare class. Class 0 has none.
 
-    Each is placed as for two classes. Where classes pass on the same rows, each is placed again
-    given the others. Classes that no such thresholds satisfy go back to their first ones: else
-    they would outbid each other until every row was flagged.
+    Classes that cannot all be found that often would outbid each other until every row was
+    flagged. So those that bid hardest aim a little lower, until they can.
     """
-    count, logs = chances.shape[1], np.log(np.maximum(chances, LEAST))
     # The allowance of `top` goes by the number of rows, whatever the scale of their weights.
     weights = weights * (weights.sum() / np.square(weights).sum())
+    levels = np.full(chances.shape[1] - 1, goal.level)
+    while True:
+        goals = [replace(goal, level=level) for level in levels]
+        thresholds, falls = _bid(goals, actual, chances, weights)
+        if goal.kind != "recall" or falls.max() <= 0 or levels.min() < _LEAST_AIM:
+            return thresholds
+        levels[falls >= falls.max() / 2] *= _LOWER_AIM
 
-    def place(k: int, rival: Any) -> float:
-        cut = best_threshold(goal, actual == k, logs[:, k] - rival, weights).threshold
-        return float(np.exp(min(cut, 0.0)))
 
-    def shortfalls(margins: np.ndarray) -> np.ndarray:
-        matrix = confusion_matrix(actual, margins.argmax(axis=1), count, weights)
-        return np.append(0.0, goal.shortfall(rare_counts(matrix)))
+def _bid(
+    goals: list[Goal], actual: np.ndarray, chances: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Place each rare class's threshold as for two classes, and then again given the others'.
 
-    first = np.array([1.0, *(place(k, 0.0) for k in range(1, count))])
-    is_bidding = np.arange(count) > 0
-    while is_bidding.any():
-        thresholds, margins, missed = first.copy(), _margins(chances, first), []
-        for rounds in range(1, _MOST_ROUNDS + 1):
-            second, best = np.sort(margins, axis=1)[:, -2:].T
-            for k in np.flatnonzero(is_bidding).tolist():
-                thresholds[k] = place(k, np.where(margins[:, k] == best, second, best))
-            margins = _margins(chances, thresholds)
-            missed.append(shortfalls(margins).clip(0) * is_bidding)
-            if rounds >= _LEAST_ROUNDS and not missed[-1].any():
-                return thresholds
-        lately = missed[-1] + missed[-2]  # two classes may take the same rows in turns
-        is_bidding &= lately < lately.max() / 2
-    return first
+    Also returns how far their logarithms fell in the last two rounds; 0 once all goals are met.
+    """
+    count, logs = chances.shape[1], np.log(np.maximum(chances, LEAST))
+    cuts, margins = np.zeros((_MOST_ROUNDS + 1, count)), np.zeros_like(chances)
+    for rounds in range(1, _MOST_ROUNDS + 1):
+        second, best = np.sort(margins, axis=1)[:, -2:].T
+        for k, goal in enumerate(goals, 1):
+            lead = logs[:, k] - np.where(margins[:, k] == best, second, best)
+            cuts[rounds, k] = min(best_threshold(goal, actual == k, lead, weights).threshold, 0.0)
+        margins = _margins(chances, thresholds := np.exp(cuts[rounds]))
+        counts = rare_counts(confusion_matrix(actual, margins.argmax(axis=1), count, weights))
+        if rounds >= _LEAST_ROUNDS and all(
+            g.shortfall(counts)[k] <= 0 for k, g in enumerate(goals)
+        ):
+            return thresholds, np.zeros(count - 1)
+    return thresholds, (cuts[-3] - cuts[-1])[1:]

@@ -151,10 +151,12 @@ class Goal:
     def matrix_value(self, matrix: np.ndarray) -> Any:
         """:meth:`value` for confusion matrices of any size, whose first class is the commonest.
 
-        Under a limit, it is the mean over the other classes.
+        Under a limit on recall, it is that class's recall; under another, the rare classes' mean.
         """
         if matrix.shape[-1] == 2:
             return self.value(binary_counts(matrix))
+        if self.kind == "recall":
+            return class_counts(matrix).sensitivity[..., 0]
         if self.has_limit:
             return self.value(rare_counts(matrix)).mean(axis=-1)
         if self.kind == "cost":

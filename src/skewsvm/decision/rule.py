@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.special import logit, softmax
+from scipy.special import log_softmax, logit, softmax
 
 from skewsvm.decision.calibration import apply_curves, extend_curve, extend_curves, fit_curves
 from skewsvm.decision.goals import Goal, parse_goal
@@ -166,9 +166,12 @@ class Decision:
             return scores
         if scores.ndim == 1:
             return extend_curve(scores, *(curves[0] for curves in self._curves()))
-        own, classes = self._logits(scores), range(scores.shape[1])
-        rest = [np.logaddexp.reduce(np.delete(own, k, axis=1), axis=1) for k in classes]
-        return own - np.column_stack(rest)
+        logs = log_softmax(self._logits(scores), axis=1)
+        # Only a row's likeliest class can have so much that the rest is lost in subtracting it.
+        is_top = np.arange(logs.shape[1]) == logs.argmax(axis=1)[:, None]
+        others = np.where(is_top, -np.inf, logs)
+        rest_of_top = np.logaddexp.reduce(others, axis=1, keepdims=True)
+        return logs - np.where(is_top, rest_of_top, np.log1p(-np.exp(others)))
 
     def _logits(self, scores: np.ndarray) -> np.ndarray:
         """What the softmax of many classes is taken of."""

@@ -170,7 +170,10 @@ def goal_evidence(goal: Goal, figures: Any) -> str:
     text = f"{outcome} (95% interval {percent_range([low, high])})."
     if limited := [one for one in figures["classes"] or () if one["goal_met"] is not None]:
         worst = min(limited, key=lambda one: abs(one["goal_limited"] - reached))
-        text = f"for {quoted(worst['label'])}, the class furthest from it, {text}"
+        text = (
+            f"for {quoted(worst['label'])}, the class furthest from it, {outcome} (95% interval "
+            f"for whichever class is furthest, {percent_range([low, high])})."
+        )
         if len(missing := [one["label"] for one in limited if not one["goal_met"]]) > 1:
             text += f" In all it was missed for {listed(missing)}."
     if figures["goal_shown"] is not False or not low <= goal.level <= high:

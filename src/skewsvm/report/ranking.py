@@ -80,13 +80,12 @@ def _leading_of_many(goal: Goal) -> tuple[str | Measure, ...]:
     """A limit leaves out the commonest class, which the usual means take in."""
     if not goal.has_limit:
         return ()
-    mean = f"the {goal.figure} of each class but the commonest, averaged"
+    raised = ("Rare found", "Found", "the share found of each class but the commonest, averaged")
+    if goal.kind == "recall":
+        raised = ("Left alone", "Left", "the share of the commonest class that gets its own label")
     worst = f"what the limit {goal} came to, for the class that is furthest from it"
-    return (
-        Measure("goal_value", f"Mean {goal.figure}", "Mean", mean),
-        Measure("goal_limited", "Worst class", "Worst", worst),
-        "gmean",
-    )
+    limited = Measure("goal_limited", "Worst class", "Worst", worst)
+    return Measure("goal_value", *raised), limited, "gmean"
 
 
 def ranked_rows(results: Results) -> dict[str, Any]:
