@@ -206,6 +206,9 @@ def test_no_history_column_reads_a_directed_number():
     for name, role in (("t", "time"), ("card", "entity")):
         with pytest.raises(InputError, match=f"is the {role}, so it takes no direction"):
             TableModel(monotonic_cst={name: 1}, **options).fit(X, y)
+    X = X.assign(month=X["t"] // 125 + 1, day=X["t"] % 125 // 5 + 1)
+    with pytest.raises(InputError, match="is the time part, so it takes no direction"):
+        TableModel(monotonic_cst={"month": 1}, time=["month", "day"]).fit(X, y)
 
 
 def test_a_column_that_is_constant_in_an_array_changes_nothing():

@@ -25,7 +25,7 @@ from skewsvm.tables.cells.text import (
     value_keys,
 )
 from skewsvm.tables.columns import Column
-from skewsvm.tables.date_parts import time_name, with_joined_time
+from skewsvm.tables.date_parts import parts_of, time_name, with_joined_time
 from skewsvm.tables.directions import (
     Constraints,
     Direction,
@@ -390,7 +390,8 @@ def _build(
             warnings.warn(notes[-1], SkewSVMWarning, stacklevel=4)
     whole = whole if timeline.has_history else table
     readings = timeline.with_features(whole, read_columns(whole, kinds, roles))
-    readings = declare(readings, directions, roles)
+    parts = parts_of(timeline.time or "", (origin or table.origin()).names).values()
+    readings = declare(readings, directions, dict.fromkeys(parts, "time part") | roles)
     time, log = timeline.time_column(whole), None
     notes += (note for reading in readings for note in reading.notes)
     features = [reading.values for reading in readings if reading.values is not None]

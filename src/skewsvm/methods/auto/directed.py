@@ -43,10 +43,14 @@ from skewsvm.methods.svc.approximate import inclusion_chances
 
 # A curve's prior, in log-odds for each standard deviation of its column: the spread of a straight
 # line's slope, and that of a random walk around the line.
-_SLOPE, _WALK = 1.0, 0.4
-# The spread of a product's weight, and the log-likelihood that one must promise.
-_PRODUCT, _LEAST_GAIN = 2.0, 1.5
-_SEARCHED_ROWS, _SEARCHED_COLUMNS, _SEARCHES = 2_000, 24, 6
+_SLOPE, _WALK = 0.5, 0.7
+# The spread of a product's weight.
+_PRODUCT = 2.0
+# The log-likelihood that a product must promise. The first must show that columns act together.
+_FIRST_GAIN, _LATER_GAIN = 4.0, 1.0
+# They are kept if they gain this much each on the labels, where chance alone gives a half.
+_KEPT_GAIN = 1.25
+_SEARCHED_ROWS, _SEARCHED_COLUMNS, _SEARCHES = 2_000, 24, 12
 _HESSIAN_ROWS_PER_UNKNOWN = 6
 _MOST_STEPS, _MOST_HALVINGS = 20, 20
 # A Newton step that gains less log-likelihood than this is the last.
@@ -98,8 +102,7 @@ class DirectedMember(LogisticMember):
 
         rows, own_weight, design = drawn(near(guess, y, weight).curvature, _SEARCHED_ROWS)
         leading = np.argsort(-np.ptp(curves.heights, axis=1), kind="stable")[:_SEARCHED_COLUMNS]
-        loss = near(guess[rows], expit(guess[rows]), own_weight)
-        found = _find_products(design, loss, self.signs, leading)
+        found = _find_products(design, guess[rows], y[rows], own_weight, self.signs, leading)
         rows, own_weight, design = drawn(errors(guess, y, weight), MOST_ROWS)
         design.add_products(found)
         coef, bias, weights = design.fit(y[rows], own_weight, guess[rows], rng)
@@ -118,20 +121,29 @@ def _mixed_apart(mix: Any, count: int, task: Task) -> MixedColumns:
 
 
 def _find_products(
-    design: "_Design", loss: Quadratic, signs: Sequence[int], columns: Indices
+    design: "_Design",
+    guess: Floats,
+    y: np.ndarray,
+    weight: Floats,
+    signs: Sequence[int],
+    columns: Indices,
 ) -> list[Term]:
     """Terms for what the free member does and the design cannot: where columns act together.
 
-    They are fitted to that member's scores, which hold less noise than the labels.
+    They are chosen by that member's scores, `guess`, which hold less noise than the labels. The
+    labels then decide whether they are kept, all or none.
     """
+    loss, by_labels = near(guess, expit(guess), weight), near(guess, y, weight)
+    before = design.closest(by_labels)
     search, found = TermSearch(design.X, loss.curvature, signs, columns), []
     for _ in range(_SEARCHES):
         pull = loss.pull - loss.curvature * design.closest(loss)
-        if not (more := search.propose(pull, _PRODUCT**-2, _LEAST_GAIN)):
+        if not (more := search.propose(pull, _PRODUCT**-2, _LATER_GAIN if found else _FIRST_GAIN)):
             break
         design.add_products(more)
         found += more
-    return found
+    gain = by_labels.pull @ (design.closest(by_labels) - before) / 2 if found else 0.0
+    return found if gain > _KEPT_GAIN * len(found) else []
 
 
 def _term_parts(terms: Sequence[Term], weights: Floats) -> list[BlendPart]:

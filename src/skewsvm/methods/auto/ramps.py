@@ -7,7 +7,6 @@ go either way: it only says for which rows the term counts.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,8 @@ from skewsvm.methods.auto.blend import RampProducts
 
 _MOST_FACTORS = 3
 _RAMPS_OF_A_COLUMN = 12
-_TERMS_AT_ONCE = 4
+_SPANS = 1, 4, 8
+_TERMS_AT_ONCE = 6
 
 
 class Ramp(NamedTuple):
@@ -36,9 +36,11 @@ class Term(NamedTuple):
     ramps: tuple[Ramp, ...]
 
 
-def ramps_between(column: int, knots: Floats) -> list[Ramp]:
-    """A rising ramp from each distinct knot to the next."""
-    return [Ramp(column, *ends) for ends in pairwise(np.unique(knots).tolist())]
+def ramps_between(column: int, knots: Floats, span: int = 1) -> list[Ramp]:
+    """Rising ramps over `span` of the gaps between distinct knots. Longer ones overlap by half."""
+    knots = np.unique(knots)
+    ends = zip(knots[:-span].tolist(), knots[span:].tolist(), strict=True)
+    return [Ramp(column, start, end) for start, end in ends][:: (span + 1) // 2]
 
 
 def products(terms: Sequence[Term]) -> RampProducts:
@@ -75,7 +77,10 @@ class TermSearch:
         self, X: Floats, curvature: Floats, signs: Sequence[int], columns: Indices
     ) -> None:
         self._X, self._curvature = X, curvature.astype(np.float32)
-        self._ramps = [r for j in columns.tolist() for r in ramps_between(j, self._knots(X[:, j]))]
+        knots = {j: self._knots(X[:, j]) for j in columns.tolist()}
+        self._ramps = [
+            r for j in knots for span in _SPANS for r in ramps_between(j, knots[j], span)
+        ]
         self._columns = np.array([ramp.column for ramp in self._ramps], np.intp)
         self._signs = np.pad(signs, (0, X.shape[1] - len(signs)))[self._columns]
         self._values = self._of([Term(1, (ramp,)) for ramp in self._ramps])
