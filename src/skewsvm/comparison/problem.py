@@ -18,8 +18,9 @@ from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.samples import Samples, take_rows
 from skewsvm.model_selection.splits import Split, make_folds
 from skewsvm.table_model.training import encoded_folds, inner_splits
-from skewsvm.tables.dataset import Dataset, other_target
+from skewsvm.tables.dataset import Dataset
 from skewsvm.tables.directions import directions_of, without_directions
+from skewsvm.tables.labelled import other_target
 
 # With more cells than this in all the outer folds, only those in use are kept encoded.
 _MOST_KEPT_CELLS = 5_000_000

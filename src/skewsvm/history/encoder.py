@@ -1,6 +1,5 @@
 """`HistoryEncoder`: from a table of events to what each row's entities did before."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
 
@@ -29,6 +28,7 @@ from skewsvm.tables.kinds import NUMBER
 from skewsvm.tables.labels import Target
 from skewsvm.tables.options import Origin
 from skewsvm.tables.parsed import Coded, Columns
+from skewsvm.tables.readers import ColumnReader
 from skewsvm.tables.reading import ColumnNames
 from skewsvm.tables.schema import LaterTable, Schema
 
@@ -37,7 +37,7 @@ _ROWS_AT_ONCE = 50_000  # of every candidate column
 _MARKING_LEVELS = 32
 
 
-class HistoryEncoder(Transformer):
+class HistoryEncoder(ColumnReader, Transformer):
     """What each row's entities did before it, as columns of numbers for any estimator.
 
     For each entity, and for the table as a whole, it gives the time since the last row, recent
@@ -83,9 +83,6 @@ class HistoryEncoder(Transformer):
     target_: Target
     labels_: tuple[Any, ...]
     origin_: Origin
-
-    _landmarks: Mapping[str, np.ndarray] = {}
-    _sparse_width = None
 
     def __init__(
         self,
@@ -150,10 +147,6 @@ class HistoryEncoder(Transformer):
     @property
     def columns_(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.choices_)
-
-    @property
-    def _features(self) -> tuple[Column, ...]:
-        return self.choices_
 
     @property
     def _levels(self) -> dict[str, tuple[str | None, ...]]:

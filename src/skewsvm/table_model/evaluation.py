@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skewsvm.decision.goals import Goal, parse_goal
-from skewsvm.errors import InputError, counted
+from skewsvm.errors import InputError
 from skewsvm.evaluation.account import full_account
 from skewsvm.evaluation.subgroups import Membership
 from skewsvm.metrics.answers import Answers
@@ -16,7 +16,7 @@ from skewsvm.predictor import Predictor, Scored, Threshold
 from skewsvm.results.comparison import Account
 from skewsvm.table_model.predictions import score_file
 from skewsvm.tables.cells.text import quoted, value_keys
-from skewsvm.tables.dataset import labelled_rows, read_weights, without_classes
+from skewsvm.tables.labelled import labelled_rows, weighted_rows, without_classes
 from skewsvm.tables.labels import Target
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.table import Table, join_batches
@@ -116,13 +116,8 @@ def counting_rows(
     """The rows that have a label and a weight above 0, their weights, and notes on the others."""
     table, notes = labelled_rows(table, str(roles.target))
     table, dropped = without_classes(table, str(roles.target), target.dropped)
-    notes += dropped
-    if roles.weight is None:
-        return table, None, notes
-    weights = read_weights(table, roles.weight)
-    if idle := int((weights == 0).sum()):
-        notes.append(f"Left out {counted(idle, 'row')} of weight 0.")
-    return table.take(weights > 0), weights[weights > 0], notes
+    table, weights, idle = weighted_rows(table, roles.weight)
+    return table, weights, [*notes, *dropped, *idle]
 
 
 def _default_target(table: Table, model: Predictor) -> str:

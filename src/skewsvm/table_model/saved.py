@@ -9,8 +9,8 @@ from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError
 from skewsvm.methods.base.typical_row import typical_row
 from skewsvm.predictor import Predictor
-from skewsvm.tables.encoder import Unencoded
 from skewsvm.tables.labels import Target
+from skewsvm.tables.readers import Unencoded
 from skewsvm.tables.schema import Schema, origin_of
 
 

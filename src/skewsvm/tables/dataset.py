@@ -4,22 +4,20 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from skewsvm.errors import InputError, SkewSVMWarning, counted, option
-from skewsvm.model_selection.samples import Samples, refuse_weightless, take_rows
+from skewsvm.model_selection.samples import Samples, take_rows
 from skewsvm.model_selection.splits import class_codes
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.cells.dates import parse_times
-from skewsvm.tables.cells.numbers import parse_numbers
 from skewsvm.tables.cells.text import (
     distinct_names,
     is_nested,
-    listed,
     other_spellings,
     quoted,
     value_keys,
@@ -38,7 +36,14 @@ from skewsvm.tables.directions import (
 from skewsvm.tables.frames import Features, as_series
 from skewsvm.tables.kinds import NUMBER, kind_of
 from skewsvm.tables.kinds.base import Kind
-from skewsvm.tables.labels import Target, find_target, positions_of
+from skewsvm.tables.labelled import (
+    check_class_weights,
+    labelled_rows,
+    other_target,
+    weighted_rows,
+    without_classes,
+)
+from skewsvm.tables.labels import Target, find_target
 from skewsvm.tables.options import Origin
 from skewsvm.tables.reading import (
     ColumnNames,
@@ -136,6 +141,19 @@ class Dataset:
         return codes.max() - codes
 
 
+class _Asked(NamedTuple):
+    """What the user says of a table, under the table's own names for its columns."""
+
+    roles: dict[str, str]
+    kinds: dict[str, Kind]
+    directions: dict[str, Direction]
+    timeline: Timeline
+    positive: Any
+    by: pl.Series | None
+    dropped: Sequence[Any]  # classes
+    weight_kind: str
+
+
 def make_dataset(
     table: Table,
     *,
@@ -170,19 +188,8 @@ def make_dataset(
         find_columns(table, increasing, "increasing"), find_columns(table, decreasing, "decreasing")
     )
     origin = own.origin() if parts else None
-    dataset = _build(
-        table,
-        roles,
-        kinds,
-        directions,
-        positive,
-        subgroups,
-        drop_class,
-        timeline,
-        typed=False,
-        origin=origin,
-    )
-    return _with_cases(dataset, weight_kind, table, positive, typed=False)
+    asked = _Asked(roles, kinds, directions, timeline, positive, subgroups, drop_class, weight_kind)
+    return _build(table, asked, origin, typed=False)
 
 
 def dataset_from_arrays(
@@ -236,19 +243,8 @@ def dataset_from_arrays(
     if not isinstance(times, str):  # Later rows cannot bring a time that is no column.
         timeline = replace(timeline, time_is_feature=False)
     dropped = () if drop_classes is None else np.ravel(drop_classes).tolist()
-    dataset = _build(
-        table,
-        roles,
-        kinds,
-        directions,
-        positive,
-        subgroups,
-        dropped,
-        timeline,
-        typed=True,
-        origin=origin,
-    )
-    return _with_cases(dataset, weight_kind, table, positive, typed=True)
+    asked = _Asked(roles, kinds, directions, timeline, positive, subgroups, dropped, weight_kind)
+    return _build(table, asked, origin, typed=True)
 
 
 def _per_row(values: Any, role: str, rows: int) -> pl.Series:
@@ -304,44 +300,10 @@ def _default_target(table: Table, roles: dict[str, str]) -> str:
     return table.default_target if table.default_target in free else free[-1]
 
 
-def labelled_rows(table: Table, name: str, remark: str = "") -> tuple[Table, list[str]]:
-    """The rows that have a label in column `name`, and a note if any have none."""
-    present = value_keys(table.plain(name)).is_not_null().to_numpy()
-    if not present.any():
-        advice = other_target() + "".join(f" {note}" for note in table.notes[1:])
-        raise InputError(f"The target {quoted(name)} of {table.name} is empty.{advice}")
-    lost = np.flatnonzero(~present)
-    notes = [
-        f"Left out {counted(len(lost), 'row')} without a label, the first on {table.place(row)}."
-        + remark
-        for row in lost[:1]
-    ]
-    return table.take(present), notes
-
-
-def without_classes(table: Table, name: str, labels: Sequence[Any]) -> tuple[Table, list[str]]:
-    """The rows whose label in column `name` is none of these, and a note if any has one."""
-    cells = table.frame[name].cast(pl.String)
-    classes = cells.unique().sort().to_list()
-    found = [classes[j] for j in positions_of(labels, classes) if j is not None]
-    keys = value_keys(table.frame[name])
-    gone = keys.is_in(keys.filter(cells.is_in(found)).unique().to_list()).to_numpy()
-    note = f"Left out {counted(int(gone.sum()), 'row')} of the class {listed(found)}, as asked."
-    return table.take(~gone), [note] * bool(found)
-
-
-def _build(
-    table: Table,
-    roles: dict[str, str],
-    kinds: dict[str, Kind],
-    directions: dict[str, Direction],
-    positive: Any,
-    by: pl.Series | None,
-    dropped: Sequence[Any],
-    timeline: Timeline,
-    typed: bool,
-    origin: Origin | None = None,
-) -> Dataset:
+def _build(table: Table, asked: _Asked, origin: Origin | None, typed: bool) -> Dataset:
+    """`typed` labels come from Python, and keep their types."""
+    roles, kinds, directions, timeline, positive, by, dropped, weight_kind = asked
+    given = table
     column_of = {role: name for name, role in roles.items()}
     timeline.check(table, roles, (origin or table.origin()).names)
     table, totals = without_totals(table)
@@ -363,13 +325,11 @@ def _build(
         if not left:
             raise InputError(f"{option('drop-class', quoted(label))} is not in the target.")
         notes += left
-    weights = None
-    if "weight" in column_of:
-        weights = read_weights(table, column_of["weight"])
-        if idle := int((weights == 0).sum()):
-            _check_class_weights(table.frame[column_of["target"]], weights, positive)
-            notes.append(f"Left out {counted(idle, 'row')} of weight 0.")
-        table, weights = table.take(weights > 0), weights[weights > 0]
+    labelled, (table, weights, idle) = table, weighted_rows(table, column_of.get("weight"))
+    if idle:
+        notes += idle
+        counts = np.isin(labelled.lines, table.lines).astype(float)
+        check_class_weights(labelled.frame[column_of["target"]], counts, positive)
     rows, values = lines.searchsorted(table.lines), table.frame[column_of["target"]]
     if unlabelled and value_keys(values).n_unique() == 1:
         raise InputError(
@@ -424,11 +384,13 @@ def _build(
     if directions and target.positive is None:
         raise too_many_classes(len(target.classes), f"give {option('positive', 'LABEL')}")
     if table.matrix is not None:
-        return _with_matrix(dataset, table.matrix[:, 0 if origin else dataset.origin.first_index :])
-    if not features and log is None:
+        dataset = _with_matrix(
+            dataset, table.matrix[:, 0 if typed else dataset.origin.first_index :]
+        )
+    elif not features and log is None:
         reasons = " ".join(few_notes(notes)) or f"If it has several, give {option('separator')}."
         raise InputError(f"{table.name} has no column to learn from. {reasons}")
-    return dataset
+    return _with_cases(dataset, weight_kind, given, positive, typed)
 
 
 def _with_matrix(dataset: Dataset, matrix: sparse.csr_matrix) -> Dataset:
@@ -457,7 +419,7 @@ def _with_cases(dataset: Dataset, kind: str, table: Table, positive: Any, typed:
     outcomes = value_keys(table.frame[dataset.target_name][dataset.rows]).rank("dense").to_numpy()
     cases = cases_of(kind, dataset.weights, outcomes, tables, apart)
     if typed:
-        cases.warn(stacklevel=4)
+        cases.warn(stacklevel=5)
     changes: dict[str, Any] = {} if cases.groups is None else {"groups": cases.groups}
     if cases.are_counted:
         parts = ("features", "labels", "groups", "times", "by", "rows")
@@ -475,49 +437,15 @@ def _with_cases(dataset: Dataset, kind: str, table: Table, positive: Any, typed:
 
 def _check_first_row(table: Table, labels: pl.Series) -> None:
     """A header of numbers, such as years, shows only in a label that no other row has."""
-    if (
-        table.named
-        or table.options.header_line is not None
-        or len(labels) < 20
-        or is_nested(labels)
-    ):
+    if table.named or table.options.header_line is not None or len(labels) < 20:
         return
-    if (
-        labels[0] is not None
-        and (labels == labels[0]).sum() == 1
-        and 2 < labels.n_unique() < len(labels) / 5
-    ):
+    is_alone = not is_nested(labels) and labels.eq_missing(labels[0]).sum() == 1
+    if is_alone and labels[0] is not None and 2 < labels.n_unique() < len(labels) / 5:
         raise InputError(
             f"Only {table.place(0)} of {table.name} has the label {quoted(labels[0])}, so it may "
             f"be a header. Give {option('header-line', table.lines[0])} if it is, or "
             f"{option('header-line', 0)}."
         )
-
-
-def other_target() -> str:
-    """The advice for a target that may be the wrong column."""
-    return f" If it is not the column to predict, give {option('target')}."
-
-
-def _check_class_weights(values: pl.Series, weights: np.ndarray, positive: Any) -> None:
-    """Before rows of weight 0 are dropped, since the target would then get the blame."""
-    keys, first, y = np.unique(value_keys(values), return_index=True, return_inverse=True)
-    classes = values.gather(first).to_list()
-    named = None if positive is None else value_keys(pl.Series([positive]))[0]
-    refuse_weightless(classes, y, weights, dict(zip(keys, classes, strict=True)).get(named))
-
-
-def read_weights(table: Table, name: str) -> np.ndarray:
-    weights = parse_numbers(table.plain(name), table.options.decimal)[0].to_numpy()
-    if len(wrong := np.flatnonzero(~(weights >= 0))):
-        cell = table.frame[name][int(wrong[0])]
-        raise InputError(
-            f"The weight {quoted(name)} is {'empty' if cell is None else quoted(cell)} on "
-            f"{table.place(wrong[0])}; every row needs a number of 0 or more."
-        )
-    if not weights.any():
-        raise InputError(f"The weight {quoted(name)} is zero in every row.")
-    return weights
 
 
 def _read_groups(table: Table, name: str) -> np.ndarray:

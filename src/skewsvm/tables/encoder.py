@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -17,7 +16,7 @@ from skewsvm.errors import InputError
 from skewsvm.estimators import Transformer
 from skewsvm.tables import limits
 from skewsvm.tables.axes import check_indexes
-from skewsvm.tables.cells.text import distinct_names, positional_name, quoted
+from skewsvm.tables.cells.text import distinct_names, positional_name
 from skewsvm.tables.columns import Column
 from skewsvm.tables.cross_fitting import make_cross_fit
 from skewsvm.tables.directions import directed_blocks, directions_of
@@ -28,8 +27,8 @@ from skewsvm.tables.fitting import Block, Fitting
 from skewsvm.tables.frames import as_series, has_names
 from skewsvm.tables.kinds import NUMBER, kind_of
 from skewsvm.tables.kinds.base import Kind
-from skewsvm.tables.options import Origin
 from skewsvm.tables.parsed import Columns, ParsedTable
+from skewsvm.tables.readers import ColumnReader
 from skewsvm.tables.reading import ColumnNames, parse_row_times, parse_training_rows
 from skewsvm.tables.schema import Schema, make_profile, origin_of
 from skewsvm.tables.sparse_scaling import (
@@ -42,7 +41,7 @@ from skewsvm.tables.sparse_scaling import (
 _UNUSED = "no weight: no link to the labels"
 
 
-class TableEncoder(Transformer):
+class TableEncoder(ColumnReader, Transformer):
     """Turn a raw table into numbers that can go straight into a kernel.
 
     It takes a pandas or Polars frame, an array or a sparse matrix. Numbers are scaled so that
@@ -203,18 +202,9 @@ class TableEncoder(Transformer):
         return pl.DataFrame(rows, types, orient="row")
 
     @property
-    def is_sparse(self) -> bool:
-        return not self.columns_
-
-    @property
     def n_columns_(self) -> int:
         """The number of output columns."""
         return len(self.scales_) + sum(len(encoding.names) for encoding in self.encodings_)
-
-    @property
-    def date_formats_(self) -> dict[str, str]:
-        """For each date column, what `parse_dates` needs."""
-        return {c.name: c.date_format for c in self.choices_ if c.date_format}
 
     @property
     def output_sources_(self) -> list[tuple[str, ...]]:
@@ -250,10 +240,6 @@ class TableEncoder(Transformer):
         self.check()
         if hasattr(self, "profile_"):
             self._schema = Schema.of(self, self, origin_of(self), self.profile_)
-
-    @property
-    def _features(self) -> tuple[Column, ...]:
-        return tuple(column for column in self.choices_ if column.name in self.kinds_)
 
     @property
     def _signs(self) -> tuple[int, ...]:
@@ -374,54 +360,6 @@ class TableEncoder(Transformer):
 def inner_encoder(seed: int = 0) -> TableEncoder:
     """For use inside a model, which needs arrays whatever scikit-learn's `transform_output`."""
     return TableEncoder(random_state=seed).set_output(transform="default")
-
-
-@dataclass(frozen=True, eq=False)
-class Unencoded:
-    """Stands for the encoder of an estimator that takes numbers as they are.
-
-    A missing cell gets its column's entry in `fills`, and without those it is refused.
-    """
-
-    origin: Origin
-    fills: np.ndarray | None = None
-
-    is_sparse = False
-    _levels: ClassVar[dict[str, Any]] = {}
-    _landmarks: ClassVar[dict[str, Any]] = {}
-
-    @property
-    def columns_(self) -> tuple[str, ...]:
-        return self.origin.names
-
-    source_columns_ = columns_
-
-    @property
-    def n_columns_(self) -> int:
-        return len(self.columns_)
-
-    @property
-    def _features(self) -> tuple[Column, ...]:
-        return tuple(Column(name, NUMBER.name, 0, "") for name in self.columns_)
-
-    @property
-    def _sparse_width(self) -> int | None:
-        return None if self.origin.named else self.n_columns_
-
-    def transform(self, X: Any) -> Any:
-        return X
-
-    def encode(self, columns: Columns) -> np.ndarray:
-        matrix = np.array([columns[name] for name in self.columns_]).T.copy()
-        missing = np.isnan(matrix)
-        if self.fills is not None:
-            np.copyto(matrix, self.fills, where=missing)
-        elif missing.any():
-            raise InputError(
-                f"Column {quoted(self.columns_[missing.any(axis=0).argmax()])} has a missing cell, "
-                "and this model was saved without preprocessing that could fill it."
-            )
-        return matrix
 
 
 def _column_classes(blocks: list[Block], y: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ from skewsvm.tables.factors import Levels
 from skewsvm.tables.options import Origin
 from skewsvm.tables.parsed import Columns
 from skewsvm.tables.profile import ROUNDING, LevelProfile, Profile, enclosing
+from skewsvm.tables.readers import ColumnReader
 from skewsvm.tables.schema import Schema
 from skewsvm.tables.sparse_scaling import FARTHEST, scale_sparse
 
@@ -21,7 +22,7 @@ MISSING_LEVEL, OTHER_LEVEL = "<no value>", "<any other>"
 MAX_LEVELS = 50
 
 
-class Preprocessor:
+class Preprocessor(ColumnReader):
     """Impute, standardise and one-hot encode, with what was learned from the training rows.
 
     Numbers get their median where missing, then mean 0 and variance 1. Text gets a 0/1 column
@@ -67,14 +68,6 @@ class Preprocessor:
         return {name: "category" if name in self.levels_ else "number" for name in self.columns_}
 
     @property
-    def date_formats_(self) -> dict[str, str]:
-        return {}
-
-    @property
-    def is_sparse(self) -> bool:
-        return not self.columns_
-
-    @property
     def n_columns_(self) -> int:
         """The number of output columns."""
         return len(self.scales_) + sum(map(len, self.levels_.values()))
@@ -101,7 +94,7 @@ class Preprocessor:
         return self.encode(typical | {n: np.array(v[:1], object) for n, v in self.levels_.items()})
 
     @property
-    def _features(self) -> tuple[Column, ...]:
+    def choices_(self) -> tuple[Column, ...]:
         return tuple(Column(name, kind, 0, "") for name, kind in self.kinds_.items())
 
     @property
@@ -110,10 +103,6 @@ class Preprocessor:
             name: tuple(None if level == MISSING_LEVEL else level for level in levels)
             for name, levels in self.levels_.items()
         }
-
-    @property
-    def _landmarks(self) -> dict[str, np.ndarray]:
-        return {}
 
     @property
     def _sparse_width(self) -> int | None:

@@ -22,6 +22,7 @@ from skewsvm.tables.matching import ColumnMatcher, guess_first_index, match_spar
 from skewsvm.tables.options import Origin
 from skewsvm.tables.parsed import Markers, Parsed, ParsedTable, Values, cell_of, gap_mask
 from skewsvm.tables.profile import Profile
+from skewsvm.tables.readers import ColumnReader
 from skewsvm.tables.table import Table
 from skewsvm.tables.tally import Tally
 
@@ -78,7 +79,7 @@ class Schema(Record):
     def of(
         cls,
         owner: Any,
-        encoder: Any,
+        encoder: ColumnReader,
         origin: Origin,
         profile: Profile | None = None,
         target: str | None = None,

@@ -51,11 +51,12 @@ from skewsvm.model_selection.splits import class_codes
 from skewsvm.predictor import Predictor
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.directions import Constraints, directions_of, find_directions, too_many_classes
-from skewsvm.tables.encoder import Unencoded, inner_encoder
+from skewsvm.tables.encoder import inner_encoder
 from skewsvm.tables.frames import has_names
 from skewsvm.tables.kinds import NUMBER, find_kind
 from skewsvm.tables.labels import Target
 from skewsvm.tables.parsed import ParsedTable
+from skewsvm.tables.readers import Unencoded
 from skewsvm.tables.reading import parse_training_rows, table_of
 from skewsvm.tables.scaling import within_rounding
 from skewsvm.tables.schema import Schema, make_profile, origin_of
