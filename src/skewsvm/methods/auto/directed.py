@@ -135,7 +135,7 @@ def _find_products(
     """
     loss, by_labels = near(guess, expit(guess), weight), near(guess, y, weight)
     before = design.closest(by_labels)
-    search, found = TermSearch(design.X, loss.curvature, signs, columns), []
+    search, found = TermSearch(design.X, loss.curvature, signs, columns), list[Term]()
     for _ in range(_SEARCHES):
         pull = loss.pull - loss.curvature * design.closest(loss)
         if not (more := search.propose(pull, _PRODUCT**-2, _LATER_GAIN if found else _FIRST_GAIN)):
