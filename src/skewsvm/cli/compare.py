@@ -11,6 +11,7 @@ from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_blocks, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.cli.tuning import Directions, Testing, Tuning, read_dataset
+from skewsvm.io.folders import Folder
 
 
 def compare(
@@ -32,7 +33,7 @@ def compare(
         str | None, flag("by", "COL", "Also report the figures for each value of this column.")
     ] = None,
     validation: Annotated[
-        Path | None, flag("validation", "FILE", "Also try the saved model on this outside data.")
+        Path | None, flag("validation", "DATA", "Also try the saved model on this outside data.")
     ] = None,
     tuning: Tuning,
     out: Annotated[
@@ -87,5 +88,8 @@ def compare(
 
 
 def _default_folder(source: str | Path) -> Path:
-    name = "stdin" if source == "-" else Path(Path(source).name.removesuffix(".gz")).stem
+    if (folder := Folder.of(source)) is not None:
+        name = folder.root.name
+    else:
+        name = "stdin" if source == "-" else Path(Path(source).name.removesuffix(".gz")).stem
     return Path(f"{name}-skewsvm")

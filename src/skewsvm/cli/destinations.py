@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from skewsvm.errors import InputError
+from skewsvm.io.folders import Folder
 from skewsvm.persistence.atomic import prepare_file
 
 if TYPE_CHECKING:
@@ -24,13 +25,21 @@ _ASK = "give another name, or --overwrite."
 
 def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Any], flag: str = "--out") -> None:
     """A file counts under any name, a link's too. Inputs that are None were not given."""
-    read = [Path(given).expanduser() for given in inputs if given not in (None, "-")]
+    read = [Path(given).expanduser() for given in inputs if given not in (None, "-", "")]
+    folders = [folder for folder in map(Folder.of, read) if folder is not None]
+    read += [file for folder in folders for file in folder.files()]
     for out in outputs:
         if out.is_file() and any(path.exists() and out.samefile(path) for path in read):
             raise InputError(
                 f"{flag} would replace {out}, which is the data file and so also an input; give "
                 "another name."
             )
+        for folder in folders:
+            if folder.would_read(out):
+                raise InputError(
+                    f"{out} would be read as data of {folder.name} the next time. Give {flag} a "
+                    "place outside it, or a name that starts with _."
+                )
 
 
 def check_model_output(out: Path, source: str | Path, overwrite: bool, flag: str = "--out") -> None:

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from skewsvm.tables.dataset import Dataset
     from skewsvm.tables.table import Table
 
-_DATA_HELP = "CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM file; - for standard input."
+_DATA_HELP = (
+    "CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM file; a folder of files, or a glob in "
+    "quotes; - for standard input."
+)
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from compare or fit.")]
 Threshold = Annotated[

@@ -19,6 +19,7 @@ _NO_VALUE = re.compile(r"(?i)missing|unknown|unk|undefined|nil|n\.?[ad]\.?|not \
 # A rule under the header, or the units of columns that have none.
 _DASHES = re.compile(r"[(\[:]?[-=\u2010-\u2015\u2212]*[)\]:]?")
 _SAMPLE_ROWS, _SAMPLE_CELLS = 400, 200_000
+NO_HEADER = "There is no header, so the columns are named column_1, column_2 and so on."
 
 
 @dataclass(frozen=True)
@@ -115,11 +116,11 @@ def find_header(rows: CellRows, source: Source) -> Header:
     sample = _Sample(rows, source.options.missing)
     position = _header_position(sample, source)
     if position is None:
-        fits_model = sample.length <= len(source.origin.names)
+        fits_model = sample.length <= len(source.origin.names or source.sibling.names)
         cells, names = None, distinct_names([""] * (sample.length if fits_model else sample.width))
         first = _skip_titles(sample, source)
         skipped = list(range(first))
-        notes = ["There is no header, so the columns are named column_1, column_2 and so on."]
+        notes = [NO_HEADER]
     else:
         cells = sample.rows[position]
         names, notes = _name_columns(cells, sample)
@@ -156,8 +157,9 @@ def _header_position(sample: _Sample, source: Source) -> int | None:
                 f"is not among its first {len(sample.lines)}."
             )
         return sample.lines.index(line)
-    if source.origin.named and (known := _known_header(sample, source.origin.names)) is not None:
-        return known
+    for other in (source.origin, source.sibling):
+        if other.named and (known := _known_header(sample, other.names)) is not None:
+            return known
     if not any(sample.numeric):
         too_few_to_tell = source.origin.names and len(sample.rows) < 20
         return None if too_few_to_tell else _header_among_words(sample)

@@ -41,7 +41,7 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM.
+        CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM; or a folder or a glob of files.
     target : str or int, optional
         The column of labels, by name or by position from 1. By default, the last.
     pos_label : label, optional

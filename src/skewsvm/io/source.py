@@ -8,7 +8,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
@@ -32,6 +32,7 @@ class Source:
     options: ReadOptions
     origin: Origin
     whole: bool  # all rows will be held at once, so the size limits apply
+    sibling: Origin = field(default_factory=Origin)  # the shape of another file in its folder
 
     @property
     def is_later(self) -> bool:
@@ -54,9 +55,7 @@ def locate(given: str | Path) -> Iterator[tuple[Path, str]]:
     if not is_stdin and path.is_file():
         yield path, path.name
         return
-    if not is_stdin and path.is_dir():
-        raise InputError(f"{given} is a folder; give a file.")
-    if not is_stdin and not path.exists():
+    if not is_stdin and (path.is_dir() or not path.exists()):  # An empty name is the folder "."
         raise InputError(f"There is no file {given}.")
     with tempfile.TemporaryDirectory(prefix="skewsvm-") as folder:
         copy = Path(folder, "input")

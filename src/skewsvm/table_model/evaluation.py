@@ -66,7 +66,7 @@ def evaluate_file(
         found = Roles(target, roles.weight, roles.by).found_in(table)
         needed = table.frame[list(dict.fromkeys(filter(None, vars(found).values())))]
         kept: Any = {"unit": table.unit, "options": table.options, "notes": table.notes[1:]}
-        batches.append(Table(table.name, needed, table.lines, **kept))
+        batches.append(Table(table.name, needed, table.lines, files=table.files, **kept))
         parts.append(scored)
     return evaluate_scores(model, join_batches(batches), Scored.join(parts), found, weight_kind)
 

@@ -26,7 +26,7 @@ from skewsvm.tables.drift import Checked
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.parsed import strings_of
 from skewsvm.tables.schema import Features, LaterTable
-from skewsvm.tables.table import Table, join_batches
+from skewsvm.tables.table import LINES_PER_FILE, Table, join_batches
 
 _LONGEST_VALUE = 80
 # Smaller contributions are left by rounding.
@@ -280,11 +280,12 @@ def _overlap(history: HistoryEncoder, features: Any) -> list[str]:
 
 def _misalignment(table: Table) -> list[str]:
     """A note if scores pasted beside the file would slip, since not every line is a row."""
+    steps = np.diff(table.lines)
     return [
-        f"The output does not follow {table.name} line by line: {table.unit} "
-        f"{table.lines[gap] + 1} is empty, skipped or part of a cell. --id COL ties each score to "
-        "its row."
-        for gap in np.flatnonzero(np.diff(table.lines) > 1)[:1]
+        f"The output does not follow {table.name} line by line: "
+        f"{table.place_of(table.lines[gap] + 1)} is empty, skipped or part of a cell. --id COL "
+        "ties each score to its row."
+        for gap in np.flatnonzero((steps > 1) & (steps < LINES_PER_FILE // 2))[:1]
     ]
 
 

@@ -50,12 +50,11 @@ class Batch:
         return _NO_OPTIONS if self.table is None else self.table.options
 
     @property
-    def unit(self) -> str:
-        return "row" if self.table is None else self.table.unit
-
-    @property
     def lines(self) -> np.ndarray:
         return np.arange(self.height) if self.table is None else self.table.lines
+
+    def place_of(self, line: int) -> str:
+        return f"row {line}" if self.table is None else self.table.place_of(line)
 
     def cells(self, position: int) -> Cells:
         """Of a column or, past the columns, of an index level."""

@@ -441,8 +441,9 @@ def _check_first_row(table: Table, labels: pl.Series) -> None:
         return
     is_alone = not is_nested(labels) and labels.eq_missing(labels[0]).sum() == 1
     if is_alone and labels[0] is not None and 2 < labels.n_unique() < len(labels) / 5:
+        place = table.place(0) + ("" if table.files else f" of {table.name}")
         raise InputError(
-            f"Only {table.place(0)} of {table.name} has the label {quoted(labels[0])}, so it may "
+            f"Only {place} has the label {quoted(labels[0])}, so it may "
             f"be a header. Give {option('header-line', table.lines[0])} if it is, or "
             f"{option('header-line', 0)}."
         )

@@ -264,7 +264,7 @@ class _Judge:
         return float(shifts.max()), int(shifts.argmax())
 
     def _place(self, line: int) -> str:
-        return f"{self.source.unit} {line}"
+        return self.source.place_of(line)
 
 
 def _scale_ratio(quartiles: np.ndarray, trained: np.ndarray) -> float | None:

@@ -131,8 +131,8 @@ class Schema(Record):
                     advice = f"{kind.remedy[0]} {option(kind.remedy[1])}"
                 raise InputError(
                     f"Column {quoted(name)} has {len(strays.rows):,} cells such as "
-                    f"{quoted(strays.example)} on {batch.unit} {batch.lines[strays.rows[0]]}, but "
-                    f"the model needs {kind.name}s there. {advice}."
+                    f"{quoted(strays.example)} on {batch.place_of(batch.lines[strays.rows[0]])}, "
+                    f"but the model needs {kind.name}s there. {advice}."
                 )
         return parsed
 

@@ -12,6 +12,8 @@ from skewsvm.tables.cells.spelling import MISSING
 from skewsvm.tables.cells.text import is_nested, listed, match_name, quoted, without_zone
 from skewsvm.tables.options import Origin, ReadOptions
 
+LINES_PER_FILE = 2**40
+
 
 @dataclass(frozen=True)
 class Table:
@@ -35,6 +37,8 @@ class Table:
     is_array: bool = False  # whether it came from Python, without names
     # In a batch: the cells before markers for missing were blanked. An identifier may be "NA".
     written: pl.DataFrame | None = None
+    # Of a folder. So that `lines` still rise, each file's start `LINES_PER_FILE` after the last's.
+    files: tuple[str, ...] = ()
 
     def plain(self, name: str) -> pl.Series:
         """A column that must hold one number, date or word in each row."""
@@ -48,7 +52,17 @@ class Table:
         return values.replace("", None) if values.dtype == pl.String else values
 
     def place(self, row: int) -> str:
-        return f"{self.unit} {self.lines[row]}"
+        return self.place_of(self.lines[row])
+
+    def place_of(self, line: int) -> str:
+        """One of `lines` in words, with its file if the table is a folder."""
+        file, line = divmod(int(line), LINES_PER_FILE)
+        return f"{self.unit} {line}" + (f" of {self.files[file]}" if self.files else "")
+
+    def by_file(self) -> list["Table"]:
+        """The rows of each file, while they are still in the order read."""
+        starts = np.flatnonzero(np.diff(self.lines // LINES_PER_FILE)) + 1
+        return [self.take(rows) for rows in np.split(np.arange(len(self.lines)), starts)]
 
     def take(self, keep: np.ndarray) -> "Table":
         """The rows where the mask `keep` is true, or those at these positions."""
@@ -100,23 +114,36 @@ def join_batches(batches: Sequence[Table], keep_written: bool = False) -> Table:
     width = max((block.shape[1] for block in blocks), default=0)
     for block in blocks:
         block.resize(block.shape[0], width)
-    levels: dict[str, dict[str, None]] = {}
-    for batch in batches:
-        for name, kind in batch.frame.schema.items():
-            if isinstance(kind, pl.Enum):
-                levels.setdefault(name, {}).update(dict.fromkeys(kind.categories))
     written = [batch.written for batch in batches if batch.written is not None and keep_written]
     return replace(
         batches[0],
-        frame=pl.concat([_with_levels(batch.frame, levels) for batch in batches]),
-        written=pl.concat(written) if len(written) == len(batches) else None,
+        frame=_stacked([batch.frame for batch in batches]),
+        written=_stacked(written) if len(written) == len(batches) else None,
         lines=np.concatenate([batch.lines for batch in batches]),
         notes=tuple(dict.fromkeys(note for batch in batches for note in batch.notes)),
         matrix=sparse.vstack(blocks, format="csr") if blocks else None,
     )
 
 
-def _with_levels(frame: pl.DataFrame, levels: dict[str, dict[str, None]]) -> pl.DataFrame:
-    """Batches can be joined only if their Enum columns have the same levels."""
-    columns = [frame[name].cast(pl.String).cast(pl.Enum(list(levels[name]))) for name in levels]
-    return frame.with_columns(columns) if columns else frame
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Each column in a type that holds every batch's values."""
+    if all(frame.schema == frames[0].schema for frame in frames[1:]):
+        return pl.concat(frames)
+    return pl.DataFrame([_joined(parts) for parts in zip(*frames, strict=True)])
+
+
+def _joined(parts: Sequence[pl.Series]) -> pl.Series:
+    kinds = [part.dtype for part in parts if part.count() or part.dtype == pl.Enum]
+    kinds = list(dict.fromkeys(kinds)) or [parts[0].dtype]
+    enums = [kind for kind in kinds if isinstance(kind, pl.Enum)]
+    common: pl.DataType
+    if len(enums) == len(kinds):
+        common = pl.Enum(list(dict.fromkeys(level for kind in enums for level in kind.categories)))
+        parts = [part.cast(pl.String) if part.count() else part for part in parts]
+    elif len(kinds) > 1 and any(kind in (pl.String, pl.Categorical, pl.Enum) for kind in kinds):
+        common = pl.String()
+    else:
+        empty = [pl.DataFrame(schema={"": kind}) for kind in kinds]
+        common = pl.concat(empty, how="vertical_relaxed").dtypes[0]
+    nulls = pl.Series(parts[0].name, [], common)
+    return pl.concat([p.cast(common) if p.count() else nulls.clear(len(p)) for p in parts])

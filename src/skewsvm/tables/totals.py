@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 
+from skewsvm.errors import counted
 from skewsvm.tables.cells.numbers import parse_numbers, read_numeral
 from skewsvm.tables.cells.text import is_nested
 from skewsvm.tables.table import Table
@@ -36,7 +37,18 @@ def sums_up(row: np.ndarray, sums: np.ndarray, counts: np.ndarray, captioned: bo
 
 
 def without_totals(table: Table) -> tuple[Table, list[str]]:
-    """The table without the summary rows at its end, and a note if it had any."""
+    """The table without the summary rows at its end, or at each text file's, and notes on them."""
+    if not table.files or table.unit != "line":
+        return _without_last_totals(table)
+    parts, notes = zip(*map(_without_last_totals, table.by_file()), strict=True)
+    kept = np.isin(table.lines, np.concatenate([part.lines for part in parts]))
+    found = [note for each in notes for note in each]
+    if len(found) > 1:
+        found[1:] = [f"Totals were left out of {counted(len(found) - 1, 'more file')}."]
+    return table.take(kept), found
+
+
+def _without_last_totals(table: Table) -> tuple[Table, list[str]]:
     frame = table.frame.select(c for c in table.frame if not is_nested(c))
     height = frame.height
     if table.matrix is not None or height < 3:
@@ -53,8 +65,8 @@ def without_totals(table: Table) -> tuple[Table, list[str]]:
         above = numbers[:, :row]
         if sums_up(numbers[:, row], np.nansum(above, 1), (~np.isnan(above)).sum(1), caption):
             note = (
-                f"The table was taken to end before {table.place(row)}, which holds the totals "
-                "or averages of the rows above it."
+                f"The {'file' if table.files else 'table'} was taken to end before "
+                f"{table.place(row)}, which holds the totals or averages of the rows above it."
             )
             return table.take(np.arange(height) < row), [note]
     return table, []

@@ -20,6 +20,7 @@ from skewsvm.tables.cells.text import blank_missing, marker_spellings, match_nam
 from skewsvm.tables.table import Table
 
 _UNCLOSED = "opens a quote that is not closed; such quotes were ignored."
+BOTH_MARKS = "Numbers have both decimal points and decimal commas"
 
 
 def grid_tables(
@@ -99,9 +100,8 @@ def _find_decimal(rows: CellRows, source: Source) -> tuple[str | None, list[str]
         marks = decimal_marks(rows.cells.slice(int(rows.starts[0]), 200_000))
         if len(marks) == 2:
             return None, [
-                "Numbers have both decimal points and decimal commas, so each column is judged "
-                "alone, and 1.234 has a point unless its column shows otherwise; "
-                f"{option('decimal')} decides."
+                f"{BOTH_MARKS}, so each column is judged alone, and 1.234 has a point unless its "
+                f"column shows otherwise; {option('decimal')} decides."
             ]
         decimal = marks.pop() if marks else None
     return decimal, ["Numbers have a decimal comma."] * (decimal == ",")

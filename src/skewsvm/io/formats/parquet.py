@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import polars as pl
@@ -18,11 +19,25 @@ _BATCH_CELLS, _BATCH_BYTES = 2**22, 2**26
 _TRIAL_ROWS = 64
 
 
-def read_parquet(source: Source) -> Iterator[Table]:
+@contextmanager
+def _opened(source: Source) -> Iterator[tuple[pl.LazyFrame, int, list[str]]]:
+    """The file, its number of rows and its columns' names."""
     try:
         with any_arrow_type():
             scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
             rows, stored = scan.select(pl.len()).collect().item(), scan.collect_schema().names()
+        yield scan, rows, stored
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"{source.name} is a damaged Parquet file: {error}") from None
+
+
+def parquet_shape(source: Source) -> tuple[int, int]:
+    with _opened(source) as (_, rows, stored):
+        return rows, len(stored)
+
+
+def read_parquet(source: Source) -> Iterator[Table]:
+    with _opened(source) as (scan, rows, stored):
         names, index = _arrange(stored, source)
         limits.check_width(source.name, len(names))
         if source.whole:
@@ -42,8 +57,6 @@ def read_parquet(source: Source) -> Iterator[Table]:
                 notes=("Read as Parquet.",),
                 aside=frozenset(frame.columns[:index]),
             )
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"{source.name} is a damaged Parquet file: {error}") from None
 
 
 def _check_unpacked_size(scan: pl.LazyFrame, rows: int, name: str) -> None:
