@@ -45,7 +45,7 @@ from skewsvm.methods.base.validation import TrainingData, check_rows, check_trai
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.objective import OutOfFoldScores
 from skewsvm.model_selection.protocol import CalibratedFit, Candidate, SelfTuning
-from skewsvm.model_selection.samples import Samples, restored_weights, take_rows
+from skewsvm.model_selection.samples import Samples, restored_weights, sample_indices, take_rows
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.splits import class_codes
 from skewsvm.predictor import Predictor
@@ -66,6 +66,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+_MOST_OOF_ROWS, _OOF_SAMPLE_ROWS = 500_000, 100_000
 _UNTESTED = "Not tuned for class {!r}: its rows cannot be split into folds."
 
 
@@ -123,6 +124,10 @@ class AutoSVC(Seeded, Method, SelfTuning):
     oof_scores_ : ndarray of shape (n_samples,) or (n_samples, n_classes)
         `decision_function` of each training row, from members that were fitted without it; NaN
         for rows that no fold tested. They chose the shares, so they flatter the model a little.
+        Past 500,000 training rows it holds only a sample, so that the model stops growing.
+    oof_indices_ : ndarray or None
+        The positions of that sample's rows: 100,000 of those tested, of which the rare class may
+        fill a third. None if `oof_scores_` has every row.
     members_ : list of dict
         The family, loss, kernel, width, C and share of each member. With more than two classes,
         one such list for each class.
@@ -152,6 +157,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
     weight_kind: str = setting("auto", one_of(*WEIGHT_KINDS))
     warn_drift: bool = setting(True, instance_of(bool, "True or False"))
 
+    oof_indices_ = cast("Indices | None", None)
     _keeps_directions = True
     _schema = cast("Schema | None", None)
 
@@ -199,6 +205,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
         fitted, state, _ = self._fit_encoded(folds, data.classes[present])
         self.encoder_, self.notes_ = folds.encoder, [*notes, *weight_notes, *self.notes_]
         self.oof_scores_ = _by_given_row(self.oof_scores_, data.sample_indices, len(given.codes))
+        self._sample_oof_scores(given.codes)
         with budget(threads=self.n_jobs), serial_blas():
             self._warn(fitted, [state])
             self._remember(samples, None if table is None else table[data.sample_indices])
@@ -276,6 +283,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
         model = clone(self).set_params(**given | candidate | {"pos_label": positive})
         model._start_fit()
         rows, scores, sample_rows = model._fit_encoded(folds, np.arange(samples.n_classes))[2]
+        model._sample_oof_scores(folds.whole.y)
         model.encoder_, model.n_features_in_ = None, folds.whole.X.shape[1]
         tested = samples.with_rows(None).thinned(rows)
         decision = replace(model.decision_, goal=settings.goal)
@@ -345,6 +353,12 @@ class AutoSVC(Seeded, Method, SelfTuning):
         by_row = np.argsort(fitted.tested)
         tested = folds.rows[fitted.tested[by_row]]
         return state, _Held(tested, fitted.oof_scores[by_row], fitted.sample_rows)
+
+    def _sample_oof_scores(self, codes: Indices) -> None:
+        if len(codes) > _MOST_OOF_ROWS:
+            tested = _scored_rows(self.oof_scores_)
+            self.oof_indices_ = tested[sample_indices(codes[tested], _OOF_SAMPLE_ROWS, seed=0)]
+            self.oof_scores_ = self.oof_scores_[self.oof_indices_]
 
     def _remember(self, samples: Samples, table: ParsedTable | None) -> None:
         """Keep what checks and explanations need to know of the training rows."""
@@ -443,9 +457,13 @@ class AutoSVC(Seeded, Method, SelfTuning):
         return tags
 
 
+def _scored_rows(scores: Floats) -> Indices:
+    return np.flatnonzero(~np.isnan(scores.reshape(len(scores), -1)[:, 0]))
+
+
 def _by_given_row(scores: Floats, rows: Indices, count: int) -> Floats:
     """For each row given to `fit`, the score of the first of its cases that was tested, or NaN."""
-    tested = np.flatnonzero(~np.isnan(scores.reshape(len(rows), -1)[:, 0]))
+    tested = _scored_rows(scores)
     found, first = np.unique(rows[tested], return_index=True)
     spread = np.full((count, *scores.shape[1:]), np.nan)
     spread[found] = scores[tested[first]]
