@@ -29,6 +29,7 @@ from skewsvm.tables.columns import Change, Column
 from skewsvm.tables.dataset import Dataset, dataset_from_arrays
 from skewsvm.tables.date_parts import time_name
 from skewsvm.tables.directions import Constraints, directions_of
+from skewsvm.tables.frames import collected, split_target
 from skewsvm.tables.kinds import CATEGORY, FREE_TEXT, NUMBER
 from skewsvm.tables.labels import Target
 from skewsvm.tables.legacy import recall_profile
@@ -220,6 +221,8 @@ class TableModel(Classifier):
     ) -> Self:
         """Encode, tune on inner folds, place the threshold, calibrate, and fit on all rows.
 
+        `X` may be a Polars LazyFrame or a Dask frame, which is collected, so it must fit in memory.
+        `y` holds the labels, or names their column in `X`; positions then count the other columns.
         `sample_weight`, `groups` and `times` are as in `compare`.
         """
         started = monotonic()
@@ -239,6 +242,9 @@ class TableModel(Classifier):
             seed=self.random_state,
             n_jobs=self.n_jobs,
         )
+        X, y, sample_weight, groups, times = map(collected, (X, y, sample_weight, groups, times))
+        if isinstance(y, str):
+            X, y = split_target(X, y)
         dataset = dataset_from_arrays(
             X,
             y,

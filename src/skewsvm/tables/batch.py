@@ -19,7 +19,15 @@ from skewsvm.errors import InputError
 from skewsvm.tables.axes import column_labels, is_numbering
 from skewsvm.tables.cells.dates import seconds_of
 from skewsvm.tables.cells.text import is_nested, quoted, without_zone
-from skewsvm.tables.frames import NESTED, as_array, as_frame, as_matrix, is_records, record_columns
+from skewsvm.tables.frames import (
+    NESTED,
+    as_array,
+    as_frame,
+    as_matrix,
+    is_dask,
+    is_records,
+    record_columns,
+)
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.table import Table
 
@@ -77,6 +85,8 @@ def batch_of_table(table: Table) -> Batch:
 
 def batch_of(X: Any) -> Batch:
     """A frame, an array, a list of rows, a dict of columns, or one row as a dict or a Series."""
+    if is_dask(X):
+        X = X.compute()
     if is_records(X):
         named = record_columns(X)
         columns = list(named.values())

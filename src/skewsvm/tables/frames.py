@@ -14,7 +14,15 @@ from scipy import sparse
 from skewsvm.errors import InputError
 from skewsvm.tables import limits
 from skewsvm.tables.axes import check_indexes, column_names
-from skewsvm.tables.cells.text import blank_missing, distinct_names, trim, zone_of
+from skewsvm.tables.cells.text import (
+    blank_missing,
+    distinct_names,
+    listed,
+    match_name,
+    quoted,
+    trim,
+    zone_of,
+)
 
 Features: TypeAlias = pl.DataFrame | sparse.csr_matrix
 
@@ -53,6 +61,36 @@ def _is_column(value: Any) -> bool:
 
 def _is_foreign_frame(X: Any) -> bool:
     return hasattr(X, "__arrow_c_stream__") and not hasattr(X, "iloc")
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
+def collected(values: Any) -> Any:
+    """A Polars LazyFrame or a Dask collection in memory, if its size allows training on it."""
+    if isinstance(values, pl.LazyFrame):
+        rows, width = values.select(pl.len()).collect().item(), len(values.collect_schema())
+    elif is_dask(values) and hasattr(values, "columns"):
+        rows, width = len(values), len(values.columns)
+    else:
+        return values.compute() if is_dask(values) else values
+    limits.check_width("X", width)
+    limits.check_size("X", rows, cells=rows * width)
+    return values.compute() if is_dask(values) else values.collect()
+
+
+def split_target(X: Any, name: str) -> tuple[Any, Any]:
+    """The other columns of a frame, and the one with this name."""
+    frame: Any = X if hasattr(X, "iloc") and X.ndim == 2 else as_frame(X)
+    names = list(map(str, frame.columns))
+    if (found := match_name(name, names)) is None:
+        raise InputError(f"y is {quoted(name)}, but X has no such column: {listed(names, 20)}.")
+    if names.count(found) > 1:
+        raise InputError(f"X has two columns named {quoted(found)}; keep one of them.")
+    label = frame.columns[names.index(found)]
+    rest = frame.drop(columns=label) if hasattr(frame, "iloc") else frame.drop(label)
+    return rest, frame[label]
 
 
 def as_features(X: Any) -> Features:
