@@ -9,7 +9,7 @@ from skewsvm.cli.compare import compare
 from skewsvm.cli.evaluate import evaluate
 from skewsvm.cli.export import export
 from skewsvm.cli.fit import fit
-from skewsvm.cli.flags import with_groups
+from skewsvm.cli.flags import refusing_repeats, with_groups
 from skewsvm.cli.inspect import inspect
 from skewsvm.cli.methods import methods
 from skewsvm.cli.predict import predict
@@ -29,7 +29,7 @@ app = typer.Typer(
 
 COMMANDS = (compare, fit, predict, evaluate, check, export, inspect, study, methods)
 for command in COMMANDS:
-    app.command()(with_groups(command))
+    app.command()(refusing_repeats(with_groups(command)))
 
 
 def _show_version(asked: bool) -> None:

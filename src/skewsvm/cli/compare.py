@@ -61,7 +61,7 @@ def compare(
     out = out or _default_folder(data.source)
     written = [out / name for name in (HELD_OUT, MODEL, REPORT, RESULTS)]
     refuse_inputs(written, [data.source, validation])
-    dataset = read_dataset(data, roles, directions, reading, by)
+    dataset = read_dataset(data, roles, directions, reading, by=by)
     outside = None if validation is None else outside_file(validation, reading.options, dataset)
     try:
         with show_progress() as listener:

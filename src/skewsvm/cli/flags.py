@@ -4,9 +4,13 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from typing import Any
+from types import NoneType
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
+from typer.models import OptionInfo
+
+from skewsvm.errors import InputError
 
 
 def flag(name: str, value: str, help: str, also: str | None = None) -> Any:
@@ -27,11 +31,52 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             given[name] = kind(**{member: given.pop(member) for member in members[name]})
         command(**given)
 
-    parameters = [
-        member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, parameter in signature.parameters.items()
-        for member in (members[name].values() if name in groups else [parameter])
-    ]
-    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return _shown_as(
+        wrapper,
+        [
+            member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for name, parameter in signature.parameters.items()
+            for member in (members[name].values() if name in groups else [parameter])
+        ],
+    )
+
+
+def refusing_repeats(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer keeps only the last value of a flag that takes one, so have it collect them all."""
+    parameters = inspect.signature(command).parameters
+    singles = {name: found for name, p in parameters.items() if (found := _single_valued(p))}
+
+    @functools.wraps(command)
+    def wrapper(**given: Any) -> None:
+        for name, (_, option) in singles.items():
+            values = list(dict.fromkeys(given[name] or [parameters[name].default]))
+            if len(values) > 1:
+                raise InputError(
+                    f"{option.default} takes one value, but was given "
+                    f"{' and '.join(repr(str(value)) for value in values)}."
+                )
+            given[name] = values[0]
+        command(**given)
+
+    def collecting(parameter: inspect.Parameter) -> inspect.Parameter:
+        kind, option = singles[parameter.name]
+        default = parameter.empty if parameter.default is parameter.empty else None
+        return parameter.replace(annotation=Annotated[list[kind] | None, option], default=default)  # type: ignore[valid-type]
+
+    return _shown_as(wrapper, [collecting(p) if n in singles else p for n, p in parameters.items()])
+
+
+def _single_valued(parameter: inspect.Parameter) -> tuple[Any, OptionInfo] | None:
+    """The type and the declaration of a flag that takes one value."""
+    hint, declaration = get_args(parameter.annotation)
+    kinds = [hint] if get_origin(hint) in (None, list) else get_args(hint)
+    (kind,) = (kind for kind in kinds if kind is not NoneType)
+    if not isinstance(declaration, OptionInfo) or kind is bool or get_origin(kind) is list:
+        return None
+    return kind, declaration
+
+
+def _shown_as(wrapper: Any, parameters: list[inspect.Parameter]) -> Callable[..., None]:
+    wrapper.__signature__ = inspect.Signature(parameters)
     wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
     return wrapper

@@ -120,10 +120,10 @@ class Roles:
         flag("drop-class", "LABEL", "Leave out the rows of a class. Can be repeated."),
     ] = None
 
-    def apply(self, table: "Table", by: str | None = None, **more: Any) -> "Dataset":
+    def apply(self, table: "Table", **more: Any) -> "Dataset":
         from skewsvm.tables.dataset import make_dataset
 
-        return make_dataset(table, by=by, **_given(self), **more)
+        return make_dataset(table, **_given(self), **more)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The flags and the reading that compare and fit share."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -66,12 +66,12 @@ def read_dataset(
     roles: Roles,
     directions: Directions,
     reading: TrainingFileFlags,
-    by: str | None = None,
+    **reported: Any,
 ) -> "Dataset":
     """Read the data, and say what was taken as the target and the positive class."""
     from skewsvm.io.read import read_file
 
-    dataset = roles.apply(read_file(data.source, reading.options), by, **vars(directions))
+    dataset = roles.apply(read_file(data.source, reading.options), **vars(directions), **reported)
     rows, positive = len(dataset.labels), dataset.positive_label
     other = "; --target names another" * (roles.target is None and len(dataset.origin.names) > 1)
     say(f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}{other}.")

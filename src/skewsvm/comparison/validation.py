@@ -106,7 +106,7 @@ def _shared_roles(
 ) -> tuple[Roles, list[str]]:
     """The training table's columns of weights and of subgroups, where these rows have them too."""
     weight = next(iter(dataset.in_role("weight")), None)
-    by = None if dataset.by is None else dataset.by.name
+    by = None if dataset.by is None else dataset.by.columns[0]
     roles = Roles(None, *(name and match_name(name, names) for name in (weight, by)))
     notes = []
     if weight and not (roles.weight or has_weights):

@@ -33,7 +33,7 @@ from skewsvm.tables.directions import (
     refuse_sparse,
     too_many_classes,
 )
-from skewsvm.tables.frames import Features, as_series
+from skewsvm.tables.frames import Features
 from skewsvm.tables.kinds import NUMBER, kind_of
 from skewsvm.tables.kinds.base import Kind
 from skewsvm.tables.labelled import (
@@ -45,6 +45,15 @@ from skewsvm.tables.labelled import (
 )
 from skewsvm.tables.labels import Target, find_target
 from skewsvm.tables.options import Origin
+from skewsvm.tables.per_row import (
+    amount_notes,
+    column_or_values,
+    per_row,
+    read_amounts,
+    read_groups,
+    read_subgroups,
+    subgroup_columns,
+)
 from skewsvm.tables.reading import (
     ColumnNames,
     asked_kinds,
@@ -67,7 +76,8 @@ class Dataset:
     """Rows with labels. Each feature is a column of floats, strings or dates.
 
     Rows that have a time are in its order. `rows` holds each one's position in the input, from 0.
-    `by` names each row's subgroup. If the weights `are_counts`, each case is a row here.
+    `by` names each row's subgroups, and `amounts` has what it puts at stake. If the weights
+    `are_counts`, each case is a row here.
     """
 
     name: str
@@ -76,7 +86,7 @@ class Dataset:
     groups: np.ndarray | None
     times: np.ndarray | None
     weights: np.ndarray | None
-    by: pl.Series | None
+    by: pl.DataFrame | None
     rows: np.ndarray
     target: Target
     origin: Origin
@@ -89,6 +99,7 @@ class Dataset:
     log: Log | None  # if the rows have a history
     weight_kind: str = "auto"  # as the user gave it
     are_counts: bool = False
+    amounts: pl.Series | None = None
     history: Any = None  # the `HistoryEncoder` whose columns are among the features
 
     def asked_as(self, kind: Kind) -> list[str] | None:
@@ -149,7 +160,7 @@ class _Asked(NamedTuple):
     directions: dict[str, Direction]
     timeline: Timeline
     positive: Any
-    by: pl.Series | None
+    by: list[pl.Series]
     dropped: Sequence[Any]  # classes
     weight_kind: str
 
@@ -162,7 +173,8 @@ def make_dataset(
     group: str | int | None = None,
     time: str | int | None = None,
     weight: str | int | None = None,
-    by: str | int | None = None,
+    by: ColumnNames = None,
+    amount: str | None = None,
     drop: ColumnNames = None,
     free_text: ColumnNames = None,
     drop_class: Sequence[Any] = (),
@@ -181,7 +193,7 @@ def make_dataset(
         roles[_default_target(table, roles)] = "target"
     kinds = asked_kinds(table, table.options.number, table.options.text, free_text)
     roles = dict.fromkeys(table.aside - kinds.keys(), "aside") | roles
-    subgroups = None if by is None else table.plain(table.find_column(by, option_name("by")))
+    subgroups = [table.plain(name) for name in dict.fromkeys(find_columns(table, by, "by"))]
     if increasing or decreasing:
         refuse_sparse(table)
     directions = flagged_directions(
@@ -189,7 +201,7 @@ def make_dataset(
     )
     origin = own.origin() if parts else None
     asked = _Asked(roles, kinds, directions, timeline, positive, subgroups, drop_class, weight_kind)
-    return _build(table, asked, origin, typed=False)
+    return _with_amounts(_build(table, asked, origin, typed=False), table, amount)
 
 
 def dataset_from_arrays(
@@ -201,6 +213,7 @@ def dataset_from_arrays(
     times: Any = None,
     sample_weight: Any = None,
     by: Any = None,
+    amount: Any = None,
     categories: ColumnNames = None,
     numbers: ColumnNames = None,
     free_text: ColumnNames = None,
@@ -213,11 +226,12 @@ def dataset_from_arrays(
 ) -> Dataset:
     """The same for an array, a frame or a sparse matrix.
 
-    `groups`, `times`, `sample_weight` and `by` hold a value for each row, or name a column of `X`.
+    `groups`, `times`, `sample_weight`, `by` and `amount` hold a value for each row, or name a
+    column of `X`.
     """
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
-    check_indexes(X=X, y=y, groups=groups, times=times, sample_weight=sample_weight, by=by)
+    check_indexes(X=X, y=y, groups=groups, times=times, sample_weight=sample_weight, amount=amount)
     table = table_of(X)
     frame, rows = table.frame, len(table.lines)
     kinds = asked_kinds(table, numbers, categories, free_text)
@@ -229,29 +243,20 @@ def dataset_from_arrays(
     roles = _roles(table, {role: v for role, v in given.items() if isinstance(v, str)}, drop)
     for role, values in {"target": y, **given}.items():
         if values is not None and role not in roles.values():
-            series = _per_row(values, role, rows)
+            series = per_row(values, role, rows)
             if role == "target" and series.name in frame and series.equals(frame[series.name]):
                 raise InputError(f"X holds the target {quoted(series.name)}; drop it from X.")
             name = distinct_names([*table.frame.columns, series.name])[-1]
             roles[name] = role
             table = replace(table, frame=pl.DataFrame([*table.frame, series.alias(name)]))
-    if isinstance(by, str):
-        by = table.plain(table.find_column(by, option_name("by")))
-    subgroups = None if by is None else _per_row(by, "subgroup", rows)
+    subgroups = subgroup_columns(table, by, X)
     origin = Origin(tuple(frame.columns), table.named)
     timeline = _timeline(table, roles, entities, label_delay, drop, parts)
     if not isinstance(times, str):  # Later rows cannot bring a time that is no column.
         timeline = replace(timeline, time_is_feature=False)
     dropped = () if drop_classes is None else np.ravel(drop_classes).tolist()
     asked = _Asked(roles, kinds, directions, timeline, positive, subgroups, dropped, weight_kind)
-    return _build(table, asked, origin, typed=True)
-
-
-def _per_row(values: Any, role: str, rows: int) -> pl.Series:
-    series, name = as_series(values), getattr(values, "name", None)
-    if len(series) != rows:
-        raise InputError(f"X has {rows:,} rows, but the {role} has {len(series):,} values.")
-    return series.alias(name if isinstance(name, str) and name else role)
+    return _with_amounts(_build(table, asked, origin, typed=True), table, amount)
 
 
 def _roles(table: Table, asked: dict[str, Any], drop: ColumnNames) -> dict[str, str]:
@@ -366,10 +371,10 @@ def _build(table: Table, asked: _Asked, origin: Origin | None, typed: bool) -> D
         name=table.name,
         features=pl.DataFrame(features),
         labels=target.encode(values),
-        groups=_read_groups(table, column_of["group"]) if "group" in column_of else None,
+        groups=read_groups(table, column_of["group"]) if "group" in column_of else None,
         times=times,
         weights=weights,
-        by=None if by is None else by.gather(rows),
+        by=read_subgroups([column.gather(rows) for column in by], table.options.date_format),
         rows=rows,
         target=replace(target, dropped=tuple(map(str, dropped))),
         origin=origin or table.origin(),
@@ -391,6 +396,20 @@ def _build(table: Table, asked: _Asked, origin: Origin | None, typed: bool) -> D
         reasons = " ".join(few_notes(notes)) or f"If it has several, give {option('separator')}."
         raise InputError(f"{table.name} has no column to learn from. {reasons}")
     return _with_cases(dataset, weight_kind, given, positive, typed)
+
+
+def _with_amounts(dataset: Dataset, table: Table, given: Any) -> Dataset:
+    """`table` is the input. The column stays whatever else it is, usually a feature."""
+    if given is None:
+        return dataset
+    if dataset.positive_label is None:
+        raise InputError(
+            f"{option_name('amount')} needs one class to find, and the target has "
+            f"{len(dataset.classes)}; give {option('positive', 'LABEL')}."
+        )
+    amounts = read_amounts(table, column_or_values(table, given, "amount")).gather(dataset.rows)
+    notes = (*dataset.notes, *amount_notes(amounts.name, amounts.null_count()))
+    return replace(dataset, amounts=amounts.fill_null(0.0), notes=notes)
 
 
 def _with_matrix(dataset: Dataset, matrix: sparse.csr_matrix) -> Dataset:
@@ -447,15 +466,3 @@ def _check_first_row(table: Table, labels: pl.Series) -> None:
             f"be a header. Give {option('header-line', table.lines[0])} if it is, or "
             f"{option('header-line', 0)}."
         )
-
-
-def _read_groups(table: Table, name: str) -> np.ndarray:
-    """A number for each group, in order of appearance."""
-    keys = value_keys(table.plain(name))
-    if keys.has_nulls():
-        raise InputError(
-            f"The group column {quoted(name)} is empty on "
-            f"{table.place(keys.is_null().arg_true()[0])}; every row needs a group."
-        )
-    distinct = keys.unique(maintain_order=True)
-    return keys.replace_strict(distinct, pl.int_range(len(distinct), eager=True)).to_numpy()

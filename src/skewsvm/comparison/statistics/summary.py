@@ -140,7 +140,7 @@ class Summary:
         if held is None:
             return selected
         answers, doubt, by = held.answers, self._doubt(held, saved), problem.dataset.by
-        membership = None if by is None else Membership.of(by).take(held.rows)
+        membership = None if by is None else Membership.of(by.to_series()).take(held.rows)
         selected = {
             **selected,
             **full_account(answers, problem.goal, problem.labels, doubt, membership),
