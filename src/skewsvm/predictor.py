@@ -184,8 +184,11 @@ class Predictor:
     def checked(self, later: LaterTable, counts: np.ndarray) -> Checked:
         """`counts` has the number of rows that were given each of `classes`."""
         flagged = int(counts[self.classes.tolist().index(self.rare_label)])
-        rows, profile = int(counts.sum()), self.schema.profile
-        return with_flagged(later.changes(), profile, flagged, rows, self.rare_label)
+        each = (
+            with_flagged(changes, profile, flagged, int(counts.sum()), self.rare_label)
+            for profile, changes in later.comparisons()
+        )
+        return min(each, key=lambda checked: len(checked.changes))
 
     def explainer(self, label: Any, background: Rows | None = None) -> Explainer:
         """Of the log-odds of `label`. `background` is as `ColumnParts.split` gives it."""
@@ -294,7 +297,7 @@ class Predictor:
         model.decision_, model.prevalence_ = self.decision, self.prevalence
         if is_moved and hasattr(model, "profile_"):
             # The share that was flagged in training no longer tells `check` what to expect.
-            model.profile_ = replace(model.profile_, flagged=None, flagged_of=0)
+            model.profile_ = model.profile_.without_scores()
         if getattr(model, "history_", None) is not None:  # The two must not observe for each other.
             model.history_ = deepcopy(model.history_)
         model._check_state()

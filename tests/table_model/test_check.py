@@ -11,7 +11,7 @@ import pytest
 from scipy.stats import chi2_contingency
 from sklearn.inspection import partial_dependence
 
-from skewsvm import SkewSVMWarning, TableModel, load, save
+from skewsvm import AutoSVC, SkewSVMWarning, TableEncoder, TableModel, load, save
 from skewsvm.cli import main
 from skewsvm.io import splitting as row_splitting
 from skewsvm.tables.drift import evidence
@@ -180,3 +180,30 @@ def test_a_model_from_the_first_release_does_what_it_can():
     ):
         found = older.check(rows.assign(**change))
         assert kinds & set(found[found["serious"] & found["column"].isin([*change])]["kind"])
+
+
+def test_a_thinned_and_weighted_table_stands_for_its_source():
+    X, y = draw(6000, 20)
+    X["plan"] = X["plan"].mask(y & (X.index % 2 == 0), "Pro")
+    X["debt"] = X["debt"].mask(y & (X.index % 3 > 0))
+    kept = (y | (X.index % 20 == 0)) & (X.index < 4000)
+    weight = np.where(y, 1, 20)[kept]
+    model = TableModel("dec", space={"C": [1.0]}, pos_label=True)
+    model.fit(X[kept], y[kept], sample_weight=weight)
+    assert model.check(X[4000:]).empty
+    assert model.profile_.flagged == pytest.approx(model.predict(X[4000:]).mean(), abs=0.06)
+    assert {"a", "plan", "debt"} <= set(model.check(X[kept])["column"])
+    for fitted in (TableEncoder(), AutoSVC(time_budget=0.1)):
+        profile = fitted.fit(X[kept], y[kept], sample_weight=weight).profile_
+        gaps = np.average(X["debt"][kept].isna(), weights=weight)
+        assert profile.gaps["debt"] / profile.rows == pytest.approx(gaps)
+
+
+def test_weights_that_are_amounts_leave_later_rows_as_they_were(tmp_path):
+    X, y = draw(600, 0)
+    model = TableModel("dec", space={"C": [1.0]}).fit(X, y, sample_weight=X["age"] ** 3 + 0.5)
+    save(model, tmp_path / "m.skew")
+    model = load(tmp_path / "m.skew")
+    assert model.check(NEW).empty
+    assert model.check(NEW.sample(300, weights=NEW["age"] ** 3, replace=True, random_state=0)).empty
+    assert "age" in model.check(NEW.assign(age=NEW["age"] / 2))["column"].tolist()

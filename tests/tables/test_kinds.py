@@ -53,8 +53,8 @@ class Stars(Kind):
     def encode(self, fitting, name):
         return [Block(Numbers.of([name], [fit_curve(*value_shares(fitting.columns[name], None))]))]
 
-    def profile(self, name, values):
-        return profile_numbers(np.sort(values))
+    def profile(self, name, values, weight):
+        return profile_numbers(values, weight)
 
     def trace(self, probe, values, written):
         stars, rows = np.unique(values, return_index=True)

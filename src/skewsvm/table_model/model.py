@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +19,7 @@ from skewsvm.inspection.background import Background, choose_background
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.protocol import class_scores
+from skewsvm.model_selection.samples import restored_weights
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.predictor import Predictor, Threshold
@@ -285,17 +285,15 @@ class TableModel(Classifier):
         return self
 
     def _training_profile(self, dataset: Dataset, tuned: Tuned) -> Profile:
-        y, held, profile = dataset.samples.y, tuned.held, make_profile(dataset.samples.X)
-        if held is None:
+        samples, held = dataset.samples, tuned.held
+        y, profile = samples.y, make_profile(samples.X, samples.weight, samples.y)
+        if held is None or tuned.held_rows is None:
             return profile
         rare = dataset.classes.index(self._rare_label)
         flags = tuned.decision.flags(held.scores) if held.scores.ndim == 1 else held.labels == rare
-        # Class by class, since the held-out rows may be a sample with fewer of the common class.
-        shares = np.bincount(y) / len(y)
-        flagged, rows = (np.bincount(held.actual, w, len(shares)) for w in (flags, None))
-        return replace(
-            profile, flagged=float(shares @ (flagged / rows.clip(1))), flagged_of=len(flags)
-        )
+        # The held-out rows may be a sample with fewer of the common class.
+        weights = [restored_weights(y, w, tuned.held_rows) for w in (samples.weight, None)]
+        return profile.with_scores(flags, weights)
 
     def _check_state(self) -> None:
         """Raise unless the fitted parts agree; they may come from a file. Prepare to score."""

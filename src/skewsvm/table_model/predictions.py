@@ -246,7 +246,7 @@ def _score_batches(
             columns: Any = features if log is later else log.take_batch(whole)[0]
             matrix = model.history._of_later(log, columns)[wanted]
             features = features | dict(zip(model.history.names, matrix.T, strict=True))
-            later.doubt(*(change for change in log.changes() if change.kind == "history"))
+            later.adopt_doubts(log, "history")
             table = replace(table, notes=(*table.notes, *_overlap(model.history, features)))
             if model.observes:
                 restart = bool(

@@ -47,7 +47,8 @@ def evidence(count: Any, rows: Any, trained: Any, trained_rows: Any) -> Any:
     """Against `count` of `rows` and `trained` of `trained_rows` having one rate."""
 
     def log_likelihood(hits: Any, total: Any) -> Any:
-        return xlogy(hits, hits) + xlogy(total - hits, total - hits) - xlogy(total, total)
+        misses = np.maximum(total - hits, 0)  # Weighted counts are rounded.
+        return xlogy(hits, hits) + xlogy(misses, misses) - xlogy(total, total)
 
     apart = log_likelihood(count, rows) + log_likelihood(trained, trained_rows)
     return apart - log_likelihood(count + trained, rows + trained_rows)
@@ -192,7 +193,7 @@ class _Judge:
         name, tally = numbers.names[j], self.tally.numbers[numbers.names[j]]
         if not tally.present:
             return
-        rows, trained_rows = tally.present, int(numbers.most[j, -1])
+        rows, trained_rows = tally.present, float(numbers.most[j, -1])
         # Of the counts that the profile allows, the nearest.
         trained = np.clip(tally.at_most * trained_rows / rows, numbers.fewest[j], numbers.most[j])
         shift, cut = self._largest_shift(tally.at_most, rows, trained, trained_rows)
@@ -218,7 +219,7 @@ class _Judge:
             )
             yield Change(name, "distribution", shift >= _SERIOUS_SHIFT, message)
 
-    def _outside(self, j: int, tally: NumberTally, trained_rows: int) -> Iterator[Change]:
+    def _outside(self, j: int, tally: NumberTally, trained_rows: float) -> Iterator[Change]:
         """Values far past the training range, or more past it than chance would put there."""
         if not len(tally.outside):
             return
@@ -247,14 +248,14 @@ class _Judge:
             )
             yield Change(name, "range", count >= _SERIOUS_RISE * self.rows, message)
 
-    def _rose(self, count: int, rows: int, trained: int, trained_rows: int) -> bool:
+    def _rose(self, count: int, rows: int, trained: float, trained_rows: float) -> bool:
         if count / rows - trained / trained_rows < _RISE:
             return False
         needed = self.needed if trained else _EVIDENCE_IF_NEVER_SEEN
         return bool(evidence(count, rows, trained, trained_rows) > needed)
 
     def _largest_shift(
-        self, counts: np.ndarray, rows: int, trained: np.ndarray, trained_rows: int
+        self, counts: np.ndarray, rows: int, trained: np.ndarray, trained_rows: float
     ) -> tuple[float, int]:
         """The largest sure difference between two lists of shares, or 0; and its position."""
         shifts = np.abs(counts / rows - trained / trained_rows)

@@ -311,7 +311,7 @@ class TableEncoder(ColumnReader, Transformer):
         if len(fitting.outcomes) > 1:
             self._column_classes = _column_classes(blocks, y)
         if table is not X:
-            self.profile_ = make_profile(table[counts])
+            self.profile_ = make_profile(table[counts], weight, y)
             self._schema = Schema.of(self, self, origin_of(self), self.profile_)
         return _join([_training_output(b, table, counts) for b in blocks]) if transform else None
 

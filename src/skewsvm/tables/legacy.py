@@ -148,7 +148,7 @@ def recall_profile(encoder: object, columns: Sequence[Column], rows: int) -> Pro
         kept = tuple(level for level in levels if level not in (MISSING_LEVEL, OTHER_LEVEL))
         novel = round(rows * (1 - share)) * pooled
         profiles[name] = LevelProfile(name, kept, np.zeros(0), novel, not pooled)
-    gaps = {name: min(column.missing, rows) for name, column in known.items()}
+    gaps: dict[str, float] = {name: min(column.missing, rows) for name, column in known.items()}
     for name, levels in encoder.levels_.items():
         gaps[name] = max(gaps.get(name, 0), min(rows, 1)) * (MISSING_LEVEL in levels)
     return Profile.of(rows, gaps, profiles)

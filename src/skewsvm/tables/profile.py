@@ -1,13 +1,18 @@
-"""What the training columns looked like, so that later rows can be compared with them."""
+"""What the training columns looked like, so that later rows can be compared with them.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+Weighted rows are counted by their weights, scaled to sum to the number of unweighted rows that
+would tell as much (Kish's effective sample size). So counts need not be whole.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from skewsvm.core.forms import Record, require
+from skewsvm.tables.parsed import Coded
 
 _STEPS = np.arange(1, 20) / 20
 _MOST_LEVELS = 5_000
@@ -56,7 +61,7 @@ class LevelProfile(Record):
     name: str
     levels: tuple[str, ...]
     counts: np.ndarray  # empty if they are not known
-    novel: int
+    novel: float
     complete: bool
 
     def __post_init__(self) -> None:
@@ -67,22 +72,48 @@ class LevelProfile(Record):
         return {level: position for position, level in enumerate(self.levels)}
 
 
+ColumnProfile: TypeAlias = NumberProfile | LevelProfile
+
+
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """`gaps` counts each column's missing cells. `flagged` is a share of held-out rows."""
+    """`gaps` counts each column's missing cells. `flagged` is a share of held-out rows.
 
-    rows: int
-    gaps: dict[str, int]
+    Weights may be amounts or costs, which do not say how often such rows come. Later rows may
+    then be like `unweighted` instead.
+    """
+
+    rows: float
+    gaps: dict[str, float]
     numbers: NumberProfiles
     categories: tuple[LevelProfile, ...]
     flagged: float | None = None
-    flagged_of: int = 0
+    flagged_of: float = 0
+    unweighted: "Profile | None" = None
 
     def __post_init__(self) -> None:
         require(all(0 <= n <= self.rows for n in self.gaps.values()), "a profile has odd gaps")
 
+    @property
+    def alternatives(self) -> tuple["Profile", ...]:
+        return (self,) if self.unweighted is None else (self, self.unweighted)
+
+    def with_scores(self, flags: np.ndarray, weights: Sequence[np.ndarray]) -> "Profile":
+        """From held-out rows, and their weights for each of the `alternatives`."""
+        weight, own = weights[0] / weights[0].sum(), self.unweighted
+        share = float(np.clip(weight @ flags, 0, 1))
+        # As many unweighted rows as give this variance. One more flag keeps it above 0.
+        variance = weight**2 @ (flags - share) ** 2 + (weight @ weight) ** 2
+        rows = max(share * (1 - share) / variance, 1 / (weight @ weight))
+        unweighted = own and own.with_scores(flags, weights[1:])
+        return replace(self, flagged=share, flagged_of=float(rows), unweighted=unweighted)
+
+    def without_scores(self) -> "Profile":
+        unweighted = self.unweighted and self.unweighted.without_scores()
+        return replace(self, flagged=None, flagged_of=0, unweighted=unweighted)
+
     @classmethod
-    def of(cls, rows: int, gaps: dict[str, int], columns: Mapping[str, Any]) -> "Profile":
+    def of(cls, rows: float, gaps: dict[str, float], columns: Mapping[str, Any]) -> "Profile":
         """From what each column's kind gives as its `profile`."""
         numbers = {name: own for name, own in columns.items() if isinstance(own, tuple)}
         none = np.zeros((0, 5)), *np.zeros((3, 0, 2)), np.zeros((0, 2, 2))
@@ -91,21 +122,31 @@ class Profile:
         return cls(rows, gaps, NumberProfiles(tuple(numbers), *arrays), categories)
 
 
-def profile_levels(name: str, levels: np.ndarray, counts: np.ndarray) -> LevelProfile:
-    least = 1 if len(counts) <= _MOST_LEVELS else np.sort(counts)[-_MOST_LEVELS - 1] + 1
-    kept, novel = counts >= least, int(counts[counts <= least].sum())
-    return LevelProfile(name, tuple(levels[kept]), counts[kept], novel, bool(least == 1))
+def profile_levels(name: str, values: Coded, weight: np.ndarray) -> LevelProfile:
+    levels = values.distinct.values
+    rows, counts = (np.bincount(values.codes, w, len(levels))[:-1] for w in (None, weight))
+    least = 1 if len(rows) <= _MOST_LEVELS else np.sort(rows)[-_MOST_LEVELS - 1] + 1
+    kept, novel = rows >= least, float(counts[rows <= least].sum())
+    return LevelProfile(name, tuple(levels[:-1][kept]), counts[kept], novel, bool(least == 1))
 
 
-def profile_numbers(values: np.ndarray) -> NumberProfile:
-    """`values` are sorted. A cut lies halfway to the next value, so that rounding crosses none."""
-    last = len(values) - 1
-    summary = values[np.arange(5) * last // 4]
-    steps = values[(_STEPS * last).astype(int)]
+def profile_numbers(values: np.ndarray, weight: np.ndarray) -> NumberProfile | None:
+    """A cut lies halfway to the next value, so that rounding crosses none."""
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    if not len(order):
+        return None
+    values, last = values[order], len(order) - 1
+    before = np.append(0, np.cumsum(weight[order]))
+
+    def quantiles(shares: np.ndarray) -> np.ndarray:
+        return values[before[1:].searchsorted(shares * before[-1])]
+
+    summary = np.array([values[0], *quantiles(np.arange(1, 4) / 4), values[-1]])
+    steps = quantiles(_STEPS)
     following = values[np.minimum(values.searchsorted(steps, "right"), last)]
     low, high = enclosing(values[0], values[-1], ROUNDING)
     cuts = np.array([low, *np.where(following > steps, steps / 2 + following / 2, high), high])
-    counts = values.searchsorted(cuts, "right").astype(np.int32)
+    counts = before[values.searchsorted(cuts, "right")]
     with np.errstate(all="ignore"):
         tails = [_fit_tail(summary[2] - values[::-1]), _fit_tail(values - summary[2])]
     return summary, cuts, counts, counts, np.array(tails)

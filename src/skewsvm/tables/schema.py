@@ -1,9 +1,10 @@
 """The one way in for later rows: matching their columns, parsing them, and watching for drift."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -32,15 +33,30 @@ _FEW_CELLS = 3
 _MOST_WARNINGS = 10
 
 
-def make_profile(table: Any) -> Profile:
-    """Of parsed training rows. Of a matrix, only their number is kept."""
-    gaps, profiles = {}, {}
+def make_profile(table: Any, weight: np.ndarray | None = None, y: Any = None) -> Profile:
+    """Of parsed training rows, whose weights are above 0. Of a matrix, only their number."""
+    is_weighted = weight is not None and bool(np.ptp(weight))
+    weight = weight / weight.max() if weight is not None else np.ones(table.shape[0])
+    weight *= weight.sum() / np.square(weight).sum()
+    rows, gaps, profiles = float(weight.sum()), {}, {}
     features = table.features if isinstance(table, ParsedTable) else ()
     for column in (column for column in features if kind_of(column) is not HISTORY):
         values = table.columns[column.name]
-        gaps[column.name] = int(gap_mask(values).sum())
-        profiles[column.name] = kind_of(column).profile(column.name, values)
-    return Profile.of(table.shape[0], gaps, profiles)
+        gaps[column.name] = min(float(weight[gap_mask(values)].sum()), rows)
+        profiles[column.name] = kind_of(column).profile(column.name, values, weight)
+    profile = Profile.of(rows, gaps, profiles)
+    if is_weighted and not _undoes_thinning(weight, y):
+        return replace(profile, unweighted=make_profile(table))
+    return profile
+
+
+def _undoes_thinning(weight: np.ndarray, y: Any) -> bool:
+    """Whether the weights go by class alone, and the rarest class has the lightest."""
+    if y is None:
+        return False
+    _, first, classes = np.unique(y, return_index=True, return_inverse=True)
+    by_class, rarest = weight[first], np.bincount(classes, weight).argmin()
+    return bool(np.allclose(weight, by_class[classes]) and by_class[rarest] == by_class.min())
 
 
 def origin_of(estimator: Any) -> Origin:
@@ -87,8 +103,9 @@ class Schema(Record):
     ) -> Self:
         """With a `history` that makes columns, the schema reads what that needs."""
         profile = profile or Profile.of(0, {}, {})
-        described = {*profile.gaps, *profile.numbers.names, *(c.name for c in profile.categories)}
-        require(described <= set(encoder.columns_), "a profile has odd columns")
+        for own in profile.alternatives:
+            described = {*own.gaps, *own.numbers.names, *(c.name for c in own.categories)}
+            require(described <= set(encoder.columns_), "a profile has odd columns")
         summaries = dict(zip(profile.numbers.names, profile.numbers.summaries, strict=True))
         landmarks, width = summaries or encoder._landmarks, encoder._sparse_width
         name = type(owner).__name__
@@ -177,7 +194,7 @@ class LaterTable:
 
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
-        self._tally: Tally | None = None
+        self._tallies: list[Tally] = []
         self._doubts: dict[Change, None] = {}
         self._first_index: int | None = None
         #: The cells of the last batch's target column, if it has one.
@@ -208,13 +225,20 @@ class LaterTable:
         return self._schema.origin.first_index if self._first_index is None else self._first_index
 
     def changes(self) -> list[Change]:
-        """Of all that was taken so far."""
+        """Of all that was taken so far, against the profile that it is most like."""
+        return min((changes for _, changes in self.comparisons()), key=len)
+
+    def comparisons(self) -> Iterator[tuple[Profile, list[Change]]]:
         absent = {doubt.column for doubt in self._doubts if doubt.kind == "absent"}
-        found = [] if self._tally is None else find_changes(self._tally)
-        return [*(change for change in found if change.column not in absent), *self._doubts]
+        for profile, tally in zip_longest(self._schema.profile.alternatives, self._tallies):
+            found = [] if tally is None else find_changes(tally)
+            yield profile, [*(c for c in found if c.column not in absent), *self._doubts]
 
     def doubt(self, *changes: Change) -> None:
         self._doubts.update(dict.fromkeys(changes))
+
+    def adopt_doubts(self, other: "LaterTable", about: str) -> None:
+        self.doubt(*(doubt for doubt in other._doubts if doubt.kind == about))
 
     def warn(self, drift: bool = True, stacklevel: int = 1) -> None:
         """One warning a column. Drift that a schema has told before is told only if it is worse."""
@@ -240,8 +264,9 @@ class LaterTable:
         self.labels = None if target is None else batch.cells(target)
         self.doubt(*schema.matcher.doubts(batch), *parsed.doubts)
         if batch.table is not None or batch.height != 1 or not schema.is_ordinary_row(parsed):
-            self._tally = self._tally or Tally(schema.profile)
-            self._tally.add(batch, parsed)
+            self._tallies = self._tallies or list(map(Tally, schema.profile.alternatives))
+            for tally in self._tallies:
+                tally.add(batch, parsed)
         return parsed.columns
 
     def _take_sparse(self, table: Table, matrix: sparse.csr_matrix) -> sparse.csr_matrix:

@@ -365,7 +365,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
         share = np.average(self.classes_[samples.y] == self.pos_label_, weights=samples.weight)
         self.prevalence_ = float(share) if len(self.classes_) == 2 else None
         if table is not None:
-            self.profile_ = make_profile(table)
+            self.profile_ = make_profile(table, samples.weight, samples.y)
         self._check_state()
         view = self._predictor
         parts = ColumnParts(view.encoder)

@@ -14,7 +14,7 @@ from skewsvm.tables.columns import Column, Reading
 from skewsvm.tables.fitting import Block, Fitting
 from skewsvm.tables.options import Origin
 from skewsvm.tables.parsed import Parsed, Values
-from skewsvm.tables.profile import LevelProfile, NumberProfile
+from skewsvm.tables.profile import ColumnProfile
 from skewsvm.tables.table import Table
 
 #: A level, word or part of a date that fewer rows hold says little about the model.
@@ -97,7 +97,7 @@ class Kind(ABC):
         """What is made of one column."""
         return []
 
-    def profile(self, name: str, values: Any) -> NumberProfile | LevelProfile | None:
+    def profile(self, name: str, values: Any, weight: np.ndarray) -> ColumnProfile | None:
         """What later rows are checked against, besides the share of missing cells."""
         return None
 

@@ -72,9 +72,8 @@ class Category(Kind):
         counts = np.bincount(codes, fitting.weight)
         return [Block(_flags(factor, np.argsort(-counts, kind="stable")[:UNLABELLED_FLAGS]))]
 
-    def profile(self, name: str, values: Coded) -> LevelProfile | None:
-        levels = values.distinct.values
-        return profile_levels(name, levels[:-1], np.bincount(values.codes, None, len(levels))[:-1])
+    def profile(self, name: str, values: Coded, weight: np.ndarray) -> LevelProfile | None:
+        return profile_levels(name, values, weight)
 
     def trace(self, probe: Probe, values: Coded, written: pl.Series) -> Trace:
         rows = written.is_not_null().arg_true().to_numpy()

@@ -17,7 +17,7 @@ class Entity(Category):
 
     name = stored_name = "entity"
 
-    def profile(self, name: str, values: object) -> None:
+    def profile(self, name: str, values: object, weight: object) -> None:
         return None
 
 

@@ -112,9 +112,8 @@ class Number(Kind):
         gaps = tuple(name for name in names if np.isnan(fitting.columns[name]).any())
         return [Block(Numbers.of(names, curves)), *[Block(MissingFlags(gaps))] * bool(gaps), *rates]
 
-    def profile(self, name: str, values: np.ndarray) -> NumberProfile | None:
-        present = values[~np.isnan(values)]
-        return profile_numbers(np.sort(present)) if len(present) else None
+    def profile(self, name: str, values: np.ndarray, weight: np.ndarray) -> NumberProfile | None:
+        return profile_numbers(values, weight)
 
     def trace(self, probe: Probe, values: np.ndarray, written: pl.Series) -> Trace:
         rows = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
