@@ -1,6 +1,6 @@
 """Any fitted model as one path from later rows to labels, probabilities and explanations."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +17,7 @@ from skewsvm.decision.rule import Decision
 from skewsvm.errors import InputError, option
 from skewsvm.history.encoder import HistoryEncoder, label_cells
 from skewsvm.inspection.column_parts import ColumnParts
+from skewsvm.inspection.drift_effects import RowSample, judged_by_effect
 from skewsvm.inspection.explainer import Explainer
 from skewsvm.tables.cells.dates import read_date
 from skewsvm.tables.cells.numbers import read_numeral
@@ -181,14 +182,26 @@ class Predictor:
         probabilities = decision.probabilities(scores) if decision.is_calibrated else None
         return Scored(np.where(flags, positive, 1 - positive), scores, probabilities)
 
-    def checked(self, later: LaterTable, counts: np.ndarray) -> Checked:
-        """`counts` has the number of rows that were given each of `classes`."""
-        flagged = int(counts[self.classes.tolist().index(self.rare_label)])
+    def checked(self, later: LaterTable, batches: Iterable[tuple[Features, Scored]]) -> Checked:
+        """`batches` are all that `later` takes, with their scores."""
+        rare, sample = self.classes.tolist().index(self.rare_label), RowSample()
+        rows = flagged = 0
+        for features, scored in batches:
+            rows += len(scored.positions)
+            flagged += int((scored.positions == rare).sum())
+            if isinstance(features, dict) and self.decision.is_calibrated:
+                sample.add(features)
         each = (
-            with_flagged(changes, profile, flagged, int(counts.sum()), self.rare_label)
+            (profile, with_flagged(changes, profile, flagged, rows, self.rare_label))
             for profile, changes in later.comparisons()
         )
-        return min(each, key=lambda checked: len(checked.changes))
+        profile, checked = min(each, key=lambda pair: len(pair[1].changes))
+
+        def probabilities(features: Features) -> Any:
+            return self.score_parsed(features).probabilities
+
+        changes = judged_by_effect(checked.changes, profile, sample, probabilities, rare)
+        return checked._replace(changes=changes)
 
     def explainer(self, label: Any, background: Rows | None = None) -> Explainer:
         """Of the log-odds of `label`. `background` is as `ColumnParts.split` gives it."""

@@ -98,13 +98,17 @@ def test_a_fault_is_named_alike_in_python_and_in_a_streamed_file(fault, model, r
     found = model.check(broken)
     assert list(found.columns) == ["column", "kind", "serious", "message"]
     assert set(found["column"]) == {column, "(table)"}
-    assert found[found["kind"] == kind]["serious"].tolist() == [True]
+    (serious,) = found[found["kind"] == kind]["serious"]
     with pytest.warns(SkewSVMWarning, match=f"Column '{column}'") as caught:
-        model.predict_proba(broken)
+        risks = model.predict_proba(broken)[:, 1], model.predict_proba(NEW)[:, 1]
     assert caught[0].filename == __file__
+    moved = 1 - np.minimum(*risks).sum() / np.maximum(*risks).sum()
+    assert serious == (moved > 0.2 or kind == "unreadable") or 0.15 < moved < 0.25
     status, output = run("check", broken, "--json")
     changes = json.loads(output.out)["changes"]
-    assert (status, [change["kind"] for change in changes]) == (3, found["kind"].tolist())
+    assert status == 3 * found["serious"].any()
+    assert [c["kind"] for c in changes] == found["kind"].tolist()
+    assert [c["serious"] for c in changes] == found["serious"].tolist()
 
 
 @pytest.mark.parametrize("others", [0, 597])
@@ -207,3 +211,89 @@ def test_weights_that_are_amounts_leave_later_rows_as_they_were(tmp_path):
     assert model.check(NEW).empty
     assert model.check(NEW.sample(300, weights=NEW["age"] ** 3, replace=True, random_state=0)).empty
     assert "age" in model.check(NEW.assign(age=NEW["age"] / 2))["column"].tolist()
+
+
+def draw_rare(rows, seed, rate=0.008):
+    """`code` is E in most rare rows and few others. The weather and `region` say nothing."""
+    rng = np.random.default_rng(seed)
+    y = rng.random(rows) < rate
+    columns = {
+        "a": rng.normal(5 * y),
+        "code": np.where(rng.random(rows) < np.where(y, 0.9, 0), "E", rng.choice(["A", "B"], rows)),
+        "region": rng.choice(["N", "S", "Isles"], rows, p=[0.5, 0.49, 0.01]),
+        "weather": rng.normal(-1, 3, rows).round(1),
+        "size": np.where(rng.random(rows) < 0.002, np.nan, rng.random(rows)),
+    }
+    return pd.DataFrame(columns), y
+
+
+@pytest.fixture(scope="module")
+def of_rare():
+    return TableModel("logistic", space={"C": [1.0]}).fit(*draw_rare(6000, 0))
+
+
+@pytest.mark.parametrize(("rate", "moved"), [(0.0004, True), (0.008, False), (0.024, True)])
+def test_a_small_share_flagged_is_judged_by_its_ratio(rate, moved, of_rare):
+    found = of_rare.check(draw_rare(20_000, 1, rate)[0])
+    assert found[found["kind"] == "flagged"]["serious"].tolist() == [True] * moved
+
+
+def test_rare_levels_and_gaps_are_judged_by_their_ratios(of_rare):
+    X = draw_rare(20_000, 1)[0]
+    X = X.replace({"Isles": "N", "E": "A"}).assign(size=X["size"].mask(X.index % 70 == 0))
+    found = of_rare.check(X).set_index("column")
+    assert "is 0% of its values, against 0.7%" in found.loc["code", "message"]
+    assert found.loc[["region", "size"], "kind"].tolist() == ["distribution", "gaps"]
+    assert not found.loc[["region", "size"], "serious"].any()
+
+
+@pytest.mark.parametrize("shift", [3, -4, 40])
+def test_a_season_is_no_other_unit_and_is_serious_only_if_it_moves_the_scores(shift, of_rare):
+    X = draw_rare(3000, 1)[0]
+    found = of_rare.check(X.assign(weather=X["weather"] + shift))
+    assert "weather" in set(found["column"]) and "scale" not in set(found["kind"])
+    assert shift == 40 or not found["serious"].any()
+    found = of_rare.check(X.assign(weather=X["weather"] + 3, a=X["a"] + 2))
+    assert found[found["serious"] & (found["column"] != "(table)")]["column"].unique() == ["a"]
+
+
+def draw_notes(rows, seed):
+    rng = np.random.default_rng(seed)
+    y, words = rng.random(rows) < 0.15, [f"w{k}" for k in range(400)]
+    chances = 1 / np.arange(1, 401)
+
+    def note(rare):
+        own = rng.choice(words, rng.integers(6, 14), p=chances / chances.sum())
+        return " ".join([*own, "arrears" if rare == (rng.random() < 0.97) else "thanks"])
+
+    return pd.DataFrame({"note": list(map(note, y)), "a": rng.normal(y)}), y
+
+
+@pytest.fixture(scope="module")
+def fitted_on_notes():
+    return TableModel("dec", space={"C": [1.0]}).fit(*draw_notes(800, 0))
+
+
+@pytest.mark.parametrize(
+    ("change", "kind", "serious", "words"),
+    [
+        (lambda notes: notes.str[:15], "length", True, "shorter texts"),
+        (
+            lambda notes: notes.str.replace("arrears", "overdue"),
+            "words",
+            True,
+            "'arrears' is",
+        ),
+        (lambda notes: notes.str.replace(r"\bw5\b", "x5", regex=True), "words", False, "5' is in"),
+    ],
+)
+def test_the_lengths_and_words_of_text_are_watched(
+    change, kind, serious, words, fitted_on_notes, run
+):
+    save(fitted_on_notes, "m.skew")
+    X = draw_notes(800, 1)[0]
+    assert all(fitted_on_notes.check(X[:rows]).empty for rows in (1, 5, 50, 800))
+    found = fitted_on_notes.check(X.assign(note=change(X["note"]))).set_index("kind")
+    assert (found.loc[kind, "column"], found.loc[kind, "serious"]) == ("note", serious)
+    assert words in found.loc[kind, "message"]
+    assert found.loc[kind, "message"] in run("check", X.assign(note=change(X["note"])))[1].out

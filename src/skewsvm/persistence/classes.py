@@ -61,6 +61,7 @@ _TABLE_PARTS = {
     "Profile": "tables.profile:Profile",
     "NumberProfiles": "tables.profile:NumberProfiles",
     "LevelProfile": "tables.profile:LevelProfile",
+    "TextProfile": "tables.profile:TextProfile",
     "Preprocessor": "tables.legacy:Preprocessor",
     "Background": "inspection.background:Background",
     "Decision": "decision.rule:Decision",

@@ -293,7 +293,8 @@ class TableModel(Classifier):
         flags = tuned.decision.flags(held.scores) if held.scores.ndim == 1 else held.labels == rare
         # The held-out rows may be a sample with fewer of the common class.
         weights = [restored_weights(y, w, tuned.held_rows) for w in (samples.weight, None)]
-        return profile.with_scores(flags, weights)
+        risks = tuned.decision.probabilities(held.scores)
+        return profile.with_scores(flags, risks if risks.ndim == 1 else risks[:, rare], weights)
 
     def _check_state(self) -> None:
         """Raise unless the fitted parts agree; they may come from a file. Prepare to score."""
@@ -475,8 +476,9 @@ class TableModel(Classifier):
         pandas.DataFrame
             A row for each change, with its `column`, its `kind`, whether it is `serious`, and a
             `message`. The kinds are "gaps", "unseen", "range", "scale", "distribution",
-            "unreadable", "decimal", "zone" and "absent"; and, for the column "(table)", "flagged"
-            (the share of rows flagged), "empty", "totals", "order" and "history".
+            "length", "words", "unreadable", "decimal", "zone" and "absent"; and, for the column
+            "(table)", "flagged" (the share of rows flagged), "empty", "totals", "order" and
+            "history". Drift is serious if it moves the probabilities by a fifth or more.
 
         Examples
         --------
@@ -492,8 +494,8 @@ class TableModel(Classifier):
 
         predictor = self._predictor
         later = LaterTable(predictor.schema)
-        positions = predictor.score_parsed(predictor.take(later, X)).positions
-        checked = predictor.checked(later, np.bincount(positions, minlength=len(self.labels_)))
+        features = predictor.take(later, X)
+        checked = predictor.checked(later, [(features, predictor.score_parsed(features))])
         return pd.DataFrame(checked.changes, columns=Change._fields).astype({"serious": bool})
 
     def explain(self, X: Any, *, label: Any = None, background: Any = None) -> "pd.DataFrame":

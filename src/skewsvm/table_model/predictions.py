@@ -220,14 +220,18 @@ def check_file(
 ) -> tuple[Checked, list[str]]:
     """How the file differs from the training rows, and the notes on how it was read."""
     later = LaterTable(model.schema)
-    counts = np.zeros(len(model.labels), dtype=int)
     notes: dict[str, None] = {}
-    for table, _, scored in _score_batches(model, later, source, options):
-        counts += np.bincount(scored.positions, minlength=len(counts))
-        notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
-    if not counts.any():
-        raise InputError(f"{table.name} has column names but no rows.")
-    return model.checked(later, counts), list(notes)
+
+    def batches() -> Iterator[tuple[Features, Scored]]:
+        rows = 0
+        for table, features, scored in _score_batches(model, later, source, options):
+            rows += len(scored.positions)
+            notes.update(dict.fromkeys(table.notes[1:]))  # The first only names the format.
+            yield features, scored
+        if not rows:
+            raise InputError(f"{table.name} has column names but no rows.")
+
+    return model.checked(later, batches()), list(notes)
 
 
 def _score_batches(

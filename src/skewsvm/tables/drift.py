@@ -2,6 +2,9 @@
 
 A difference is reported if it is both large enough to matter and too large for chance. Chance is
 judged for the numbers of rows on both sides, so a few rows need a plainer difference than many.
+Common things are judged by the difference of two shares, and rare things by their ratio.
+
+A change is first called serious by its size. `check` then goes by its effect on the scores.
 """
 
 import math
@@ -15,7 +18,7 @@ from skewsvm.errors import counted
 from skewsvm.tables.cells.numbers import ask_for_decimal
 from skewsvm.tables.cells.text import listed, quoted
 from skewsvm.tables.columns import Change
-from skewsvm.tables.profile import LevelProfile, Profile
+from skewsvm.tables.profile import LevelProfile, Profile, TextProfile
 from skewsvm.tables.tally import NumberTally, Tally
 from skewsvm.tables.totals import has_caption, sums_up
 
@@ -27,6 +30,9 @@ _FARTHEST = 30  # training ranges past its end, where a value is far out however
 # Shares of the rows.
 _RISE, _SERIOUS_RISE = 0.02, 0.1
 _SHIFT, _SERIOUS_SHIFT = 0.1, 0.25
+# A rare thing must be this many times as common on one side, and have the least share there.
+_RARE_RATIO, _LEAST_SHARE = 3.0, 0.001
+_MANY, _LEAST_SHARE_OF_MANY = 30, 0.01  # Of many levels or words, some always come and go.
 _OTHER_SCALE = 1.8
 _ROWS_FOR_SHAPE = 10
 _FLAGGED_RATIO, _SERIOUS_FLAGGED_RATIO = 1.5, 2.0
@@ -40,7 +46,7 @@ class Checked(NamedTuple):
 
 WHOLE_TABLE = "(table)"
 #: The kinds of change in what was read. The other kinds are doubts about the reading itself.
-DRIFT = ("distribution", "scale", "gaps", "empty", "unseen", "range")
+DRIFT = ("distribution", "scale", "gaps", "empty", "unseen", "range", "length", "words")
 
 
 def evidence(count: Any, rows: Any, trained: Any, trained_rows: Any) -> Any:
@@ -66,6 +72,7 @@ def find_changes(tally: Tally) -> list[Change]:
         changes += (change for name in profile.gaps for change in judge.gaps(name))
         changes += (change for j in range(len(profile.numbers.names)) for change in judge.number(j))
         changes += (change for category in profile.categories for change in judge.levels(category))
+        changes += (change for text in profile.texts for change in judge.text(text))
     return sorted(changes, key=lambda change: not change.serious)
 
 
@@ -87,7 +94,7 @@ def _flagged_change(profile: Profile, flagged: int, rows: int, label: Any) -> tu
     share, before = flagged / rows, profile.flagged
     low, high = sorted((share, before))
     sure = evidence(flagged, rows, before * profile.flagged_of, profile.flagged_of) > _EVIDENCE
-    moved = bool(sure and high - low > _RISE and high > _FLAGGED_RATIO * low)
+    moved = bool(sure and high > _FLAGGED_RATIO * low)
     serious = moved and high > _SERIOUS_FLAGGED_RATIO * low
     message = f"{start}, against {_percent(before)} of held-out rows in training."
     return Change(WHOLE_TABLE, "flagged", serious, message), moved
@@ -150,10 +157,8 @@ class _Judge:
             self.profile.gaps[name],
         )
         rise = count / self.rows - trained / self.profile.rows
-        fell = (
-            rise < -_SHIFT and evidence(count, self.rows, trained, self.profile.rows) > self.needed
-        )
-        if fell or self._rose(count, self.rows, trained, self.profile.rows):
+        moved, _ = self._largest_shift([count], self.rows, [trained], self.profile.rows)
+        if moved or self._rose(count, self.rows, trained, self.profile.rows):
             message = (
                 f"Column {quoted(name)} is empty in {_share(count, self.rows)}, against "
                 f"{_percent(trained / self.profile.rows)} in training."
@@ -188,6 +193,37 @@ class _Judge:
                 )
                 yield Change(name, "distribution", shift >= _SERIOUS_SHIFT, message)
 
+    def text(self, text: TextProfile) -> Iterator[Change]:
+        name, tally = text.name, self.tally.texts[text.name]
+        rows, trained_rows = self.rows - self.tally.gaps[name], text.at_most[-1]
+        if not rows or not trained_rows:
+            return
+        shift, cut = self._largest_shift(tally.at_most, rows, text.at_most, trained_rows)
+        if shift:
+            share, before = tally.at_most[cut] / rows, text.at_most[cut] / trained_rows
+            side, shares = _rarer_side(share, before)
+            message = (
+                f"Column {quoted(name)} has {'shorter' if share > before else 'longer'} texts: the "
+                f"length of {shares[0]} is {side} {counted(int(text.lengths[cut]), 'character')}, "
+                f"against {shares[1]} in training."
+            )
+            yield Change(name, "length", shift >= _SERIOUS_SHIFT, message)
+        known = set(text.words)
+        new = [word for word, _ in tally.words.most_common(len(known) + _MANY) if word not in known]
+        words = [*text.words, *new]
+        counts = np.array([tally.words[word] for word in words])
+        bounds = np.minimum(counts[len(known) :] * trained_rows / rows, text.others)
+        trained = np.append(text.counts, bounds)
+        shift, j = self._largest_shift(counts, rows, trained, trained_rows)
+        if shift:
+            at_most = "at most " * (j >= len(known) and text.others > 0)
+            message = (
+                f"Column {quoted(name)} has other words: {quoted(words[j])} is in "
+                f"{_percent(counts[j] / rows)} of its texts, against "
+                f"{at_most}{_percent(trained[j] / trained_rows)} in training."
+            )
+            yield Change(name, "words", shift >= _SERIOUS_SHIFT, message)
+
     def number(self, j: int) -> Iterator[Change]:
         numbers = self.profile.numbers
         name, tally = numbers.names[j], self.tally.numbers[numbers.names[j]]
@@ -209,13 +245,14 @@ class _Judge:
             )
             yield Change(name, "scale", True, message)
             return
-        yield from self._outside(j, tally, trained_rows)
-        if shift:
+        outside = list(self._outside(j, tally, trained_rows))
+        yield from outside
+        if shift >= _SHIFT or (shift and not outside):
             limit = numbers.cuts[j, cut] if cut else numbers.summaries[j, 0]
+            side, shares = _rarer_side(tally.at_most[cut] / rows, trained[cut] / trained_rows)
             message = (
-                f"Column {quoted(name)} has changed: {_percent(tally.at_most[cut] / rows)} of its "
-                f"values are {'at most' if cut else 'below'} {limit:.5g}, against "
-                f"{_percent(trained[cut] / trained_rows)} in training."
+                f"Column {quoted(name)} has changed: {shares[0]} of its values are "
+                f"{side if cut else 'below'} {limit:.5g}, against {shares[1]} in training."
             )
             yield Change(name, "distribution", shift >= _SERIOUS_SHIFT, message)
 
@@ -249,19 +286,31 @@ class _Judge:
             yield Change(name, "range", count >= _SERIOUS_RISE * self.rows, message)
 
     def _rose(self, count: int, rows: int, trained: float, trained_rows: float) -> bool:
-        if count / rows - trained / trained_rows < _RISE:
+        share, before = count / rows, trained / trained_rows
+        is_large = share - before >= _RISE
+        if not (is_large or share >= max(_RARE_RATIO * before, _LEAST_SHARE)):
             return False
-        needed = self.needed if trained else _EVIDENCE_IF_NEVER_SEEN
+        needed = _EVIDENCE_IF_NEVER_SEEN if is_large and not trained else self.needed
         return bool(evidence(count, rows, trained, trained_rows) > needed)
 
     def _largest_shift(
-        self, counts: np.ndarray, rows: int, trained: np.ndarray, trained_rows: float
+        self, counts: Any, rows: int, trained: Any, trained_rows: float
     ) -> tuple[float, int]:
         """The largest sure difference between two lists of shares, or 0; and its position."""
-        shifts = np.abs(counts / rows - trained / trained_rows)
-        if rows < _ROWS_FOR_SHAPE or shifts.max() < _SHIFT:
+        if rows < _ROWS_FOR_SHAPE or not len(counts):
             return 0.0, 0
-        shifts *= (shifts >= _SHIFT) & (evidence(counts, rows, trained, trained_rows) > self.needed)
+        counts, trained = np.asarray(counts), np.asarray(trained)
+        shares, before = counts / rows, trained / trained_rows
+        shifts = np.abs(shares - before)
+        # The share of the rarer side, where it is smaller. It is that and `shifts` on the other.
+        low = np.minimum(np.minimum(shares, before), 1 - np.maximum(shares, before))
+        is_many = len(counts) > _MANY
+        least = _LEAST_SHARE_OF_MANY if is_many else _LEAST_SHARE
+        matters = (shifts >= _SHIFT) | (low + shifts >= np.maximum(_RARE_RATIO * low, least))
+        if not matters.any():
+            return 0.0, 0
+        needed = self.needed + math.log(len(counts) / _MANY) * is_many
+        shifts *= matters & (evidence(counts, rows, trained, trained_rows) > needed)
         return float(shifts.max()), int(shifts.argmax())
 
     def _place(self, line: int) -> str:
@@ -269,15 +318,27 @@ class _Judge:
 
 
 def _scale_ratio(quartiles: np.ndarray, trained: np.ndarray) -> float | None:
-    """The factor by which the quartiles all seem to be multiplied, if it is far from 1."""
+    """The factor by which the quartiles all seem to be multiplied, if it is far from 1.
+
+    Another unit multiplies their spread too, which a shift leaves as it was.
+    """
     known = ~np.isnan(trained)
     size, trained_size = np.abs(quartiles[known]).sum(), np.abs(trained[known]).sum()
     if not size or not trained_size:
         return None
     ratio = float(size / trained_size)
-    fits = np.abs(quartiles[known] - ratio * trained[known]).sum() < 0.5 * size
-    is_stuck = quartiles[0] == quartiles[2] and trained[0] != trained[2]
-    return ratio if fits and not is_stuck and max(ratio, 1 / ratio) > _OTHER_SCALE else None
+    fits = np.abs(quartiles[known] - ratio * trained[known]).sum() < 0.4 * size
+    if (trained_spread := trained[2] - trained[0]) > 0:
+        stretch = (quartiles[2] - quartiles[0]) / trained_spread
+        fits &= stretch > 0 and abs(math.log(stretch / ratio)) < abs(math.log(ratio)) / 2
+    return ratio if fits and max(ratio, 1 / ratio) > _OTHER_SCALE else None
+
+
+def _rarer_side(share: float, before: float) -> tuple[str, list[str]]:
+    """Two shares of values up to some point, or those above it if they are few."""
+    if min(share, before) > 0.75:
+        return "above", [_percent(1 - share), _percent(1 - before)]
+    return "at most", [_percent(share), _percent(before)]
 
 
 def _share(count: int, rows: int) -> str:
@@ -287,4 +348,7 @@ def _share(count: int, rows: int) -> str:
 
 
 def _percent(share: float) -> str:
+    share = round(share, 9)  # Weighted counts are rounded.
+    if 0 < share < 0.001:
+        return f"{100 * share:.1g}%" if share >= 1e-6 else "under 0.0001%"
     return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -164,6 +164,13 @@ def as_values(keys: list[str | None], codes: np.ndarray | None) -> Values:
     positions = {key: position for position, key in enumerate(distinct)}
     merged = np.array([positions[key] for key in keys], dtype=np.int32)
     return Coded(merged[codes], Distinct(np.array(distinct, dtype=object)))
+
+
+def as_coded(values: Values) -> Coded:
+    """A column of strings."""
+    if isinstance(values, Coded):
+        return values
+    return cast(Coded, as_values(values.tolist(), np.arange(len(values))))
 
 
 def strings_of(values: Values) -> np.ndarray:

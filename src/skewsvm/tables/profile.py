@@ -10,11 +10,19 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.special import expit
 
 from skewsvm.core.forms import Record, require
 from skewsvm.tables.parsed import Coded
+from skewsvm.tables.words import is_word
 
-_STEPS = np.arange(1, 20) / 20
+_TAIL_STEPS = np.array([0.002, 0.01])
+_STEPS = np.concatenate([_TAIL_STEPS, np.arange(1, 20) / 20, 1 - _TAIL_STEPS[::-1]])
+#: The shares at which a number column's `quantiles` are kept. They are closest in the tails.
+QUANTILE_SHARES = expit(np.linspace(-8, 8, 65))
+#: The edges of the slices of rows, from the safest to the riskiest, that `risks` describes.
+RISK_EDGES = np.array([0, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 1])
+_MOST_WORDS, _FEWEST_WORD_ROWS = 300, 5
 _MOST_LEVELS = 5_000
 _TAIL_VALUES = 50
 _NORMAL_STRETCH = 2.5  # a normal sample's greatest value over its ninth decile
@@ -41,6 +49,7 @@ class NumberProfiles:
     fewest: np.ndarray
     most: np.ndarray
     tails: np.ndarray
+    quantiles: np.ndarray | None = None  # which files before release 0.3.0 lack
 
     def __post_init__(self) -> None:
         count, cuts = len(self.names), self.cuts
@@ -48,6 +57,8 @@ class NumberProfiles:
         require(cuts.shape == self.fewest.shape == self.most.shape, "a profile's counts differ")
         shapes = self.summaries.shape, self.tails.shape
         require(shapes == ((count, 5), (count, 2, 2)), "a profile does not fit its columns")
+        fits = self.quantiles is None or self.quantiles.shape == (count, len(QUANTILE_SHARES))
+        require(fits, "a profile's quantiles do not fit its columns")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +83,33 @@ class LevelProfile(Record):
         return {level: position for position, level in enumerate(self.levels)}
 
 
-ColumnProfile: TypeAlias = NumberProfile | LevelProfile
+@dataclass(frozen=True, eq=False)
+class TextProfile:
+    """`at_most` of the texts had up to each of `lengths` characters.
+
+    `counts` of them held each of the commonest `words`, and at most `others` any other word.
+    """
+
+    name: str
+    lengths: np.ndarray
+    at_most: np.ndarray
+    words: tuple[str, ...]
+    counts: np.ndarray
+    others: float
+
+    def __post_init__(self) -> None:
+        require(self.lengths.ndim == 1 and len(self.lengths) > 0, "a profile lacks lengths")
+        require(self.lengths.shape == self.at_most.shape, "lengths and counts differ")
+        require(self.counts.shape == (len(self.words),), "words and counts differ")
+
+
+ColumnProfile: TypeAlias = NumberProfile | LevelProfile | TextProfile
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """`gaps` counts each column's missing cells. `flagged` is a share of held-out rows.
+    """`gaps` counts each column's missing cells. `flagged` is a share of held-out rows, and `risks`
+    their mean probability of the rare class in each slice between `RISK_EDGES`.
 
     Weights may be amounts or costs, which do not say how often such rows come. Later rows may
     then be like `unweighted` instead.
@@ -90,27 +122,39 @@ class Profile:
     flagged: float | None = None
     flagged_of: float = 0
     unweighted: "Profile | None" = None
+    texts: tuple[TextProfile, ...] = ()
+    risks: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         require(all(0 <= n <= self.rows for n in self.gaps.values()), "a profile has odd gaps")
+        require(self.risks is None or self.risks.shape == (len(RISK_EDGES) - 1,), "odd risks")
+
+    @property
+    def names(self) -> set[str]:
+        """Of all the columns that it describes."""
+        named: Any = (*self.categories, *self.texts)
+        return {*self.gaps, *self.numbers.names, *(column.name for column in named)}
 
     @property
     def alternatives(self) -> tuple["Profile", ...]:
         return (self,) if self.unweighted is None else (self, self.unweighted)
 
-    def with_scores(self, flags: np.ndarray, weights: Sequence[np.ndarray]) -> "Profile":
+    def with_scores(
+        self, flags: np.ndarray, risks: np.ndarray, weights: Sequence[np.ndarray]
+    ) -> "Profile":
         """From held-out rows, and their weights for each of the `alternatives`."""
         weight, own = weights[0] / weights[0].sum(), self.unweighted
         share = float(np.clip(weight @ flags, 0, 1))
         # As many unweighted rows as give this variance. One more flag keeps it above 0.
         variance = weight**2 @ (flags - share) ** 2 + (weight @ weight) ** 2
-        rows = max(share * (1 - share) / variance, 1 / (weight @ weight))
-        unweighted = own and own.with_scores(flags, weights[1:])
-        return replace(self, flagged=share, flagged_of=float(rows), unweighted=unweighted)
+        rows = float(max(share * (1 - share) / variance, 1 / (weight @ weight)))
+        unweighted = own and own.with_scores(flags, risks, weights[1:])
+        means = mean_risks(risks, weight)
+        return replace(self, flagged=share, flagged_of=rows, risks=means, unweighted=unweighted)
 
     def without_scores(self) -> "Profile":
         unweighted = self.unweighted and self.unweighted.without_scores()
-        return replace(self, flagged=None, flagged_of=0, unweighted=unweighted)
+        return replace(self, flagged=None, flagged_of=0, risks=None, unweighted=unweighted)
 
     @classmethod
     def of(cls, rows: float, gaps: dict[str, float], columns: Mapping[str, Any]) -> "Profile":
@@ -119,7 +163,42 @@ class Profile:
         none = np.zeros((0, 5)), *np.zeros((3, 0, 2)), np.zeros((0, 2, 2))
         arrays = map(np.array, zip(*numbers.values(), strict=True)) if numbers else none
         categories = tuple(own for own in columns.values() if isinstance(own, LevelProfile))
-        return cls(rows, gaps, NumberProfiles(tuple(numbers), *arrays), categories)
+        texts = tuple(own for own in columns.values() if isinstance(own, TextProfile))
+        return cls(rows, gaps, NumberProfiles(tuple(numbers), *arrays), categories, texts=texts)
+
+
+def mean_risks(risks: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The mean in each slice between `RISK_EDGES`."""
+    order, shares = np.argsort(risks), weight / weight.sum()
+    rows, totals = (np.append(0, np.cumsum(each[order])) for each in (shares, shares * risks))
+    return np.diff(np.interp(RISK_EDGES, rows, totals)) / np.diff(RISK_EDGES)
+
+
+def text_lengths(texts: Coded) -> np.ndarray:
+    """In characters, and NaN where there is no text."""
+    return np.array([*map(len, texts.distinct.values[:-1]), np.nan])[texts.codes]
+
+
+def word_counts(texts: Coded, weight: np.ndarray | None = None) -> dict[str, float]:
+    """How many of the rows hold each word."""
+    matrix, terms = texts.distinct.terms
+    counts = np.bincount(texts.codes, weight, matrix.shape[0]) @ matrix.sign()
+    used = np.flatnonzero(counts)
+    pairs = zip(terms[used].tolist(), counts[used].tolist(), strict=True)
+    return {term: count for term, count in pairs if is_word(term)}
+
+
+def profile_texts(name: str, texts: Coded, weight: np.ndarray) -> TextProfile | None:
+    """A word that few rows hold is not kept: it may be someone's name."""
+    if (lengths := profile_numbers(text_lengths(texts), weight)) is None:
+        return None
+    rows = word_counts(texts)
+    counts = word_counts(texts, weight) if np.ptp(weight) else rows
+    common = sorted((w for w in counts if rows[w] >= _FEWEST_WORD_ROWS), key=lambda w: -counts[w])
+    kept = {word: counts.pop(word) for word in common[:_MOST_WORDS]}
+    others = max(counts.values(), default=0.0)
+    _, cuts, at_most, *_ = lengths
+    return TextProfile(name, cuts, at_most, tuple(kept), np.array([*kept.values()]), others)
 
 
 def profile_levels(name: str, values: Coded, weight: np.ndarray) -> LevelProfile:
@@ -149,7 +228,7 @@ def profile_numbers(values: np.ndarray, weight: np.ndarray) -> NumberProfile | N
     counts = before[values.searchsorted(cuts, "right")]
     with np.errstate(all="ignore"):
         tails = [_fit_tail(summary[2] - values[::-1]), _fit_tail(values - summary[2])]
-    return summary, cuts, counts, counts, np.array(tails)
+    return summary, cuts, counts, counts, np.array(tails), quantiles(QUANTILE_SHARES)
 
 
 def enclosing(low: float, high: float, rounding: float) -> tuple[float, float]:

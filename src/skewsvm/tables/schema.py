@@ -103,9 +103,8 @@ class Schema(Record):
     ) -> Self:
         """With a `history` that makes columns, the schema reads what that needs."""
         profile = profile or Profile.of(0, {}, {})
-        for own in profile.alternatives:
-            described = {*own.gaps, *own.numbers.names, *(c.name for c in own.categories)}
-            require(described <= set(encoder.columns_), "a profile has odd columns")
+        described = set[str]().union(*(own.names for own in profile.alternatives))
+        require(described <= set(encoder.columns_), "a profile has odd columns")
         summaries = dict(zip(profile.numbers.names, profile.numbers.summaries, strict=True))
         landmarks, width = summaries or encoder._landmarks, encoder._sparse_width
         name = type(owner).__name__

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from skewsvm.tables.batch import Batch
-from skewsvm.tables.parsed import Coded, Guess, Oddity, Parsed, gap_mask
-from skewsvm.tables.profile import LevelProfile, Profile
+from skewsvm.tables.parsed import Coded, Guess, Oddity, Parsed, as_coded, gap_mask
+from skewsvm.tables.profile import LevelProfile, Profile, TextProfile, text_lengths, word_counts
 
 _MOST_KEPT = 1_000
+_MOST_WORDS = 5_000
 
 
 @dataclass
@@ -62,6 +63,19 @@ class LevelTally:
     examples: dict[str, None] = field(default_factory=dict)
 
 
+@dataclass
+class TextTally:
+    at_most: np.ndarray  # how many texts were at most each of the profile's lengths
+    words: Counter[str] = field(default_factory=Counter)  # the profile's, and the commonest others
+
+    def add(self, texts: Coded, profile: TextProfile) -> None:
+        self.at_most += np.sort(text_lengths(texts)).searchsorted(profile.lengths, "right")
+        self.words.update(word_counts(texts))
+        if len(self.words) > 2 * _MOST_WORDS:
+            known = {word: self.words[word] for word in profile.words}
+            self.words = Counter(dict(self.words.most_common(_MOST_WORDS)) | known)
+
+
 class Tally:
     """What `find_changes` needs to know."""
 
@@ -78,6 +92,7 @@ class Tally:
             lambda: NumberTally(np.zeros(width, int))
         )
         self.levels = {c.name: LevelTally(np.zeros(len(c.levels), int)) for c in profile.categories}
+        self.texts = {t.name: TextTally(np.zeros(len(t.lengths), int)) for t in profile.texts}
         self.sums: Any = 0.0  # of each row of `Parsed.numbers`
         self.present: Any = 0  # how many numbers each of those adds up
         self.last: tuple[Batch, Parsed] | None = None
@@ -103,6 +118,8 @@ class Tally:
             self.empty_rows.count += int(is_empty.sum())
         for category in profile.categories:
             self._add_levels(category, parsed)
+        for text in profile.texts:
+            self.texts[text.name].add(as_coded(parsed.columns[text.name]), text)
         for name, oddity in parsed.strays.items():
             self.strays.setdefault(name, _first(oddity, lines)).count += len(oddity.rows)
         for guess, (name, oddity) in parsed.guesses.items():

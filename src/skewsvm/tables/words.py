@@ -52,6 +52,10 @@ def terms_of(text: str | None, emoji: bool = True) -> Iterable[str]:
     return dict.fromkeys([*words, *map(" ".join, pairwise(words)), *whole])
 
 
+def is_word(term: str) -> bool:
+    return " " not in term and not term.startswith('"')
+
+
 def term_matrix(texts: Iterable[str | None], emoji: bool) -> tuple[sparse.csr_matrix, np.ndarray]:
     """A row for each text, of length 1, with equal entries for its terms; and the terms."""
     positions: dict[str, int] = {}

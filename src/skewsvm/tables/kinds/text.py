@@ -27,6 +27,7 @@ from skewsvm.tables.kinds.base import (
 )
 from skewsvm.tables.kinds.category import is_declared, nearly_all_differ
 from skewsvm.tables.parsed import Coded, Parsed, as_values
+from skewsvm.tables.profile import TextProfile, profile_texts
 from skewsvm.tables.table import Table
 from skewsvm.tables.words import words_of
 
@@ -84,6 +85,9 @@ class FreeText(Kind):
         names = fitting.names(f"{name} words")
         words = Words(name, names, tuple(terms[used]), weights[used], intercepts, reads_emoji=True)
         return [Block(words, bounded(own))]
+
+    def profile(self, name: str, values: Coded, weight: np.ndarray) -> TextProfile | None:
+        return profile_texts(name, values, weight)
 
     def trace(self, probe: Probe, values: Coded, written: pl.Series) -> Trace:
         """A word's effect is the mean of the texts that hold it."""
