@@ -61,6 +61,51 @@ def test_a_column_that_is_filled_in_most_rare_rows_and_no_other():
     assert cautions(pl.DataFrame(X).with_columns(paid=paid), Y) == [("leak", "paid")]
 
 
+MARKED = np.arange(400) >= 368  # 80% of the rare rows
+LETTERS = np.array(["a", "b", "c"])[np.arange(400) % 3]
+
+
+@pytest.mark.parametrize(
+    ("values", "state"),
+    [
+        (MARKED * (1 + X[:, 0] ** 2), "has a value other than 0"),
+        (np.where(MARKED, 2, np.arange(400) % 5 * 3), "is 2"),
+        (np.where(MARKED, "written off", LETTERS), "is 'written off'"),
+        (np.where(MARKED, LETTERS, "none"), "has a value other than 'none'"),
+        ([f"call {k} of x{k % 7} {'bailiff' * m}" for k, m in enumerate(MARKED.tolist())], "holds"),
+    ],
+)
+def test_a_value_that_marks_most_rare_rows_and_no_other(values, state):
+    frame = pl.DataFrame(X).with_columns(extra=pl.Series(values))
+    (caution,) = leaks_in(dataset_from_arrays(frame, Y))
+    assert (caution["kind"], caution["column"], caution["serious"]) == ("leak", "extra", True)
+    assert state in caution["message"] and "in 80% of the rare cases" in caution["message"]
+    shuffled = frame.with_columns(pl.col("extra").shuffle(seed=0))
+    assert leaks_in(dataset_from_arrays(shuffled, Y)) == []
+
+
+def test_classes_that_are_plainly_unlike_get_one_mild_warning():
+    (caution,) = leaks_in(dataset_from_arrays(X + 20 * Y[:, None], Y))
+    assert (caution["kind"], caution["column"], caution["serious"]) == ("leak", None, False)
+
+
+def test_a_measurement_whose_middle_values_are_rare_is_no_identifier():
+    length = np.random.default_rng(0).integers(50, size=2000)
+    noise = np.random.default_rng(1).random((2000, 2))
+    y = (abs(length - 25) < 4) & (noise[:, 0] < 0.9) | (noise[:, 0] < 0.01)
+    assert cautions(pl.DataFrame({"length": length, "other": noise[:, 1]}), y) == []
+
+
+def test_a_small_class_that_stands_apart_and_its_few_copies_do_no_harm():
+    rng = np.random.default_rng(0)
+    rows, y = rng.normal(size=(213, 8)), np.arange(213) >= 200
+    rows[y] = 0.2 * rows[y] + [1.2, -1.2] * 4
+    assert [c["kind"] for c in leaks_in(dataset_from_arrays(rows, y))] == []
+    rows, y = np.vstack([rows[:200], 0.5 * rows[:60] + 1.5]), np.arange(260) >= 200
+    rows[-5:] = rows[-10:-5]
+    assert leaks_in(dataset_from_arrays(rows, y)) == []
+
+
 def test_a_word_that_gives_the_target_away():
     words = np.random.default_rng(0).choice([f"word{k}" for k in range(99)], (400, 9))
     notes = [" ".join([*row, "refunded" * rare]) for row, rare in zip(words, Y, strict=True)]

@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 import tracemalloc
+import warnings
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -98,8 +99,8 @@ FORMS = {
 
 @pytest.mark.parametrize("rows", [1, 5, len(X)])
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.filterwarnings("ignore:Column 'seen' has a time zone here")
 def test_every_form_gives_the_same_scores(form, rows, model, expected):
+    warnings.filterwarnings("ignore", "Column 'seen' has a time zone here")
     assert model.score_samples(FORMS[form](X[:rows])) == pytest.approx(expected[:rows], abs=1e-4)
 
 

@@ -5,7 +5,7 @@ copies if they have more twins than chance gives, nearly all of them rare too. C
 shuffling each column within the classes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from skewsvm.errors import option
 from skewsvm.metrics.counts import Confusion, roc_auc
 from skewsvm.model_selection.samples import Samples, sample_indices
 from skewsvm.results.comparison import Caution
-from skewsvm.tables.cells.text import quoted
+from skewsvm.tables.cells.text import listed, quoted
 from skewsvm.tables.dataset import Dataset
 from skewsvm.tables.parsed import Coded, Values, gap_mask
 
@@ -41,6 +41,11 @@ _MARKED_SHARE, _MARKED_PURITY, _LEAST_MARKED = 0.5, 0.98, 10
 _SHARED_CLASS, _LEAST_VALUES = 0.8, 10
 # What makes a warning serious: this share copied, or this much ROC AUC from the rows' order.
 _MANY_COPIES, _ORDER_MATTERS = 0.25, 0.15
+# A few copies do no harm if, without them, the nearest row is this often rare all the same.
+_RARE_ANYWAY = 0.95
+# If so many columns, and this share of them, each tell the classes apart, the task may be easy.
+_MANY_GIVEAWAYS, _GIVEAWAY_SHARE = 3, 1 / 3
+_TELLS_APART = "its value alone tells the classes apart almost without error"
 
 
 def leaks_in(dataset: Dataset) -> list[Caution]:
@@ -61,7 +66,9 @@ def leaks_in(dataset: Dataset) -> list[Caution]:
     suspects = []
     for name, values in columns.items():
         kind = kinds.get(name)
-        if caution := _suspect(name, values, bool(kind and kind.has_terms), hit, units, has_groups):
+        written = dataset.features[name].gather(rows) if isinstance(values, Coded) else values
+        has_terms = bool(kind and kind.has_terms)
+        if caution := _suspect(name, values, written, has_terms, hit, units, has_groups):
             suspects.append(caution)
         elif kind and kind.is_amount and _counts_rows(np.asarray(whole[name][:_MOST_ROWS])):
             message = (
@@ -72,12 +79,27 @@ def leaks_in(dataset: Dataset) -> list[Caution]:
             suspects.append(
                 Caution(kind="identifier", column=name, message=message, serious=serious)
             )
+    suspects = _unless_easy(suspects, len(kinds) or samples.X.shape[1])
     found = _copies(list(columns.values()), hit, units, has_groups)
     # Among exact copies every column passes for an identifier.
     copied = any(caution["kind"] == "duplicates" for caution in found)
     for shown in ("leak",) if copied else ("leak", "identifier"):
         found += [c for c in suspects if c["kind"] == shown][:_MOST_WARNINGS_OF_A_KIND]
     return found
+
+
+def _unless_easy(suspects: list[Caution], columns: int) -> list[Caution]:
+    """A leak is in a column or two. Classes that are plainly unlike differ in many."""
+    apart = [caution for caution in suspects if _TELLS_APART in caution["message"]]
+    if len(apart) < max(_MANY_GIVEAWAYS, _GIVEAWAY_SHARE * columns):
+        return suspects
+    message = (
+        f"Each of the columns {listed([caution['column'] for caution in apart])} alone tells the "
+        "classes apart almost without error. With so many, the classes may just be easy to tell "
+        "apart; but make sure that these are known before the outcome."
+    )
+    rest = [caution for caution in suspects if caution not in apart]
+    return [*rest, Caution(kind="leak", column=None, message=message, serious=False)]
 
 
 def _columns(samples: Samples, rows: np.ndarray, hit: np.ndarray, first: int) -> dict[str, Any]:
@@ -111,6 +133,7 @@ def _leave_out(name: str) -> str:
 def _suspect(
     name: str,
     values: Values,
+    written: Any,
     has_terms: bool,
     hit: np.ndarray,
     units: np.ndarray,
@@ -127,14 +150,16 @@ def _suspect(
     looked_up = roc_auc(hit, (hits + hit.mean()) / (rows + 1)) if rows.mean() > 0.3 else 0.5
     shares_class = np.mean((hits / np.maximum(rows, 1))[hit]) >= _SHARED_CLASS
     remedy = f"If that is not known before the outcome, {_leave_out(name)} and run again."
-    for state, marked in (("empty", missing), ("filled", ~missing)):
+    for state, marked in _marks(values, written, level, has_terms, hit):
         if _gives_away(marked, hit):
             message = (
-                f"Column {quoted(name)} gives the target away: it is {state} in "
+                f"Column {quoted(name)} gives the target away: it {state} in "
                 f"{marked[hit].mean():.0%} of the rare cases, and in hardly any other row. {remedy}"
             )
             return Caution(kind="leak", column=name, message=message, serious=True)
-    if level.max() + 1 >= _LEAST_VALUES and shares_class and looked_up >= ordered + 0.1:
+    # A measurement's neighbouring values tell as much as its own; an identifier's do not.
+    smooth = ordered if isinstance(values, Coded) else max(ordered, _neighbours_auc(level, hit))
+    if level.max() + 1 >= _LEAST_VALUES and shares_class and looked_up >= smooth + 0.1:
         group = "" if has_groups else f"name it with {option('group', repr(name))}, or "
         message = (
             f"Column {quoted(name)} acts like an identifier: rows that share one of its "
@@ -143,12 +168,39 @@ def _suspect(
         )
         return Caution(kind="identifier", column=name, message=message, serious=True)
     if max(ordered, looked_up) >= _GIVEAWAY_AUC:
-        message = (
-            f"Column {quoted(name)} gives the target away: its value alone tells the classes "
-            f"apart almost without error. {remedy}"
-        )
+        message = f"Column {quoted(name)} gives the target away: {_TELLS_APART}. {remedy}"
         return Caution(kind="leak", column=name, message=message, serious=True)
     return None
+
+
+def _marks(
+    values: Values, written: Any, level: np.ndarray, has_terms: bool, hit: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    """States of a cell that might mark the rare rows, each with the rows that are in it."""
+    missing = gap_mask(values)
+    yield "is empty", missing
+    yield "is filled", ~missing
+
+    def shown(chosen: int) -> str:
+        cell = written[int((level == chosen).argmax())]
+        return quoted(cell) if isinstance(values, Coded) else f"{cell:.10g}"
+
+    rows, hits = (np.bincount(level, side & ~missing) for side in (True, hit))
+    if rows.any():
+        purest = int(_pure_hits(hits, rows).argmax())
+        yield f"is {shown(purest)}", level == purest
+        usual = int((rows - hits).argmax())
+        yield f"has a value other than {shown(usual)}", (level != usual) & ~missing
+    if has_terms and isinstance(values, Coded):
+        matrix, terms = values.distinct.terms
+        holds, size = matrix.sign(), matrix.shape[0]
+        counts = (np.bincount(values.codes, side, size) @ holds for side in (hit, None))
+        term = int(_pure_hits(*counts).argmax())
+        yield f"holds {quoted(terms[term])}", holds[:, [term]].toarray()[values.codes, 0] > 0
+
+
+def _pure_hits(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return hits * (hits >= _MARKED_PURITY * rows)
 
 
 def _gives_away(marked: np.ndarray, hit: np.ndarray) -> bool:
@@ -162,6 +214,12 @@ def _ordered_auc(level: np.ndarray, hit: np.ndarray, has_missing: bool) -> float
     sides = np.array([np.bincount(level, side) for side in (hit, ~hit)])
     turns = (np.roll(sides, turn, axis=1).cumsum(axis=1) for turn in range(1 + has_missing))
     return 0.5 + max(abs(Confusion.along_ranking(*turn).roc_auc() - 0.5) for turn in turns)
+
+
+def _neighbours_auc(level: np.ndarray, hit: np.ndarray) -> float:
+    """Of the rare share among the rows that have the next lower or the next higher value."""
+    hits, rows = (np.pad(np.bincount(level, side), 1) for side in (hit, None))
+    return roc_auc(hit, ((hits[:-2] + hits[2:] + hit.mean()) / (rows[:-2] + rows[2:] + 1))[level])
 
 
 def _best_word_auc(values: Coded, hit: np.ndarray) -> float:
@@ -197,6 +255,8 @@ def _copies(
     join = "put them in one group" if has_groups else f"keep them together with {option('group')}"
     risk = "A model that is tested on a case that it has learned looks better than it is. If these"
     if share := _beyond_chance(_exact_twins, _COPIED_SHARE, columns, hit, units):
+        if share < _MANY_COPIES and _rare_without_copies(columns, hit, units) >= _RARE_ANYWAY:
+            return []
         message = (
             f"About {share:.0%} of the rare cases have an exact duplicate {where}. {risk} are one "
             f"case entered twice, remove the copies or {join}."
@@ -234,6 +294,16 @@ def _exact_twins(
     return rows[hit] > 0, (hits / np.maximum(rows, 1))[hit]
 
 
+def _rare_without_copies(columns: list[Values], hit: np.ndarray, units: np.ndarray) -> float:
+    """Of the rare rows that have a copy, the share whose nearest other row is rare too."""
+    copied = np.flatnonzero(hit)[_exact_twins(columns, hit, units)[0]]
+    probes, pattern = np.random.default_rng(0).permutation(copied)[:_PROBES], _row_patterns(columns)
+    squared = _squared_distances(columns, probes)
+    squared[(pattern[probes, None] == pattern) | (units[probes, None] == units)] = np.inf
+    is_nearest = squared == squared.min(axis=1, keepdims=True)
+    return float(np.mean((is_nearest & hit).sum(axis=1) / is_nearest.sum(axis=1)))
+
+
 def _near_twins(
     columns: list[Values], hit: np.ndarray, units: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -245,7 +315,8 @@ def _near_twins(
     if count < 20:
         return np.zeros(len(probes), dtype=bool), np.zeros(len(probes))
     nearest = np.sqrt(np.sort(np.partition(squared, count - 1)[:, :count]))
-    return _unusually_close(nearest) & (nearest[:, 0] > 1e-5), hit[squared.argmin(axis=1)]
+    close = _unusually_close(nearest, len(rare))
+    return close & (nearest[:, 0] > 1e-5), hit[squared.argmin(axis=1)]
 
 
 def _squared_distances(columns: list[Values], probes: np.ndarray) -> np.ndarray:
@@ -262,14 +333,15 @@ def _squared_distances(columns: list[Values], probes: np.ndarray) -> np.ndarray:
     return squared + differing
 
 
-def _unusually_close(distances: np.ndarray) -> np.ndarray:
+def _unusually_close(distances: np.ndarray, rare_rows: int) -> np.ndarray:
     """Rows whose nearest neighbour is far closer than their k-th, for the data's dimension.
 
     In m dimensions the nearest of k points lies within r times the k-th's distance with a chance
     of about k r^m, and m shows in how the distance grows from the k-th point to the 2k-th.
+    k stays within the rare class, or a small class that stands apart would pass for copies.
     """
     close = np.zeros(len(distances), dtype=bool)
-    for k in (10, 40):
+    for k in np.clip(rare_rows // 2, 1, [10, 40]).tolist():
         if 2 * k <= distances.shape[1]:
             kth, further = distances[:, k - 1], distances[:, 2 * k - 1]
             growth = np.log((further + 1e-9) / (kth + 1e-9)).mean()
