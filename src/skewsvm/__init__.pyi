@@ -49,6 +49,7 @@ from .methods.sampling.support_cluster import SupportClusterSVC as SupportCluste
 from .methods.svc.approximate import ApproximateSVC as ApproximateSVC
 from .methods.svc.exact import SVC as SVC
 from .model_selection.kernel_search import KernelSearchCV as KernelSearchCV
+from .monitoring import evaluate as evaluate
 from .persistence.model_file import load as load
 from .persistence.model_file import save as save
 from .report.model_plots import plot_decision_boundary as plot_decision_boundary

@@ -50,6 +50,9 @@ class Scored(NamedTuple):
         joined = np.concatenate(probabilities) if calibrated else None
         return cls(np.concatenate(positions), np.concatenate(scores), joined)
 
+    def take(self, rows: Any) -> "Scored":
+        return Scored._make(None if values is None else values[rows] for values in self)
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -73,6 +76,7 @@ class Predictor:
     warn_drift: bool = True
     history: HistoryEncoder | None = None  # if it makes any column
     time: Column | None = None
+    entities: tuple[str, ...] = ()
     since: float | None = None  # the time of the first row of a file that is wanted
     observes: bool = False  # whether a file that is scored is added to the history
 

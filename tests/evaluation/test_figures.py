@@ -113,7 +113,7 @@ def test_subgroups_are_counted_by_themselves():
     answers, names = drawn(300, 40), np.where(np.arange(340) % 3, "North", "south").astype(object)
     names[:5], names[6] = None, "SOUTH"
     membership = Membership.of(pl.Series("region", names.tolist()))
-    groups = full_account(answers, GMEAN, [0, 1], Doubt(), membership)["by"]["groups"]
+    groups = full_account(answers, GMEAN, [0, 1], Doubt(), [membership])["by"]["groups"]
     assert [group["name"].lower() for group in groups] == ["north", "south", "(missing)"]
     y, flagged = answers.actual[names == "North"] == 1, answers.predicted[names == "North"]
     shares = [groups[0][key] for key in ("flagged_share", "sensitivity", "false_positive_rate")]

@@ -9,7 +9,7 @@ from typing import Annotated
 from skewsvm.cli.destinations import Overwrite, refuse_inputs
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_blocks, tell
-from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
+from skewsvm.cli.reading import Amount, By, Data, Per, Roles, TrainingFileFlags
 from skewsvm.cli.tuning import Directions, Testing, Tuning, read_dataset
 from skewsvm.io.folders import Folder
 
@@ -29,9 +29,12 @@ def compare(
         ),
     ] = None,
     testing: Testing,
-    by: Annotated[
-        str | None, flag("by", "COL", "Also report the figures for each value of this column.")
+    by: By = None,
+    top: Annotated[
+        int | None, flag("top", "N", "Also report precision and recall in the N riskiest rows.")
     ] = None,
+    per: Per = None,
+    amount: Amount = None,
     validation: Annotated[
         Path | None, flag("validation", "DATA", "Also try the saved model on this outside data.")
     ] = None,
@@ -53,16 +56,18 @@ def compare(
     from skewsvm.comparison.settings import Settings
     from skewsvm.comparison.validation import outside_file
     from skewsvm.report.terminal import comparison_blocks
-    from skewsvm.report.traces import scoring_command
+    from skewsvm.report.traces import acting_command
     from skewsvm.results.comparison import HELD_OUT, MODEL, REPORT, RESULTS
 
-    settings = Settings(**vars(tuning), **vars(testing), methods=methods)
+    settings = Settings(**vars(tuning), **vars(testing), methods=methods, top=top, per=per)
     line_up(settings)  # a misspelt method should not wait for a large file
     out = out or _default_folder(data.source)
     written = [out / name for name in (HELD_OUT, MODEL, REPORT, RESULTS)]
     refuse_inputs(written, [data.source, validation])
-    dataset = read_dataset(data, roles, directions, reading, by=by)
-    outside = None if validation is None else outside_file(validation, reading.options, dataset)
+    dataset = read_dataset(data, roles, directions, reading, by=by, amount=amount)
+    outside = None
+    if validation is not None:
+        outside = outside_file(validation, reading.options, dataset, settings)
     try:
         with show_progress() as listener:
             comparison = run_comparison(
@@ -84,7 +89,8 @@ def compare(
         raise
     say()
     say_blocks(comparison_blocks(comparison.results))
-    say(f"\nReport: {out / REPORT}\nScore new rows with:\n  {scoring_command(out)}")
+    command = acting_command(out, comparison.results)
+    say(f"\nReport: {out / REPORT}\nScore new rows with:\n  {command}")
 
 
 def _default_folder(source: str | Path) -> Path:

@@ -20,6 +20,7 @@ Overwrite = Annotated[
 
 _NOT_CSV = (".xlsx", ".xlsb", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
 _SCORES_HEADER = re.compile(r"(^|,)label,score(,probability|,reason_1|$)")
+_PAGE_TITLE = re.compile(rb"<title>Evaluation on .* skewsvm</title>")
 _ASK = "give another name, or --overwrite."
 
 
@@ -66,6 +67,17 @@ def check_scores_output(
     refuse_inputs([out], [source])
     if _has_content(out) and not overwrite and _holds_data(out, origin, options):
         raise InputError(f"--out would replace {out}, which holds data and no scores; {_ASK}")
+    prepare_file(out)
+
+
+def check_page_output(out: Path, inputs: Iterable[Any], overwrite: bool) -> None:
+    refuse_inputs([out], inputs)
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out is {out}, but it gets a page; give a name that ends in .html.")
+    if _has_content(out) and not overwrite:
+        with out.open("rb") as file:
+            if _PAGE_TITLE.search(file.read(4096)) is None:
+                raise InputError(f"--out would replace {out}, which is no evaluation; {_ASK}")
     prepare_file(out)
 
 

@@ -11,12 +11,22 @@ import typer
 from skewsvm.cli.destinations import Overwrite, check_model_output, check_scores_output
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import tell
-from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since, Threshold, read_threshold
+from skewsvm.cli.reading import (
+    Amount,
+    Data,
+    FileFlags,
+    ModelPath,
+    Per,
+    Since,
+    Threshold,
+    read_threshold,
+)
 from skewsvm.errors import InputError, counted
 from skewsvm.persistence.atomic import atomic_writer
 
 if TYPE_CHECKING:
     from skewsvm.predictor import Predictor
+    from skewsvm.table_model.policy import Policy
 
 _MOST_REASONS = 1000
 
@@ -35,6 +45,8 @@ def predict(
         int | None,
         flag("top", "N", "Flag the N rows that score highest. In a tie, earlier rows go first."),
     ] = None,
+    per: Per = None,
+    amount: Amount = None,
     prevalence: Annotated[
         float | None,
         flag(
@@ -65,6 +77,7 @@ def predict(
     from skewsvm.decision.capacity import Shortlist
     from skewsvm.persistence.model_file import load, save
     from skewsvm.table_model import predictions
+    from skewsvm.table_model.policy import Policy
     from skewsvm.table_model.saved import predictor_of
     from skewsvm.tables.cells.text import quoted
 
@@ -74,8 +87,12 @@ def predict(
     if observe and (saved is None or getattr(loaded, "history_", None) is None):
         raise InputError("--observe needs --save, and a model that was fitted with --entity.")
     probability = read_threshold(threshold)
-    model.check_request(probability, top, prevalence)
-    is_moved = (probability, top, prevalence) != (None, None, None)
+    policy = Policy(probability, top, per, amount)
+    policy.check(model, prevalence)
+    if per is not None and top is None:
+        raise InputError("--per needs --top: how many rows to flag in each period.")
+    shortlist = Shortlist(top) if top is not None and policy.is_one_threshold else None
+    is_moved = (probability, shortlist, prevalence) != (None, None, None)
     if reasons is not None and not 1 <= reasons <= _MOST_REASONS:
         raise InputError(f"--reasons {reasons} must be from 1 to {_MOST_REASONS:,}.")
     out = None if str(out) == "-" else out
@@ -89,11 +106,10 @@ def predict(
     model = model.moved(probability, prevalence)
     notes: dict[str, None] = {}
     parts = predictions.predict_file(
-        model, source, reading.options, carried or (), reasons or 0, notes
+        model, source, reading.options, carried or (), reasons or 0, notes, policy
     )
-    shortlist = None if top is None else Shortlist(top)
-    if shortlist is not None:
-        parts = predictions.flag_top(model, parts, shortlist)
+    if top is not None:
+        parts = predictions.flag_top(model, parts, top)
     rows = flagged = 0
     with nullcontext(sys.stdout.buffer) if out is None else atomic_writer(out) as file:
         for number, part in enumerate(parts):
@@ -101,6 +117,8 @@ def predict(
             _write_all(file, predictions.to_csv(frame, header=number == 0))
             file.flush()
             rows += frame.height
+            if shortlist is not None:
+                shortlist.add(part.scored.scores)
             flagged += int((model.classes == model.positive)[part.scored.positions].sum())
     for note in notes:
         tell(note)
@@ -111,7 +129,9 @@ def predict(
                 f"{shortlist.describe_tie()}, and the earliest of them went first. The threshold "
                 "alone flags none of them."
             )
-    if is_moved:
+    if not policy.is_one_threshold:
+        tell(_describe_policy(model, policy))
+    if is_moved and (policy.is_one_threshold or saved or policy.rule(model) == "threshold"):
         tell(_describe_threshold(model))
     if saved is not None:
         save(model.applied_to(loaded), saved)
@@ -121,6 +141,16 @@ def predict(
     if model.positive is not None:
         summary += f" and labelled {flagged:,} as {quoted(model.positive)}"
     tell(f"{summary}." if out is None else f"{summary}. Wrote {out}")
+
+
+def _describe_policy(model: "Predictor", policy: "Policy") -> str:
+    from skewsvm.report.alerts import loss_rule, top_rule
+
+    if policy.top is not None:
+        return f"Flagged {top_rule(policy.top, policy.per, policy.amount)}."
+    if policy.rule(model) == "expected loss":
+        return f"Flagged {loss_rule(str(policy.amount), 1 / model.decision.goal_by_amount.level)}."
+    return "--amount adds expected_loss. It changes labels only under --top or a cost= goal."
 
 
 def _describe_threshold(model: "Predictor") -> str:
@@ -137,7 +167,8 @@ def _describe_threshold(model: "Predictor") -> str:
 def _check_saving(saved: Path, model: "Predictor", is_moved: bool, out: Path | None) -> None:
     if not is_moved:
         raise InputError(
-            "--save needs a change to save: --threshold, --top, --prevalence or --observe."
+            "--save needs a change to save: --threshold, --top, --prevalence or --observe. With "
+            "--per or --amount, --top sets no threshold that a model could keep."
         )
     if not model.decision.is_calibrated:
         raise InputError(

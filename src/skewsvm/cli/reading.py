@@ -43,6 +43,28 @@ Since = Annotated[
     str | None,
     flag("since", "TIME", "Take only the rows from this time on; earlier ones are their history."),
 ]
+Per = Annotated[
+    str | None,
+    flag(
+        "per",
+        "PERIOD",
+        "hour, day, week, month, quarter or year of the time column; a step for numbered times. "
+        "--top is then for each period.",
+    ),
+]
+Amount = Annotated[
+    str | None,
+    flag(
+        "amount",
+        "COL",
+        "What each row puts at stake. --top ranks by probability times amount, and in a cost= goal "
+        "the number is for each unit of it.",
+    ),
+]
+By = Annotated[
+    list[str] | None,
+    flag("by", "COL", "Compare the subgroups in this column; dates go by period. Can be repeated."),
+]
 
 
 def read_threshold(given: list[str] | None) -> float | dict[str, float] | None:

@@ -17,6 +17,9 @@ from skewsvm.tables.dataset import dataset_from_arrays
 from skewsvm.tables.directions import Constraints
 from skewsvm.tables.reading import ColumnNames
 
+# A longer list of words is a value for each row.
+_MOST_NAMES = 10
+
 
 def compare(
     X: Any,
@@ -32,6 +35,9 @@ def compare(
     sample_weight: Any = None,
     weight_kind: str = "auto",
     by: Any = None,
+    top: int | None = None,
+    per: str | float | None = None,
+    amount: Any = None,
     validation: tuple[Any, ...] | None = None,
     categories: ColumnNames = None,
     numbers: ColumnNames = None,
@@ -83,13 +89,20 @@ def compare(
         How much each row counts: in fitting, tuning, the threshold, calibration and every figure.
     weight_kind : {"auto", "counts", "relative"}, default="auto"
         As in `TableModel`.
-    by : array of shape (n_samples,), optional
-        Each row's subgroup, to report figures for each. This, `groups`, `times` and
-        `sample_weight` may also name a column of `X`; this one then stays a feature, and
+    by : array of shape (n_samples,), or a list or frame of those, optional
+        Each row's subgroups, to compare. Dates go by period. This, `amount`, `groups`, `times` and
+        `sample_weight` may also name a column of `X`; the first two then stay features, and
         dated `times` give their hour, weekday and so on.
+    top : int, optional
+        Also report precision and recall in this many of the riskiest held-out rows.
+    per : {"hour", "day", "week", "month", "quarter", "year"} or float, optional
+        The period of `times` that `top` is for, and that figures are followed by.
+    amount : array of shape (n_samples,), optional
+        What each row puts at stake. `top` then ranks by probability times amount, a cost goal is
+        for each unit of it, and the figures add the share of the money caught.
     validation : tuple, optional
         Outside data for the saved model to be tried on, as ``(X, y)`` or ``(X, y, sample_weight)``.
-        A column that `sample_weight` or `by` names is used here too, if this `X` has it.
+        Columns that `sample_weight`, `groups`, `by` or `amount` name are used too, if `X` has them.
     categories, numbers, free_text, drop : list of str or int, optional
         As in `TableEncoder`.
     drop_classes : label or list of labels, optional
@@ -156,15 +169,18 @@ def compare(
         seed=random_state,
         n_jobs=n_jobs,
         scheduler=scheduler,
+        top=top,
+        per=per,
     )
     columns: dict[str, Any]
     columns = {"categories": categories, "numbers": numbers, "free_text": free_text, "drop": drop}
     columns |= {"drop_classes": drop_classes, "entities": entities, "label_delay": label_delay}
     columns["monotonic_cst"] = monotonic_cst
     per_row = {"groups": groups, "times": times, "sample_weight": sample_weight, "by": by}
+    per_row["amount"] = amount
     columns |= {} if weight_kind == "auto" else {"weight_kind": weight_kind}
     dataset = dataset_from_arrays(X, y, positive=pos_label, **per_row, **columns)
-    outside = None if validation is None else outside_rows(validation, dataset)
+    outside = None if validation is None else outside_rows(validation, dataset, settings)
     folder = None if out is None else Path(out)
     with show_progress() if progress else nullcontext() as listener:
         comparison = run_comparison(
@@ -188,7 +204,9 @@ def _call_text(settings: Settings, per_row: dict[str, Any], others: dict[str, An
     arguments = ["X", "y"]
     for name, value in per_row.items():
         if value is not None:
-            arguments.append(f"{name}={repr(value) if isinstance(value, str) else name}")
+            are_names = name == "by" and isinstance(value, list) and len(value) < _MOST_NAMES
+            is_named = isinstance(value, str) or (are_names and {*map(type, value)} == {str})
+            arguments.append(f"{name}={repr(value) if is_named else name}")
     arguments += [f"{name}={value!r}" for name, value in others.items() if value is not None]
     for field in fields(settings):
         value = repr(getattr(settings, field.name))

@@ -52,6 +52,8 @@ def fingerprint(runner: Runner) -> str:
     rows += (
         [] if data.log is None else [data.log.table.columns, data.log.entities, data.label_delay]
     )
+    if data.amounts is not None and problem.goal.kind == "cost":
+        rows.append(data.amounts.to_numpy())
     return joblib.hash([*rows, text], "sha1")[:16]
 
 
@@ -84,7 +86,7 @@ def describe_data(problem: Problem) -> DataFacts:
 def describe_goal(problem: Problem) -> GoalFacts:
     goal = problem.goal
     limit = goal.level if goal.has_limit else None
-    words = goal.describe(len(problem.labels))
+    words = goal.describe(len(problem.labels), problem.amount)
     return GoalFacts(name=str(goal), description=words, figure=goal.figure, limit=limit)
 
 

@@ -174,7 +174,7 @@ class _Run(CrossValidation):
 
     def _fit_winner(self, held_out: HeldOut) -> Winner:
         """Fit the method with the best inner figures; if it fails on all rows, the next best."""
-        settings = self.problem.settings
+        settings, usual_amount = self.problem.tuning(), self.problem.usual_amount()
         dataset = with_history(self.problem.dataset, settings.seed)
         values = self.ledger.inner_values()
         passed_over: list[str] = []
@@ -186,6 +186,7 @@ class _Run(CrossValidation):
             try:
                 encoder, tuned = train(dataset, plan, settings, self.started, contender.exact_rows)
                 tuned = as_in_the_folds(tuned, held_out.inner_confusions, self.problem)
+                tuned = replace(tuned, decision=replace(tuned.decision, usual_amount=usual_amount))
                 model = fitted_model(dataset, plan, settings, encoder, tuned)
             except Exception as error:
                 passed_over.append(

@@ -13,6 +13,8 @@ import polars as pl
 from skewsvm.comparison.settings import Settings
 from skewsvm.core.memory import return_freed_memory
 from skewsvm.errors import InputError, TooFewRows, counted, option
+from skewsvm.evaluation.over_time import unit_to_report
+from skewsvm.evaluation.periods import Clock, Unit
 from skewsvm.history.training import with_history
 from skewsvm.model_selection.folds import InnerFolds
 from skewsvm.model_selection.samples import Samples, take_rows
@@ -21,6 +23,7 @@ from skewsvm.table_model.training import encoded_folds, inner_splits
 from skewsvm.tables.dataset import Dataset
 from skewsvm.tables.directions import directions_of, without_directions
 from skewsvm.tables.labelled import other_target
+from skewsvm.tables.reading import option_name
 
 # With more cells than this in all the outer folds, only those in use are kept encoded.
 _MOST_KEPT_CELLS = 5_000_000
@@ -47,6 +50,7 @@ class Problem:
                 f"Splits that go forward in time are the same each time, so {option('repeats')} "
                 "would add nothing; leave it out."
             )
+        self.unit = self._unit_to_report()
         repeats = [self._nested_splits(settings.seed + k) for k in range(settings.repeats)]
         self.splits = [split for splits, _ in repeats for split in splits]
         self.repeat_of = [k for k, (splits, _) in enumerate(repeats) for _ in splits]
@@ -59,6 +63,44 @@ class Problem:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _lock=threading.Lock())
+
+    @property
+    def clock(self) -> Clock | None:
+        data = self.dataset
+        if data.time is None or data.times is None:
+            return None
+        return Clock(data.times, bool(data.time.date_format), data.timeline.has_year)
+
+    @property
+    def amount(self) -> str | None:
+        return None if self.dataset.amounts is None else self.dataset.amounts.name
+
+    def usual_amount(self, rows: Any = slice(None)) -> float:
+        """The mean amount of the rare cases among these rows, where a cost goal goes by amounts."""
+        data = self.dataset
+        if data.amounts is None or self.goal.kind != "cost":
+            return 1.0
+        weights = self.y * (1 if data.weights is None else data.weights)
+        return (
+            float(f"{np.average(data.amounts.to_numpy()[rows], weights=weights[rows]):.3g}") or 1.0
+        )
+
+    def tuning(self, rows: Any = slice(None)) -> Settings:
+        """For a fit on these rows. A threshold knows no amounts, so it serves the usual one."""
+        return replace(self.settings, goal=str(self.goal.scaled(self.usual_amount(rows))))
+
+    def _unit_to_report(self) -> Unit | None:
+        top, per = self.settings.top, self.settings.per
+        if top is not None and len(self.labels) > 2:
+            raise InputError(
+                f"{option_name('top')} needs one class to find, and the target has "
+                f"{len(self.labels)}; give {option('positive', 'LABEL')}."
+            )
+        if per is None:
+            return None
+        if self.clock is None:
+            raise InputError(f"{option_name('per')} needs each row's time; give {option('time')}.")
+        return unit_to_report(self.clock, per, top is not None)
 
     @property
     def cells(self) -> int:

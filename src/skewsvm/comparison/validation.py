@@ -1,56 +1,55 @@
 """Outside data, checked before a comparison starts and scored by the saved model at its end."""
 
-import warnings
-from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
-import polars as pl
-
-from skewsvm.errors import InputError, SkewSVMWarning, counted
+from skewsvm.comparison.settings import Settings
+from skewsvm.errors import InputError, counted
 from skewsvm.io.read import scan_table
-from skewsvm.predictor import Predictor
-from skewsvm.results.comparison import Validation
-from skewsvm.table_model.evaluation import (
-    Evaluation,
-    Roles,
-    counting_rows,
-    evaluate_file,
-    evaluate_scores,
-)
+from skewsvm.results.comparison import Account, Validation
+from skewsvm.table_model.evaluation import Named, Request, counting_rows, evaluate_rows
+from skewsvm.table_model.labelled_rows import FileRows, GivenRows, Roles
 from skewsvm.table_model.model import TableModel
+from skewsvm.table_model.policy import Policy
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.cells.text import listed, match_name, match_names, quoted
 from skewsvm.tables.dataset import Dataset
 from skewsvm.tables.date_parts import parts_of
 from skewsvm.tables.frames import as_features, as_series, has_names
 from skewsvm.tables.options import ReadOptions
+from skewsvm.tables.per_row import read_groups, read_subgroups
 from skewsvm.tables.table import Table
 
 _NAME = "the validation data"
+_WITHOUT = {
+    "weight": "its rows count equally",
+    "group": "its rows count as independent",
+    "amount": "it has no figures of money",
+    "by": "it has no such subgroups",
+}
 
 
 @dataclass(frozen=True)
 class OutsideData:
     name: str
-    evaluate: Callable[[Predictor], Evaluation]
+    rows: FileRows | GivenRows
+    request: Request
     notes: list[str]
 
     def try_model(self, model: TableModel) -> Validation:
         """How these rows differ from the training rows belongs beside their figures."""
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", SkewSVMWarning)
-            # On a copy of the schema, so that the model can still warn its user of these columns.
-            evaluation = self.evaluate(replace(model._predictor, schema=copy(model._schema)))
-        changes = [str(w.message) for w in caught if issubclass(w.category, SkewSVMWarning)]
-        notes = [*self.notes, *evaluation.notes, *changes]
-        return {"source": self.name, "notes": notes, **evaluation.account}
+        found: Any = evaluate_rows(Named("", model._predictor), self.rows, self.request)
+        account = cast(Account, {key: found[key] for key in Account.__annotations__})
+        if account["classes"]:
+            account["positives"] = min(one["rows"] for one in account["classes"])
+        notes = [*self.notes, *found["notes"], *found["changes"]]
+        return {"source": self.name, "notes": notes, **account}
 
 
-def outside_file(path: Path, options: ReadOptions, dataset: Dataset) -> OutsideData:
+def outside_file(
+    path: Path, options: ReadOptions, dataset: Dataset, settings: Settings
+) -> OutsideData:
     if str(path) == "-":
         raise InputError("--validation is read twice, so it must be a file.")
     tables = scan_table(path, options, dataset.origin)
@@ -60,15 +59,12 @@ def outside_file(path: Path, options: ReadOptions, dataset: Dataset) -> OutsideD
     if names is not None and first.matrix is None:
         _check_columns(names, dataset, first.name, dataset.target_name)
         roles = replace(roles, target=match_name(dataset.target_name, names))
-        _check_labels(first, roles, dataset)
-
-    def evaluate(model: Predictor) -> Evaluation:
-        return evaluate_file(model, path, options, roles, weight_kind=dataset.weight_kind)
-
-    return OutsideData(first.name, evaluate, notes)
+        _check_cells(first, roles, dataset)
+    request, more = _request(names or [], dataset, settings, first.name)
+    return OutsideData(first.name, FileRows(path, options, roles), request, notes + more)
 
 
-def outside_rows(given: tuple[Any, ...], dataset: Dataset) -> OutsideData:
+def outside_rows(given: tuple[Any, ...], dataset: Dataset, settings: Settings) -> OutsideData:
     if not isinstance(given, tuple | list) or len(given) not in (2, 3):
         raise InputError("validation must be (X, y) or (X, y, sample_weight).")
     X, y, weights = (*given, None)[:3]
@@ -77,43 +73,54 @@ def outside_rows(given: tuple[Any, ...], dataset: Dataset) -> OutsideData:
     names = features.columns if has_names(X) and dataset.origin.named else []
     if names:
         _check_columns(names, dataset, _NAME)
+    for name, values in {"y": y, "sample_weight": weights}.items():
+        if values is not None and (count := len(as_series(values))) != features.shape[0]:
+            raise InputError(
+                f"In validation, X has {features.shape[0]:,} rows, but {name} has {count:,} values."
+            )
     shared, notes = _shared_roles(names, dataset, _NAME, has_weights=weights is not None)
-    columns = [as_series(y).alias("y")]
-    if weights is not None or shared.weight:
-        values = features[shared.weight] if weights is None else as_series(weights)
-        columns.append(values.alias("sample_weight"))
-    if wrong := [column for column in columns if len(column) != features.shape[0]]:
-        raise InputError(
-            f"In validation, X has {features.shape[0]:,} rows, but {wrong[0].name} has "
-            f"{len(wrong[0]):,} values."
-        )
-    roles = Roles("y", "sample_weight" if len(columns) > 1 else None, shared.by and "by")
-    columns += [features[shared.by].alias("by")] if shared.by else []
-    table = Table(_NAME, pl.DataFrame(columns), np.arange(features.shape[0]), unit="row")
-    _check_labels(table, roles, dataset)
+    weight = shared.weight if weights is None else weights
+    others: Any = {"group": shared.group, "amount": shared.amount, "by": list(shared.by)}
+    rows = GivenRows.of(_NAME, X, y, weight=weight, **others)
+    _check_cells(rows.table, rows.roles, dataset)
+    request, more = _request(names, dataset, settings, _NAME)
+    return OutsideData(_NAME, rows, request, notes + more)
 
-    def evaluate(model: Predictor) -> Evaluation:
-        evaluation = evaluate_scores(model, table, model.score(X, y), roles, dataset.weight_kind)
-        if by := evaluation.account["by"]:
-            by["column"] = str(shared.by)
-        return evaluation
 
-    return OutsideData(_NAME, evaluate, notes)
+def _request(
+    names: list[str], dataset: Dataset, settings: Settings, source: str
+) -> tuple[Request, list[str]]:
+    """The comparison's capacity, unless that is by period and these rows have no time."""
+    policy, notes = Policy(), []
+    if settings.top is not None:
+        time = dataset.timeline.time or ""
+        needed = [*parts_of(time, dataset.origin.names).values()] or [time]
+        if settings.per is None or len(match_names(needed, names)) == len(needed):
+            policy = Policy(top=settings.top, per=settings.per)
+        else:
+            notes.append(f"There is no column {quoted(time)} in {source}, so it has no top rows.")
+    return Request(policy, dataset.weight_kind, beside_held_out=True), notes
 
 
 def _shared_roles(
     names: list[str], dataset: Dataset, source: str, has_weights: bool = False
 ) -> tuple[Roles, list[str]]:
-    """The training table's columns of weights and of subgroups, where these rows have them too."""
-    weight = next(iter(dataset.in_role("weight")), None)
-    by = None if dataset.by is None else dataset.by.columns[0]
-    roles = Roles(None, *(name and match_name(name, names) for name in (weight, by)))
-    notes = []
-    if weight and not (roles.weight or has_weights):
-        notes.append(f"There is no column {quoted(weight)} in {source}, so its rows count equally.")
-    if by and not roles.by:
-        notes.append(f"There is no column {quoted(by)} in {source}, so it has no subgroups.")
-    return roles, notes
+    """The training table's columns with a role, where these rows have them too."""
+    wanted = {
+        "weight": [] if has_weights else dataset.in_role("weight"),
+        "group": dataset.in_role("group"),
+        "amount": [] if dataset.amounts is None else [dataset.amounts.name],
+        "by": [] if dataset.by is None else dataset.by.columns,
+    }
+    found = {role: match_names(own, names) for role, own in wanted.items()}
+    notes = [
+        f"There is no column {quoted(name)} in {source}, so {_WITHOUT[role]}."
+        for role, own in wanted.items()
+        for name in own
+        if name not in found[role]
+    ]
+    by = tuple(found.pop("by").values())
+    return Roles(by=by, **{role: n for role, own in found.items() for n in own.values()}), notes
 
 
 def _check_columns(names: list[str], dataset: Dataset, source: str, *more: str) -> None:
@@ -133,7 +140,13 @@ def _check_columns(names: list[str], dataset: Dataset, source: str, *more: str) 
         )
 
 
-def _check_labels(table: Table, roles: Roles, dataset: Dataset) -> None:
+def _check_cells(table: Table, roles: Roles, dataset: Dataset) -> None:
     if not table.frame.height:
         raise InputError(f"There are no rows in {table.name}.")
-    dataset.target.encode(counting_rows(table, roles, dataset.target)[0].frame[str(roles.target)])
+    counting = counting_rows(table, roles, dataset.target)[0]
+    dataset.target.encode(counting.frame[str(roles.target)])
+    if roles.group is not None:
+        read_groups(counting, roles.group)
+    Policy(amount=roles.amount).amounts(table)
+    known = {column.name: column.date_format for column in dataset.columns}
+    read_subgroups([table.plain(name) for name in roles.by], table.options.date_format, known)

@@ -92,8 +92,17 @@ class Goal:
             "cost": f"keep the cost lowest when a miss costs {self.level:g} false alarms",
         }.get(self.kind, f"reach the highest {self.figure}")
 
-    def describe(self, n_classes: int) -> str:
-        """As `description`, for this many classes."""
+    def scaled(self, amount: float) -> "Goal":
+        """For a miss of this many times the amount. Only a cost goal goes by amounts."""
+        return Goal("cost", float(f"{self.level * amount:.10g}")) if self.kind == "cost" else self
+
+    def describe(self, n_classes: int, amount: str | None = None) -> str:
+        """As `description`, for this many classes, and rows with a column of amounts."""
+        if amount is not None and self.kind == "cost":
+            return (
+                f"keep the cost lowest when a miss costs its {amount!r}, and a false alarm "
+                f"{1 / self.level:.6g}"
+            )
         if n_classes > 2 and self.has_limit:
             return f"{self.description}, for each class but the commonest"
         return self.description

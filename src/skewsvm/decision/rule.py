@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -38,6 +38,8 @@ class Decision:
         The calibration: one rising curve for two classes, else one per class.
     stated_probability : float or None
         The threshold as the user gave it. From the score, it would come back rounded.
+    usual_amount : float
+        The amount of the miss that the number in a cost goal is for.
     """
 
     goal: str = "gmean"
@@ -45,6 +47,7 @@ class Decision:
     knots: np.ndarray | None = None
     log_odds: np.ndarray | None = None
     stated_probability: float | None = None
+    usual_amount: float = field(default=1.0, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.goal, str):
@@ -54,6 +57,8 @@ class Decision:
             raise InputError(f"A threshold must be a finite number, got {self.threshold!r}.")
         if not 0 <= (self.stated_probability or 0) <= 1:
             raise InputError(f"A probability must be from 0 to 1, got {self.stated_probability}.")
+        if not 0 < self.usual_amount < math.inf:
+            raise InputError(f"An amount must be above 0, got {self.usual_amount}.")
         if self.knots is None and self.log_odds is None:
             return
         rising = _are_rising_curves(self.knots) and _are_rising_curves(self.log_odds)
@@ -79,6 +84,12 @@ class Decision:
     @property
     def is_calibrated(self) -> bool:
         return self.knots is not None
+
+    @property
+    def goal_by_amount(self) -> Goal:
+        """The goal for rows that have amounts: a cost is then that of one unit of a miss."""
+        goal = parse_goal(self.goal)
+        return goal.scaled(1 / self.usual_amount)
 
     @cached_property
     def probability_threshold(self) -> float | None:

@@ -1,15 +1,17 @@
 """All that is reported of one model, whether by `compare`, on validation data or by `evaluate`."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 
 from skewsvm.decision.goals import Goal
-from skewsvm.evaluation.figures import measure, no_figures
-from skewsvm.evaluation.subgroups import Membership, subgroup_figures
+from skewsvm.evaluation.alerts import Alerts, capacity_figures, money_figures
+from skewsvm.evaluation.disparities import compare_subgroups
+from skewsvm.evaluation.figures import measure, no_figures, observed_risk, overall_risk
+from skewsvm.evaluation.subgroups import Membership
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.intervals import Doubt, share_interval
+from skewsvm.metrics.intervals import Doubt
 from skewsvm.results.comparison import Account, CalibrationBin, Gain, Label, Subgroups
 
 _MOST_BINS = 10
@@ -19,7 +21,16 @@ _LEAST_GAIN_ROWS = 5
 
 
 def empty_account() -> Account:
-    return {**no_figures(), "risk": None, "calibration": [], "gains": [], "by": None}
+    return {
+        **no_figures(),
+        "risk": None,
+        "calibration": [],
+        "gains": [],
+        "subgroups": [],
+        "by": None,
+        "capacity": None,
+        "money": None,
+    }
 
 
 def full_account(
@@ -27,22 +38,29 @@ def full_account(
     goal: Goal,
     labels: Sequence[Label],
     doubt: Doubt,
-    membership: Membership | None = None,
+    memberships: Sequence[Membership] = (),
+    alerts: Alerts | None = None,
+    amount: str | None = None,
 ) -> Account:
+    """`amount` names the column that the answers' amounts are from."""
     account: Account = {**empty_account(), **measure(answers, goal, labels, doubt)}
     if len(labels) == 2 and (probabilities := answers.probabilities) is not None:
-        account["risk"] = observed_risk(answers, probabilities, answers.actual >= 0)
+        account["risk"] = overall_risk(answers)
         account["calibration"] = calibration_bins(answers, probabilities)
     if len(labels) == 2 and answers.class_rows.all():
         account["gains"] = gains(answers)
-    if membership is not None:
-        account["by"] = _by_subgroup(answers, labels, doubt, membership)
+    account["subgroups"] = _by_subgroup(answers, labels, doubt, memberships)
+    account["by"] = next(iter(account["subgroups"]), None)
+    if alerts is not None:
+        account["capacity"] = capacity_figures(answers, alerts, goal, doubt)
+    if amount is not None:
+        account["money"] = money_figures(answers, amount, goal, doubt)
     return account
 
 
 def _by_subgroup(
-    answers: Answers, labels: Sequence[Label], doubt: Doubt, membership: Membership
-) -> Subgroups:
+    answers: Answers, labels: Sequence[Label], doubt: Doubt, memberships: Sequence[Membership]
+) -> list[Subgroups]:
     """Of many classes, the rarest is the one to find."""
     target = 1
     if len(labels) > 2:
@@ -50,19 +68,11 @@ def _by_subgroup(
         target = len(labels) - 1 - int(rows[::-1].argmin())
         sides = [int(answers.class_rows.argmax()), target]
         doubt = Doubt(*(np.broadcast_to(part, len(labels))[sides] for part in astuple(doubt)))
-    groups = subgroup_figures(answers.one_against_rest(target), membership, doubt)
-    return Subgroups(column=membership.column, label=labels[target], groups=groups)
-
-
-def observed_risk(answers: Answers, probabilities: np.ndarray, rows: np.ndarray) -> CalibrationBin:
-    """The mean probability given to these rows, and the share of them that are positive."""
-    mass = answers.mass[rows]
-    return CalibrationBin(
-        rows=round(len(mass) / answers.repeats),
-        predicted=float(np.average(probabilities[rows], weights=mass)),
-        observed=float(np.average(answers.actual[rows], weights=mass)),
-        interval=share_interval(answers, answers.actual, rows),
-    )
+    side = answers.one_against_rest(target)
+    return [
+        compare_subgroups(side, membership, labels[target], doubt, len(memberships))
+        for membership in memberships
+    ]
 
 
 def calibration_bins(answers: Answers, probabilities: np.ndarray) -> list[CalibrationBin]:
@@ -79,7 +89,11 @@ def gains(answers: Answers) -> list[Gain]:
     """What the top shares of the ranking hold. Shares of only a few rows are left out."""
     rows = int(answers.class_rows.sum())
     shares = _GAIN_SHARES[_GAIN_SHARES * rows >= min(_LEAST_GAIN_ROWS, rows)]
-    counts = answers.ranking.counts_at(shares)
+    ranking, money = answers.ranking, np.zeros(0)
+    if answers.amounts is not None and answers.probabilities is not None:
+        ranking = replace(answers, scores=answers.probabilities * answers.amounts).ranking
+        money = answers.by_amount.mass * answers.actual
+    counts = ranking.counts_at(shares)
     return [
         Gain(
             share=float(share),
@@ -88,6 +102,9 @@ def gains(answers: Answers) -> list[Gain]:
             sensitivity=float(counts.sensitivity[k]),
             precision=float(counts.precision[k]),
             lift=float(counts.sensitivity[k] / share),
+            money_caught=min(float(ranking.flagged_at(share) @ money / money.sum()), 1.0)
+            if money.any()
+            else None,
         )
         for k, share in enumerate(shares)
     ]

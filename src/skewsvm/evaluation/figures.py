@@ -9,13 +9,20 @@ import numpy as np
 from skewsvm.decision.goals import Goal
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import (
+    binary_counts,
     class_counts,
     matrix_figures,
     matrix_gmean,
 )
-from skewsvm.metrics.intervals import Doubt, WeightedConfusion, area_interval, interval_of_draws
+from skewsvm.metrics.intervals import (
+    Doubt,
+    WeightedConfusion,
+    area_interval,
+    interval_of_draws,
+    share_interval,
+)
 from skewsvm.metrics.ranking import Area
-from skewsvm.results.comparison import ClassFigures, Figures, Label
+from skewsvm.results.comparison import CalibrationBin, ClassFigures, Figures, Label
 
 # A ROC area usually varies as a share of this many times the rows of the smaller class.
 _AUC_ROWS = 2.0
@@ -29,7 +36,7 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
     """A figure is None, and has no interval, when the rows lack a class that it needs."""
     tally = WeightedConfusion.of(answers)
     matrix, drawn = tally.matrix, tally.plausible_matrices(doubt)
-    values, draws = _count_figures(matrix, goal), _count_figures(drawn, goal)
+    values, draws = count_figures(matrix, goal), count_figures(drawn, goal)
     if goal.kind == "top" and len(labels) == 2:
         # Thresholds flag a little more or less than the share, which must not decide a ranking.
         at_share = tally.at_shares(answers, np.array([goal.level]))[0]
@@ -37,15 +44,17 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
         draws["goal_value"] = goal.matrix_value(
             at_share.plausible_matrices(replace(doubt, offset=0.0, wander=0.0))
         )
+    if goal.kind == "cost" and answers.amounts is not None:
+        costs = WeightedConfusion.of(answers.by_amount)
+        values["goal_value"] = goal.matrix_value(costs.matrix)
+        draws["goal_value"] = goal.matrix_value(costs.plausible_matrices(doubt))
     values = {name: float(values[name]) for name in _defined(list(values), matrix)}
     intervals = {name: interval_of_draws(draws[name], value) for name, value in values.items()}
 
     figures = no_figures()
-    sides = (
-        [answers] if len(labels) == 2 else list(map(answers.one_against_rest, range(len(labels))))
-    )
+    sides = sides_of(answers)
     if answers.class_rows.all():
-        _add_areas(values, intervals, answers, sides, tally, doubt)
+        add_areas(values, intervals, answers, sides, tally, doubt)
     figures.update(cast(Figures, values))
     figures["intervals"] = intervals
     figures["confusion"] = answers.as_counts(matrix).tolist()
@@ -63,7 +72,7 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
     return figures
 
 
-def _count_figures(matrix: np.ndarray, goal: Goal) -> dict[str, Any]:
+def count_figures(matrix: np.ndarray, goal: Goal) -> dict[str, Any]:
     """The figures that follow from a confusion matrix, or from a stack of them."""
     figures = {**matrix_figures(matrix), "goal_value": goal.matrix_value(matrix)}
     if goal.has_limit:
@@ -80,7 +89,18 @@ def _defined(names: list[str], matrix: np.ndarray) -> list[str]:
     return ["precision", *(["sensitivity", "f1"] if present[1] else ["specificity"])]
 
 
-def _add_areas(
+def sides_of(answers: Answers) -> list[Answers]:
+    """The questions of two classes that figures of ranking are means over."""
+    classes = answers.n_classes
+    return [answers] if classes == 2 else list(map(answers.one_against_rest, range(classes)))
+
+
+def as_judged(answers: Answers, goal: Goal) -> Answers:
+    """With the weights that the goal's figure goes by: in a cost, a miss counts by its amount."""
+    return answers.by_amount if goal.kind == "cost" else answers
+
+
+def add_areas(
     values: dict[str, float],
     intervals: dict[str, list[float]],
     answers: Answers,
@@ -92,11 +112,11 @@ def _add_areas(
     rare = tally.effective_rows[-len(sides) :]
     positives = len(rare) ** 2 / (1 / rare).sum()
     pairs = len(rare) ** 2 / (1 / rare + 1 / (tally.effective_rows.sum() - rare)).sum()
-    area = _mean([ranking.roc_auc() for ranking in rankings])
+    area = mean_area([ranking.roc_auc() for ranking in rankings])
     values["roc_auc"] = area.value
     intervals["roc_auc"] = area_interval(answers, area, _AUC_ROWS * pairs, doubt)
 
-    area = _mean([ranking.average_precision() for ranking in rankings])
+    area = mean_area([ranking.average_precision() for ranking in rankings])
     chance = float(np.mean([ranking.precision_by_chance() for ranking in rankings]))
     base_rate = np.mean(tally.matrix.sum(axis=1)[-len(sides) :]) / tally.matrix.sum()
     bias = max(chance - base_rate, 0) * (1 - area.value) / (1 - chance)
@@ -104,7 +124,7 @@ def _add_areas(
     intervals["average_precision"] = area_interval(answers, area, positives, doubt, bias)
 
 
-def _mean(areas: list[Area]) -> Area:
+def mean_area(areas: list[Area]) -> Area:
     values, influences = zip(*areas, strict=True)
     return Area(float(np.mean(values)), np.mean(influences, axis=0))
 
@@ -157,3 +177,48 @@ def gmean_at(answers: Answers, predicted: np.ndarray, doubt: Doubt) -> tuple[flo
     value = float(matrix_gmean(tally.matrix))
     drawn = tally.plausible_matrices(replace(doubt, offset=0.0))
     return value, interval_of_draws(matrix_gmean(drawn), value)
+
+
+def shares_of(
+    answers: Answers, names: Sequence[str], doubt: Doubt
+) -> tuple[dict[str, float], dict[str, list[float]]]:
+    """Those of these shares that have something to divide by, and their intervals.
+
+    With amounts, "money_caught" is added.
+    """
+    tally = WeightedConfusion.of(answers)
+    counts, drawn = binary_counts(tally.matrix), binary_counts(tally.plausible_matrices(doubt))
+    bases = {
+        "flagged_share": counts.rows,
+        "sensitivity": counts.tp + counts.fn,
+        "false_positive_rate": counts.fp + counts.tn,
+        "precision": counts.tp + counts.fp,
+    }
+    values = {name: float(getattr(counts, name)) for name in names if bases[name]}
+    intervals = {name: interval_of_draws(getattr(drawn, name), values[name]) for name in values}
+    if answers.amounts is not None:
+        caught, ends = shares_of(answers.by_amount, ["sensitivity"], doubt)
+        if caught:
+            values["money_caught"] = caught["sensitivity"]
+            intervals["money_caught"] = ends["sensitivity"]
+    return values, intervals
+
+
+def observed_risk(answers: Answers, probabilities: np.ndarray, rows: np.ndarray) -> CalibrationBin:
+    """The mean probability given to these rows, and the share of them that are positive."""
+    mass = answers.mass[rows]
+    return CalibrationBin(
+        rows=round(len(mass) / answers.repeats),
+        predicted=float(np.average(probabilities[rows], weights=mass)),
+        observed=float(np.average(answers.actual[rows], weights=mass)),
+        interval=share_interval(answers, answers.actual, rows),
+    )
+
+
+def overall_risk(answers: Answers) -> CalibrationBin | None:
+    probabilities = answers.probabilities
+    return (
+        None
+        if probabilities is None
+        else observed_risk(answers, probabilities, answers.actual >= 0)
+    )

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from skewsvm.evaluation.periods import Clock, Unit
+from skewsvm.errors import InputError, option
+from skewsvm.evaluation.periods import MOST_PERIODS, Clock, Unit
 from skewsvm.evaluation.subgroups import Membership, subgroup_figures
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import curve
@@ -14,6 +15,7 @@ from skewsvm.metrics.intervals import ALPHA, Doubt, design_effect
 from skewsvm.results.comparison import OverTime, Subgroup, Swing, matters
 
 _RARE_ROWS_IN_A_PERIOD, _FEWEST_WANTED, _MOST_WANTED = 25, 4, 10
+_MOST_ASKED = 400
 _SHUFFLES = 1999
 # Fewer blocks than this have too few orders to show anything.
 _FEWEST_BLOCKS = 10
@@ -26,14 +28,31 @@ _RECALL_GAP, _ALARM_FACTOR, _ALARMS_PER_CASE = 0.1, 1.5, 0.1
 _TOO_WIDE = 0.5
 
 
+def unit_to_report(clock: Clock, per: Any, is_for_capacity: bool) -> Unit | None:
+    """A capacity's periods may be too many to follow one by one; longer ones are then chosen."""
+    if per is None:
+        return None
+    unit = clock.unit(per)
+    count = len(np.unique(unit.number(clock.times)))
+    if is_for_capacity and count > MOST_PERIODS:
+        return None
+    if count > _MOST_ASKED:
+        raise InputError(
+            f"{option('per', repr(per))} cuts these rows into {count:,} periods, and at most "
+            f"{_MOST_ASKED} are reported; give a longer one."
+        )
+    return unit
+
+
+def fitting_unit(clock: Clock, rare_rows: int) -> Unit:
+    return clock.unit_for(np.clip(rare_rows / _RARE_ROWS_IN_A_PERIOD, _FEWEST_WANTED, _MOST_WANTED))
+
+
 def over_time(answers: Answers, clock: Clock, unit: Unit | None = None) -> OverTime:
     """For answers of two classes. Without a `unit`, the periods' length comes from the rows."""
-    wanted = np.clip(answers.class_rows[1] / _RARE_ROWS_IN_A_PERIOD, _FEWEST_WANTED, _MOST_WANTED)
-    unit = unit or clock.unit_for(wanted)
-    numbers, codes = np.unique(unit.number(clock.times), return_inverse=True)
-    names = [clock.shown(unit.label(int(number))) for number in numbers]
-    answers = replace(answers, blocks=clock.blocks_within(unit))
-    membership = Membership(unit.name, names, codes)
+    unit = unit or fitting_unit(clock, answers.class_rows[1])
+    membership = Membership.of_periods(unit.name, clock, unit)
+    answers = replace(answers, blocks=membership.blocks)
     periods, swings = _by_period(answers, membership)
     verdict: Any = "unclear" if _shows_little(periods, swings) else "steady"
     if any(map(matters, swings)):
@@ -48,7 +67,8 @@ def over_time(answers: Answers, clock: Clock, unit: Unit | None = None) -> OverT
 
 
 def _by_period(answers: Answers, membership: Membership) -> tuple[list[Subgroup], list[Swing]]:
-    periods, codes = subgroup_figures(answers, membership, Doubt()), membership.codes
+    periods = [subgroup_figures(name, own, Doubt()) for name, own in membership.split(answers)]
+    codes = membership.codes
     return periods, [
         _swing(figure, periods, _p_value(answers.take(rows), codes[rows]), answers)
         for figure, side in _JUDGED.items()

@@ -4,22 +4,23 @@ import calendar
 import math
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewsvm.errors import counted
+from skewsvm.errors import InputError, counted, option
 from skewsvm.tables.factors import DAY
 
 _EPOCH = datetime(1970, 1, 1)
 _LENGTHS = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
-_MOST_PERIODS = 24
+MOST_PERIODS = 24
 # Fewer blocks would say little of a variance, and shorter ones would miss slow swings.
 _BLOCKS = 20
 _BLOCKS_IN_A_PERIOD = 8
 _FEWEST_WHOLE_DAYS = 5
+_PERS = ("hour", "day", "week", "month", "quarter", "year")
 
 
 class Unit(NamedTuple):
@@ -81,6 +82,20 @@ CALENDAR = {
 }
 
 
+def unit_named(per: Any, is_dated: bool, are_whole: bool = True) -> Unit:
+    """The period that a user asks for: one of the calendar's, or a step of numbered times."""
+    text = str(per).strip().lower()
+    if is_dated and text in _PERS:
+        return CALENDAR[text]
+    if not is_dated and re.fullmatch(r"\d{0,15}\.?\d{1,9}", text) and (step := float(text)):
+        if step == 1 and are_whole:
+            return Unit("period", np.floor, str)
+        return _of_numbers(step, are_whole and not step % 1)
+    needed = "a number above 0, such as 10, since the times are numbers"
+    needed = f"{', '.join(_PERS[:-1])} or {_PERS[-1]}" if is_dated else needed
+    raise InputError(f"{option('per', repr(per))} must be {needed}.")
+
+
 @dataclass(frozen=True, eq=False)
 class Clock:
     """Each row's time: seconds since 1970 if `is_dated`, or else any rising number."""
@@ -88,6 +103,17 @@ class Clock:
     times: np.ndarray
     is_dated: bool
     has_year: bool = True
+
+    def take(self, rows: np.ndarray) -> "Clock":
+        return replace(self, times=self.times[rows])
+
+    def unit(self, per: Any) -> Unit:
+        return unit_named(per, self.is_dated, not (self.times % 1).any())
+
+    def periods(self, unit: Unit) -> tuple[list[str], np.ndarray]:
+        """The names of the periods that have rows, in order, and each row's place among them."""
+        numbers, codes = np.unique(unit.number(self.times), return_inverse=True)
+        return [self.shown(unit.label(int(number))) for number in numbers], codes
 
     def shown(self, label: str) -> str:
         """Where the data has no year, none is written: 2000-03-05 becomes Mar 05."""
@@ -137,7 +163,7 @@ class Clock:
         def misfit(unit: Unit) -> tuple[bool, bool, float]:
             count = 1 + int(np.count_nonzero(np.diff(unit.number(distinct))))
             excess = math.log(count / wanted)  # thin periods are worse than few
-            return count > _MOST_PERIODS, count == 1, max(2 * excess, -excess)
+            return count > MOST_PERIODS, count == 1, max(2 * excess, -excess)
 
         units = reversed(CALENDAR.values()) if self.is_dated else _numbered_units(distinct)
         return min(units, key=misfit)

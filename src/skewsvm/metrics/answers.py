@@ -17,7 +17,7 @@ class Answers:
     Rows of one ``folds`` number were scored by one model. Rows of one ``groups`` number are not
     independent, and nor are those of one ``blocks`` number, which is a stretch of time. In a
     repeated cross-validation, each row of the data is here ``repeats`` times, and each repeat
-    numbers its groups anew.
+    numbers its groups anew. ``amounts`` is what each row puts at stake.
     """
 
     n_classes: int
@@ -30,6 +30,7 @@ class Answers:
     folds: np.ndarray | None = None
     repeats: int = 1
     blocks: np.ndarray | None = None
+    amounts: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Answers":
         given = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -47,6 +48,14 @@ class Answers:
             scores=self.scores[:, target],
             probabilities=None if self.probabilities is None else self.probabilities[:, target],
         )
+
+    @cached_property
+    def by_amount(self) -> "Answers":
+        """With each positive row weighed by its amount, so that recall is the share caught."""
+        if self.amounts is None:
+            return self
+        weights = self.mass * self.repeats * np.where(self.actual == 1, self.amounts, 1.0)
+        return replace(self, weights=weights, amounts=None)
 
     @cached_property
     def mass(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """95% intervals that allow for weights, groups and time, and for measuring one model by others."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -132,6 +133,7 @@ def _gamma(
 
 def design_effect(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> float:
     """The factor by which groups, or else time, widen the variance of these rows' mean outcome."""
+    rows = rows & (answers.mass > 0)
     return max(_effect_of_groups(answers, outcome, rows), _effect_of_time(answers, outcome, rows))
 
 
@@ -216,13 +218,34 @@ def area_interval(
     return _around(area.value, np.array([low, ndtr(ndtri(high) + np.mean(doubt.learning))]))
 
 
-def difference_interval(answers: Answers, first: Area, second: Area, overlap: float) -> list[float]:
-    """For `first - second`, two areas on the same rows. What a row adds to both cancels."""
-    sums = first.influence - second.influence
-    if answers.groups is not None:
-        sums = np.bincount(answers.groups, sums)
-    spread = np.sqrt(overlap * answers.repeats * float(sums @ sums))
+def difference_interval(
+    answers: Answers, first: Area, second: Area, overlap: float = 1.0
+) -> list[float]:
+    """For `first - second`, two figures of the same rows. What a row adds to both cancels.
+
+    It is the widest of those by rows, by groups and by blocks of time.
+    """
+    influence, variance = first.influence - second.influence, 0.0
+    for units in (np.arange(len(influence)), answers.groups, answers.blocks):
+        if units is not None and influence.any():
+            stakes = np.bincount(units, abs(influence))
+            variance = max(variance, _variance_by_blocks(units, influence, stakes))
+    spread = np.sqrt(overlap * answers.repeats * variance)
     return (first.value - second.value + spread * ndtri(_ENDS)).tolist()
+
+
+def with_influence(answers: Answers, figure: Callable[[np.ndarray], Any]) -> Area:
+    """A figure of the confusion matrix, and how much each row moves it, by the delta method."""
+    classes, matrix = answers.n_classes, answers.fold_matrices.sum(axis=0)
+    # At an empty cell the slope may be infinite, so it is taken half a row further in.
+    typical = matrix.sum(axis=1, keepdims=True) / answers.class_rows[:, None]
+    inside = matrix + typical / 2 * (matrix == 0)
+    steps = 1e-6 * inside.ravel()
+    nudges = np.diag(steps).reshape(-1, classes, classes)
+    slopes = (figure(inside + nudges) - figure(inside - nudges)) / (2 * steps)
+    influence = answers.mass * slopes[answers.actual * classes + answers.predicted]
+    shares = answers.mass / answers.mass.sum()
+    return Area(float(figure(matrix)), influence - shares * influence.sum())
 
 
 def _around(value: float, ends: np.ndarray) -> list[float]:

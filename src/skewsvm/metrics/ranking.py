@@ -79,6 +79,11 @@ class Ranking:
         self._folds = [_Fold(rows, positive, scores, mass) for rows in fold_rows]
         self._two_sided = [fold for fold in self._folds if fold.rare.any() and fold.other.any()]
 
+    @property
+    def has_areas(self) -> bool:
+        """Whether any fold has both classes."""
+        return bool(self._two_sided)
+
     def counts_at(self, shares: np.ndarray, power: int = 1) -> Confusion:
         """The counts when each fold flags these shares of its rows; tied rows count in part.
 

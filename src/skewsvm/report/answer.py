@@ -6,8 +6,10 @@ from typing import Any, cast
 
 from skewsvm.decision.goals import Goal, parse_goal
 from skewsvm.errors import counted
+from skewsvm.report.alerts import by_loss_sentence, capacity_sentence, money_sentence
 from skewsvm.report.findings import KeyFigure, reading_of
 from skewsvm.report.over_time import holding_up, times_tested
+from skewsvm.report.subgroups import worst_served
 from skewsvm.report.words import directions_text, figure_range, joined, percent, percent_range
 from skewsvm.results.comparison import Results
 from skewsvm.tables.cells.text import listed, quoted
@@ -18,6 +20,8 @@ _LIMITED = {
     "fpr": "{} of the other rows were flagged",
     "top": "{} of the rows were flagged",
 }
+_BY_WEIGHT = {kind: f"by weight, {text}" for kind, text in _LIMITED.items()}
+_BY_WEIGHT["top"] = "the rows that were flagged hold {} of the weight"
 _TESTED_ON = {"recall": "rare cases", "precision": "flags", "fpr": "other rows"}
 _SPLITS = {
     "stratified": "",
@@ -64,7 +68,10 @@ def make_answer(results: Results) -> Answer:
         "What it means": meaning,
         "How it was tested": _how_tested(results),
         "How sure": doubt,
+        "At capacity": capacity_sentence(selected),
+        "Money": money_sentence(selected) + by_loss_sentence(selected),
         "Over time": holding_up(results),
+        "Subgroups": worst_served(selected),
         "The goal": _goal(results),
         "Outside data": _outside(results),
         "The model": _why_saved(results),
@@ -78,7 +85,7 @@ def make_answer(results: Results) -> Answer:
         reading.key_figures(),
         {title: text for title, text in points.items() if text},
         leaks,
-        _goal_status(selected),
+        goal_status(selected),
     )
 
 
@@ -139,20 +146,20 @@ def _how_tested(results: Results) -> str:
 def _goal(results: Results) -> str:
     goal, model = parse_goal(results["goal"]["name"]), results["model"]
     figures: Any = results["selected"]
+    words = results["goal"]["description"]
     if not goal.has_limit:
         return (
-            f"To {goal.description}. It sets no limit to meet or miss. The {goal.figure} reached "
+            f"To {words}. It sets no limit to meet or miss. The {goal.figure} reached "
             f"is {figures['goal_value']:.2f} (95% interval "
             f"{figure_range(figures['intervals']['goal_value'])}), where 1 is perfect."
         )
-    words = results["goal"]["description"]
-    text = f"To {words}. It was {_goal_status(figures)}: {goal_evidence(goal, figures)}"
+    text = f"To {words}. It was {goal_status(figures)}: {goal_evidence(goal, figures)}"
     if model and model["keeps_limit"] is False and figures["goal_met"] is False:
         text += " The saved model misses the limit on the rows that placed its threshold."
     return text
 
 
-def _goal_status(figures: Any) -> str | None:
+def goal_status(figures: Any) -> str | None:
     """To follow "The goal was"; None for a goal without a limit."""
     if figures["goal_met"] is None:
         return None
@@ -166,7 +173,8 @@ def goal_evidence(goal: Goal, figures: Any) -> str:
     reached, (low, high) = figures["goal_limited"], figures["intervals"]["goal_limited"]
     # A narrow miss must not be rounded onto the limit.
     digits = next((n for n in range(2, 8) if percent(reached, n) != percent(goal.level, n)), 2)
-    outcome = _LIMITED[goal.kind].format(percent(reached, digits))
+    outcome = (_BY_WEIGHT if figures["weighted"] else _LIMITED)[goal.kind]
+    outcome = outcome.format(percent(reached, digits))
     text = f"{outcome} (95% interval {percent_range([low, high])})."
     if limited := [one for one in figures["classes"] or () if one["goal_met"] is not None]:
         worst = min(limited, key=lambda one: abs(one["goal_limited"] - reached))
@@ -201,12 +209,12 @@ def _outside(results: Results) -> str:
         f"The saved model was also tried on {counted(outside['rows'], 'row')} of "
         f"{outside['source']}. {reading_of(outside).headline()}"
     )
-    if status := _goal_status(outside):
+    if status := goal_status(outside):
         text += f" There the goal was {status}."
     least_inside = cast(Any, results["selected"])["intervals"]["roc_auc"][0]
     if outside["roc_auc"] and outside["intervals"]["roc_auc"][1] < least_inside:
         text += " It ranks those rows clearly worse than held-out ones, so the two sources differ."
-    return text
+    return f"{text} {worst_served(outside)}".strip()
 
 
 def _why_saved(results: Results) -> str:

@@ -25,10 +25,14 @@ def risk_sentence(figures: Any) -> str:
     risk = figures["risk"]
     low, high = risk["interval"]
     verdict = "too low" if risk["predicted"] < low else "too high"
+    # A clear miss must not be rounded onto the interval's end.
+    digits = 2 + (percent(risk["predicted"]) in map(percent, risk["interval"]))
     return (
-        f"The probabilities average {percent(risk['predicted'])}, and {percent(risk['observed'])} "
-        f"of the rows are rare cases (95% interval {percent_range(risk['interval'])}), so on the "
-        f"whole they are {'about right' if low <= risk['predicted'] <= high else verdict}."
+        f"{'By weight, the' if figures['weighted'] else 'The'} probabilities average "
+        f"{percent(risk['predicted'], digits)}, and {percent(risk['observed'])} of the rows are "
+        f"rare cases (95% interval {percent(low, digits)} to {percent(high, digits)}), so on the "
+        "whole they are "
+        f"{'about right' if low <= risk['predicted'] <= high else verdict}."
     )
 
 
@@ -115,10 +119,11 @@ class ManyClasses:
     def headline(self) -> str:
         worst, best = self.classes[self.hardest], self.classes[self.by_recall[-1]]
         low, high, count = percent(worst["recall"]), percent(best["recall"]), len(self.by_recall)
+        within = f"of the {'weight' if self.figures['weighted'] else 'rows'} in each of the {count}"
         if low == high:
-            return f"The model recognises {low} of the rows in each of the {count} classes."
+            return f"The model recognises {low} {within} classes."
         return (
-            f"The model recognises {low} to {high} of the rows in each of the {count} classes. "
+            f"The model recognises {low} to {high} {within} classes. "
             f"The hardest is {quoted(worst['label'])}."
         )
 

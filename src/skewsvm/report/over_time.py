@@ -4,7 +4,7 @@ from typing import Any
 
 from skewsvm.errors import counted
 from skewsvm.report.words import percent
-from skewsvm.results.comparison import OverTime, Results, Swing, matters
+from skewsvm.results.comparison import OverTime, Results, Swing, Time, matters
 from skewsvm.tables.cells.text import quoted
 
 _SHARES = {"sensitivity": "rare cases found", "false_positive_rate": "other rows flagged"}
@@ -36,8 +36,12 @@ def holding_up(results: Results) -> str:
         return ""
     if results["verdicts"]["no_signal"]:
         return "With no signal, there is nothing to hold up from one period to the next."
+    return verdict_over_time(time, len(results["data"]["classes"]))
+
+
+def verdict_over_time(time: Time, n_classes: int) -> str:
     periods, over = time["periods"], f"over the {_periods_text(time)} tested"
-    if len(results["data"]["classes"]) > 2:
+    if n_classes > 2:
         over += f", for class {quoted(time['label'])}"
     moves = ", and ".join(_move(time, swing) for swing in time["swings"] if matters(swing))
     if time["verdict"] == "swings":
@@ -48,7 +52,7 @@ def holding_up(results: Results) -> str:
             f"placed anew, does not hold steady: {moves}."
         )
     if len(periods) == 1:
-        return "All the tested rows are of one time, so they cannot show if the figures hold up."
+        return "All the tested rows are of one period, so they cannot show if the figures hold up."
     if time["verdict"] == "unclear":
         return (
             f"These rows cannot show whether the figures hold up {over}: no large swing is beyond "

@@ -17,10 +17,14 @@ from markupsafe import Markup
 
 from skewsvm.errors import counted
 from skewsvm.report import effects, ranking, tables, words
+from skewsvm.report.alerts import entity_note, money_sentence
 from skewsvm.report.answer import make_answer
+from skewsvm.report.evaluation import evaluation_answer
 from skewsvm.report.findings import reading_of, risk_sentence
-from skewsvm.report.traces import class_traces, scoring_command, slider_stops, traces
+from skewsvm.report.subgroups import worst_served
+from skewsvm.report.traces import acting_command, class_traces, slider_stops, traces
 from skewsvm.results.comparison import PROCEDURE, Results
+from skewsvm.results.evaluation import Evaluation
 from skewsvm.tables.kinds import kind_title
 
 # A name up to this long fits a phone's width, so it is never broken.
@@ -37,7 +41,8 @@ def render_page(results: Results, folder: Path | None = None) -> str:
         **_answer_and_ranking(results),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        scoring=None if folder is None else scoring_command(folder),
+        scoring=None if folder is None else acting_command(folder, results),
+        held_out=True,
         traces=curves,
         stops=slider_stops(curves[0], results, folder) if curves else [],
         class_traces=class_traces(results),
@@ -49,6 +54,16 @@ def render_page(results: Results, folder: Path | None = None) -> str:
 def render_notebook_view(results: Results) -> str:
     """The answer and the table alone, without the script and style that notebooks strip."""
     return render("notebook.html", **_answer_and_ranking(results))
+
+
+def render_evaluation(found: Evaluation) -> str:
+    """The page of one model on labelled rows, from the sections of a comparison's."""
+    values = {"selected": found, "time": found["time"], "held_out": False, "script_hash": None}
+    return render("evaluation.html", answer=evaluation_answer(found), **values)
+
+
+def render_evaluation_view(found: Evaluation) -> str:
+    return render("evaluation_notebook.html", answer=evaluation_answer(found), found=found)
 
 
 def _answer_and_ranking(results: Results) -> dict[str, Any]:
@@ -80,7 +95,16 @@ def _environment() -> Environment:
     )
     for module in (words, effects, ranking):
         environment.filters.update(getmembers(module, isfunction))
-    for function in (name, command, counted, kind_title, risk_sentence):
+    for function in (
+        name,
+        command,
+        counted,
+        kind_title,
+        risk_sentence,
+        entity_note,
+        money_sentence,
+        worst_served,
+    ):
         environment.filters[function.__name__] = function
     environment.filters.update(figure="{:.3f}".format, thousands="{:,}".format)
     return environment

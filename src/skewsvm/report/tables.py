@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from skewsvm.decision.goals import parse_goal
 from skewsvm.report.ranking import MEASURES
-from skewsvm.report.words import amount, percent, percent_range
+from skewsvm.report.words import amount, percent, percent_range, ratio
 
 _TITLES = {key: m.title for key, m in MEASURES.items()} | {"sensitivity": "Sensitivity (recall)"}
 SUBGROUP_SHARES = {
@@ -62,8 +63,9 @@ def confusion(account: Any, labels: list[Any]) -> TextTable:
 def gains(account: Any) -> TextTable:
     weighted = account["weighted"]
     amounts = ("Weight", "Rare weight") if weighted else ("Rows", "Rare cases")
+    has_money = account["gains"][0]["money_caught"] is not None
     return TextTable(
-        ["Top", *amounts, "Of all rare", "Precision", "Lift"],
+        ["Top", *amounts, "Of all rare", "Precision", "Lift", *["Of the money"] * has_money],
         [
             [
                 percent(gain["share"]),
@@ -72,6 +74,7 @@ def gains(account: Any) -> TextTable:
                 percent(gain["sensitivity"]),
                 percent(gain["precision"]),
                 f"{gain['lift']:.1f}",
+                *([percent(gain["money_caught"])] if has_money else []),
             ]
             for gain in account["gains"]
         ],
@@ -97,21 +100,118 @@ def risk(account: Any) -> TextTable:
     )
 
 
-def subgroups(account: Any) -> TextTable:
-    return _shares(account["by"]["column"], account["by"]["groups"], SUBGROUP_SHARES)
+def capacity(account: Any) -> TextTable:
+    found = account["capacity"]
+    ways = {"Rows": found}
+    if found["by_probability"]:
+        ways = {"Rows by expected loss": found, "Rows by probability": found["by_probability"]}
+    ways |= {f"Entities: {entity['column']}": entity for entity in found["entities"]}
+    titles = {"precision": "Precision", "sensitivity": "Recall"}
+    titles |= {"money_caught": "Money caught"} if account["money"] else {}
+    return TextTable(
+        ["Top", "Flagged", *titles.values()],
+        [
+            [name, amount(way["flagged"]), *(_share(way, key) for key in titles)]
+            for name, way in ways.items()
+        ],
+    )
+
+
+def subgroups(by: Any) -> TextTable:
+    return _shares(by["column"], by["groups"], SUBGROUP_SHARES)
+
+
+def ratios(by: Any) -> TextTable:
+    return TextTable(
+        [by["column"], *SUBGROUP_SHARES.values()],
+        [
+            [g["name"], *(ratio_to_best(by, g, key) for key in SUBGROUP_SHARES)]
+            for g in by["groups"]
+        ],
+    )
+
+
+def ratio_to_best(by: Any, group: Any, key: str) -> str:
+    if by["best"].get(key) == group["name"]:
+        return "best served"
+    if (times := group["ratios"].get(key)) is None:
+        return "-"
+    return "{} ({}-{})".format(*map(ratio, (times["value"], *times["interval"])))
 
 
 def periods(time: Any) -> TextTable:
-    return _shares(time["unit"].capitalize(), time["periods"], PERIOD_SHARES)
+    titles = PERIOD_SHARES | {"sensitivity": "Recall", "precision": "Precision"}
+    return _shares(time["unit"].capitalize(), time["periods"], titles)
+
+
+def ranking_and_risk(heading: str, groups: list[Any]) -> TextTable:
+    """Of subgroups or periods, with the money that is caught if there are amounts."""
+    has_money = any(group["money_caught"] is not None for group in groups)
+
+    def cells(group: Any) -> list[str]:
+        area, risk = group["roc_auc"], group["risk"]
+        ends = group["intervals"].get("roc_auc")
+        return [
+            group["name"],
+            "-" if area is None else "{:.2f} ({:.2f}-{:.2f})".format(area, *ends),
+            percent(risk["predicted"]) if risk else "-",
+            _bracketed(risk["observed"], risk["interval"]) if risk else "-",
+            *[_share(group, "money_caught")] * has_money,
+        ]
+
+    headings = [heading, "ROC AUC", "Predicted", "Observed risk", *["Money caught"] * has_money]
+    return TextTable(headings, list(map(cells, groups)))
+
+
+def pending(found: Any) -> TextTable:
+    def cells(name: str, part: Any) -> list[str]:
+        expected = "-"
+        if part["positives"] is not None:
+            low, high = map(amount, part["interval"])
+            expected = f"{amount(part['positives'], True)} ({low}-{high})"
+        shares = (
+            "-" if part[k] is None else percent(part[k]) for k in ("precision", "sensitivity")
+        )
+        return [name, f"{part['rows']:,}", f"{part['flagged']:,}", expected, *shares]
+
+    return TextTable(
+        ["Pending", "Rows", "Flagged", "Expected rare", "Precision", "Recall"],
+        [cells(name, part) for name, part in found["pending"]["periods"].items()],
+    )
+
+
+def paired_title(found: Any, key: str) -> str:
+    figure = parse_goal(found["goal"]).figure
+    titles = {"goal_value": figure[0].upper() + figure[1:], "money_caught": "Money caught"}
+    return (_TITLES | titles)[key]
+
+
+def against(found: Any) -> TextTable:
+    return TextTable(
+        ["Figure", "This model", "The other", "Difference", "95% interval"],
+        [
+            [
+                paired_title(found, key),
+                f"{pair['model']:.3f}",
+                f"{pair['other']:.3f}",
+                f"{pair['difference']:+.3f}",
+                "{:+.3f} to {:+.3f}".format(*pair["interval"]),
+            ]
+            for key, pair in found["against"]["figures"].items()
+        ],
+    )
+
+
+def _bracketed(share: float, interval: list[float]) -> str:
+    low, high = (percent(end)[:-1] for end in interval)
+    return f"{percent(share)} ({low}-{high})"
+
+
+def _share(figures: Any, key: str) -> str:
+    return "-" if figures[key] is None else _bracketed(figures[key], figures["intervals"][key])
 
 
 def _shares(heading: str, groups: list[Any], titles: dict[str, str]) -> TextTable:
-    def cell(group: Any, key: str) -> str:
-        if group[key] is None:
-            return "-"
-        low, high = (percent(end)[:-1] for end in group["intervals"][key])
-        return f"{percent(group[key])} ({low}-{high})"
-
     return TextTable(
         [heading, "Rows", "Rare", *titles.values()],
         [
@@ -119,7 +219,7 @@ def _shares(heading: str, groups: list[Any], titles: dict[str, str]) -> TextTabl
                 group["name"],
                 f"{group['rows']:,}",
                 f"{group['positives']:,}",
-                *(cell(group, key) for key in titles),
+                *(_share(group, key) for key in titles),
             ]
             for group in groups
         ],

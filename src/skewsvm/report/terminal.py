@@ -3,14 +3,14 @@
 import textwrap
 from typing import Any
 
-from skewsvm.errors import counted
 from skewsvm.report import tables
-from skewsvm.report.answer import goal_evidence, make_answer
-from skewsvm.report.findings import reading_of, risk_sentence
+from skewsvm.report.alerts import entity_note
+from skewsvm.report.answer import make_answer
+from skewsvm.report.evaluation import evaluation_answer
+from skewsvm.report.findings import risk_sentence
 from skewsvm.report.ranking import chance_note, measures, ranked_rows, unfinished
-from skewsvm.report.words import percent, thresholds_sentence
 from skewsvm.results.comparison import PROCEDURE, Results
-from skewsvm.table_model.evaluation import Evaluation
+from skewsvm.results.evaluation import Evaluation
 from skewsvm.tables.cells.text import quoted
 
 WIDTH = 80
@@ -91,65 +91,84 @@ def comparison_blocks(results: Results) -> list[Block]:
     selected, outside = results["selected"], results["validation"]
     ranked = tables.TextTable(*ranked_table(results))
     blocks: list[Block] = [ranked] if ranked.rows else []
-    blocks += ["\n".join(table_notes(results)), *_subgroup_blocks(selected)]
+    blocks += ["\n".join(table_notes(results))]
+    blocks += [*_capacity_blocks(selected), *_subgroup_blocks(selected)]
     if outside:
         blocks.append(tables.side_by_side({"Held out": selected, "Outside data": outside}))
         blocks += [wrapped(f"Outside data: {note}", "  ") for note in outside["notes"]]
     return [block for block in (*blocks, answer_text(results)) if block]
 
 
+def evaluation_text(evaluation: Evaluation) -> str:
+    answer = evaluation_answer(evaluation)
+    blocks = (
+        [wrapped(text) for text in (answer.headline, *answer.subject.splitlines())],
+        [wrapped(f"{title}: {text}", "  ") for title, text in answer.points.items()],
+    )
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
 def evaluation_blocks(evaluation: Evaluation) -> list[Block]:
     """All that `skewsvm evaluate` prints."""
-    account, labels = evaluation.account, evaluation.labels
-    blocks: list[Block] = ["\n".join(map(wrapped, _evaluation_summary(evaluation)))]
-    blocks.append(tables.figures(account))
-    if account["average_precision"] is not None:
-        blocks.append(wrapped(chance_note(account)))
-    blocks.append(tables.confusion(account, labels))
-    if account["gains"]:
-        text = "Gains: what the highest-scoring rows hold. Lift compares that with random rows."
-        blocks += [text, tables.gains(account)]
-    if account["risk"]:
-        text = f"Predicted against observed risk, from low to high. {risk_sentence(account)}"
-        blocks += [wrapped(text), tables.risk(account)]
-    return blocks + _subgroup_blocks(account)
-
-
-def _evaluation_summary(evaluation: Evaluation) -> list[str]:
-    account: Any = evaluation.account
-    labels, rows = evaluation.labels, counted(account["rows"], "row")
-    if len(labels) > 2:
-        reading = reading_of(account)
-        lines = [f"{rows} in {len(labels)} classes. {reading.headline()} {reading.meaning()}"]
-    elif account["weighted"]:
-        lines = [f"Of {rows}, {account['positives']:,} are labelled {quoted(labels[1])}."]
-        lines.append(reading_of(account).headline())
-    else:
-        (cleared, alarms), (missed, found) = account["confusion"]
-        lines = [
-            f"Of {rows}, the model finds {found:,} of the {found + missed:,} labelled "
-            f"{quoted(labels[1])}, with {counted(alarms, 'false alarm')} among the other "
-            f"{cleared + alarms:,}."
+    found: Any = evaluation
+    blocks: list[Block] = [evaluation_text(found)]
+    if found["confusion"] is None:
+        return blocks + _period_blocks(found)
+    blocks.append(tables.figures(found))
+    if found["average_precision"] is not None:
+        blocks.append(wrapped(chance_note(found)))
+    blocks.append(tables.confusion(found, found["labels"]))
+    if found["against"] and found["against"]["figures"]:
+        blocks.append(tables.against(found))
+    blocks += _capacity_blocks(found)
+    if found["gains"]:
+        top = "the highest-scoring rows" if not found["money"] else "the highest expected losses"
+        text = f"Gains: what {top} hold. Lift compares that with random rows."
+        blocks += [
+            wrapped(text + " Shares are of weight." * found["weighted"]),
+            tables.gains(found),
         ]
-    if (threshold := evaluation.probability_threshold) is not None:
-        lines.append(f"It flags rows whose probability is above {percent(threshold, 3)}.")
-    if evaluation.probability_thresholds:
-        lines.append(thresholds_sentence(evaluation.probability_thresholds))
-    if account["goal_met"] is not None:
-        verdict = (
-            f"The goal {evaluation.goal} is {'met' if account['goal_met'] else 'not met'} here"
-        )
-        lines.append(f"{verdict}: {goal_evidence(evaluation.goal, account)}")
-    if account["gmean"] is None:
-        lines.append("The file lacks one of the classes, so some figures cannot be worked out.")
-    return lines
+    if found["risk"]:
+        text = f"Predicted against observed risk, from low to high. {risk_sentence(found)}"
+        blocks += [wrapped(text), tables.risk(found)]
+    return blocks + _period_blocks(found) + _subgroup_blocks(found)
+
+
+def _capacity_blocks(account: Any) -> list[Block]:
+    if account["capacity"] is None:
+        return []
+    text = f"At capacity, with 95% intervals. {entity_note(account['capacity'])}"
+    return [wrapped(text), tables.capacity(account)]
+
+
+def _period_blocks(found: Any) -> list[Block]:
+    blocks: list[Block] = []
+    if time := found["time"]:
+        text = f"{_shares(found)} each period of {quoted(time['column'])}, with 95% intervals."
+        blocks += [wrapped(text), tables.periods(time)]
+        blocks.append(tables.ranking_and_risk(time["unit"].capitalize(), time["periods"]))
+    if found["pending"] and found["pending"]["periods"]:
+        blocks += [
+            "Rows without a label, and what the probabilities expect:",
+            tables.pending(found),
+        ]
+    return blocks
 
 
 def _subgroup_blocks(account: Any) -> list[Block]:
-    if account["by"] is None:
-        return []
-    text = (
-        f"Shares within each subgroup, with 95% intervals. A rare case is a row labelled "
-        f"{quoted(account['by']['label'])}, and any other row that is flagged is a false alarm."
-    )
-    return [wrapped(text), tables.subgroups(account)]
+    blocks: list[Block] = []
+    for by in account["subgroups"]:
+        text = (
+            f"{_shares(account)} each subgroup of {quoted(by['column'])}, with 95% intervals. A "
+            f"rare case is a row labelled {quoted(by['label'])}, and any other row that is "
+            "flagged is a false alarm."
+        )
+        blocks += [wrapped(text), tables.subgroups(by)]
+        if by["best"]:
+            blocks += ["As ratios to the best-served subgroup:", tables.ratios(by)]
+        blocks.append(tables.ranking_and_risk(by["column"], by["groups"]))
+    return blocks
+
+
+def _shares(account: Any) -> str:
+    return "Shares of weight within" if account["weighted"] else "Shares within"

@@ -1,6 +1,7 @@
 """The precision-recall and ROC curves of a result, and the stops of the page's slider."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -91,10 +92,24 @@ def slider_stops(trace: Trace, results: Results, folder: Path | None) -> list[di
     return stops
 
 
-def scoring_command(folder: Path | None, threshold: float | None = None) -> str:
+def acting_command(folder: Path | None, results: Results) -> str:
+    """With the capacity and the amounts that the comparison was given."""
+    capacity, money, flags = results["selected"]["capacity"], results["selected"]["money"], []
+    if capacity:
+        flags += ["--top", str(capacity["top"])] + ["--per", capacity["per"]] * bool(
+            capacity["per"]
+        )
+    if money:
+        flags += ["--amount", money["column"]]
+    return scoring_command(folder, flags=flags)
+
+
+def scoring_command(
+    folder: Path | None, threshold: float | None = None, flags: Sequence[Any] = ()
+) -> str:
     model = str((folder or Path()) / MODEL)
     model = f"./{model}" if model.startswith("-") else model
-    words = ["skewsvm", "predict", model, "NEW_DATA"]
+    words = ["skewsvm", "predict", model, "NEW_DATA", *flags]
     if threshold is not None:
         words += ["--threshold", np.format_float_positional(threshold, trim="-")]
     return shlex.join([*words, "--out", "scores.csv"])

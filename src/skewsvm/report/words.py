@@ -21,6 +21,10 @@ def amount(value: float, weighted: bool = False) -> str:
     return f"{value:.3g}" if weighted and value < 100 else f"{round(value):,}"
 
 
+def ratio(value: float) -> str:
+    return f"{value:.2f}" if value < 10 else f"{value:.0f}" if value < 1000 else ">999"
+
+
 def percent_range(interval: Sequence[float]) -> str:
     return f"{percent(interval[0])} to {percent(interval[1])}"
 

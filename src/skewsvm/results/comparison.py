@@ -185,6 +185,49 @@ class Gain(TypedDict):
     sensitivity: float
     precision: float
     lift: float  # how many times more positives it holds than as many rows picked at random
+    money_caught: float | None  # with amounts, which then rank the rows, times their probability
+
+
+class Outcome(TypedDict):
+    """What one way of flagging achieves. A share is None when there is nothing to divide by."""
+
+    flagged: float
+    found: float
+    precision: float | None
+    sensitivity: float | None
+    money_caught: float | None  # the share of the rare cases' amounts
+    cost_saved: float | None  # with amounts and a cost goal
+    intervals: dict[str, list[float]]
+
+
+class EntityOutcome(Outcome):
+    """An entity counts once in a period, as a rare case if any of its rows there is one."""
+
+    column: str
+
+
+class Capacity(Outcome):
+    """The `top` rows of each period: by probability, or with amounts by expected loss."""
+
+    top: int
+    per: str | None  # None for the top of all rows
+    periods: int
+    by_probability: Outcome | None  # with amounts: the same capacity, had they been ignored
+    entities: list[EntityOutcome]  # the top entities instead
+
+
+class Money(Outcome):
+    """Of the flags that the other figures describe."""
+
+    column: str
+    at_stake: float  # the sum of the rare cases' amounts
+    false_alarm_cost: float | None  # by a cost goal, in the amounts' unit
+    by_expected_loss: Outcome | None  # flagging where that outweighs a false alarm
+
+
+class Ratio(TypedDict):
+    value: float
+    interval: list[float]
 
 
 class Subgroup(TypedDict):
@@ -197,13 +240,28 @@ class Subgroup(TypedDict):
     sensitivity: float | None
     false_positive_rate: float | None
     precision: float | None
+    roc_auc: float | None
+    average_precision: float | None
+    money_caught: float | None
     intervals: dict[str, list[float]]
+    risk: CalibrationBin | None
+    ratios: dict[str, Ratio]  # to the best-served subgroup's shares, where those are above 0
+
+
+class Gap(TypedDict):
+    """A subgroup that is served worse than the best-served one, beyond chance."""
+
+    group: str
+    figure: str  # "sensitivity" or "false_positive_rate"
+    p_value: float  # raised for the number of pairs that could have been picked
 
 
 class Subgroups(TypedDict):
     column: str
     label: Label  # the class to find: the positive one, or the rarest of many
     groups: list[Subgroup]
+    best: dict[str, str]  # for each share that has ratios, the subgroup that they are to
+    worst: list[Gap]  # the largest in each of the two errors, if there is one
 
 
 class Swing(TypedDict):
@@ -231,7 +289,7 @@ class OverTime(TypedDict):
 
 
 class Time(OverTime):
-    """The whole procedure's held-out rows, by their time."""
+    """The rows that were measured, by their time."""
 
     column: str
     gap: str | None  # the label delay, between each fold's training and test rows: "7 days"
@@ -244,7 +302,10 @@ class Account(Figures):
     risk: CalibrationBin | None  # of all rows together
     calibration: list[CalibrationBin]
     gains: list[Gain]
-    by: Subgroups | None
+    subgroups: list[Subgroups]  # one for each column
+    by: Subgroups | None  # the first of them
+    capacity: Capacity | None
+    money: Money | None
 
 
 class OperatingPoint(TypedDict):

@@ -1,113 +1,101 @@
-"""How a model does on rows that have labels."""
+"""How a model does on rows that have labels: for the command, for Python and for outside data."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from skewsvm.decision.goals import Goal, parse_goal
-from skewsvm.errors import InputError
-from skewsvm.evaluation.account import full_account
-from skewsvm.evaluation.subgroups import Membership
+from skewsvm.errors import InputError, option
+from skewsvm.evaluation.account import empty_account, full_account
+from skewsvm.evaluation.against import compare_models, deciding_figure
+from skewsvm.evaluation.alerts import Alerts
+from skewsvm.evaluation.over_time import fitting_unit, over_time, unit_to_report
+from skewsvm.evaluation.pending import expectation
+from skewsvm.evaluation.periods import Clock, Unit
+from skewsvm.evaluation.subgroups import memberships_of
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.intervals import Doubt
-from skewsvm.predictor import Predictor, Scored, Threshold
-from skewsvm.results.comparison import Account
-from skewsvm.table_model.predictions import score_file
-from skewsvm.tables.cells.text import quoted, value_keys
+from skewsvm.predictor import Predictor, Scored
+from skewsvm.results.comparison import Account, Time, listed_thresholds
+from skewsvm.results.evaluation import Against, Evaluation, Pending
+from skewsvm.table_model.labelled_rows import FileRows, GivenRows, Roles, ScoredRows, entity_columns
+from skewsvm.table_model.policy import Policy, Stakes
+from skewsvm.table_model.timing import clock_of, time_columns
+from skewsvm.tables.cells.numbers import parse_numbers
+from skewsvm.tables.cells.spelling import value_key
+from skewsvm.tables.cells.text import listed, quoted, value_keys
 from skewsvm.tables.labelled import labelled_rows, weighted_rows, without_classes
 from skewsvm.tables.labels import Target
-from skewsvm.tables.options import ReadOptions
-from skewsvm.tables.table import Table, join_batches
+from skewsvm.tables.per_row import amount_notes, read_groups, read_subgroups
+from skewsvm.tables.reading import option_name
+from skewsvm.tables.table import Table
 from skewsvm.tables.weights import cases_of
 
 
-@dataclass(frozen=True)
-class Roles:
-    """The columns that hold the labels, the weights and the subgroups."""
-
-    target: str | None = None
-    weight: str | None = None
-    by: str | None = None
-
-    def found_in(self, table: Table) -> "Roles":
-        """The table's own names for them."""
-        given = vars(self).items()
-        return Roles(**{k: table.find_column(v, f"--{k}") for k, v in given if v is not None})
+class Named(NamedTuple):
+    name: str
+    model: Predictor
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """`labels` orders the account's confusion matrix; of two, the positive is last."""
+class Request:
+    """The amounts are those of the rows' roles, whatever `policy` names.
 
-    labels: list[Any]
-    account: Account
-    goal: Goal
-    probability_threshold: float | None
-    probability_thresholds: dict[Any, float] | None
-    notes: list[str]
+    For outside data, `beside_held_out` keeps the model's own threshold in the main figures.
+    """
 
-
-def evaluate_file(
-    model: Predictor,
-    source: str | Path,
-    options: ReadOptions,
-    roles: Roles,
-    threshold: Threshold | None = None,
-    weight_kind: str = "auto",
-) -> Evaluation:
-    """`threshold` is a probability to use in place of the model's own."""
-    model.check_request(threshold, None, None)
-    model = model.moved(threshold, None)
-    batches, parts = [], []
-    for table, scored in score_file(model, source, options):
-        target = roles.target or _default_target(table, model)
-        found = Roles(target, roles.weight, roles.by).found_in(table)
-        needed = table.frame[list(dict.fromkeys(filter(None, vars(found).values())))]
-        kept: Any = {"unit": table.unit, "options": table.options, "notes": table.notes[1:]}
-        batches.append(Table(table.name, needed, table.lines, files=table.files, **kept))
-        parts.append(scored)
-    return evaluate_scores(model, join_batches(batches), Scored.join(parts), found, weight_kind)
+    policy: Policy = field(default_factory=Policy)
+    weight_kind: str = "auto"
+    since: str | None = None
+    against: Named | None = None
+    beside_held_out: bool = False
 
 
-def evaluate_scores(
-    model: Predictor, table: Table, scored: Scored, roles: Roles, weight_kind: str = "auto"
-) -> Evaluation:
-    """`table` has a row for each score, and the columns that `roles` names."""
-    if not table.frame.height:
-        raise InputError(f"{table.name} has column names but no rows.")
-    counting, weights, notes = counting_rows(table, roles, model.target)
-    kept = np.flatnonzero(np.isin(table.lines, counting.lines))
-    if weights is not None:
-        # Rows with the same values have the same scores.
-        outcomes = value_keys(counting.frame[str(roles.target)]).rank("dense").to_numpy()
-        cases = cases_of(weight_kind, weights, outcomes, [scored.scores[kept]])
-        if cases.are_counted:
-            counting, kept, weights = counting.take(cases.rows), kept[cases.rows], cases.weights
-            notes += cases.notes
-    actual = np.searchsorted(model.classes, model.target.encode(counting.frame[str(roles.target)]))
-    goal, is_later = parse_goal(model.decision.goal), model.classes == model.positive
-    if model.positive is None and goal.singles_out_rare_classes:
-        is_later = model.classes != model.commonest
-    order = np.argsort(is_later, kind="stable")
-    place, labels = np.argsort(order), model.classes[order].tolist()
-    scores, probabilities = (
-        None if part is None else part[kept] if part.ndim == 1 else part[kept][:, order]
-        for part in (scored.scores, scored.probabilities)
-    )
-    assert scores is not None
-    predicted = place[scored.positions[kept]]
-    answers = Answers(len(order), place[actual], predicted, scores, probabilities, weights)
-    membership = None if roles.by is None else Membership.of(counting.plain(roles.by))
-    return Evaluation(
-        labels,
-        full_account(answers, goal, labels, Doubt(), membership),
-        goal,
-        model.decision.probability_threshold,
-        model.thresholds,
-        [*table.notes, *notes],
-    )
+def evaluate_rows(named: Named, rows: FileRows | GivenRows, request: Request) -> Evaluation:
+    policy = replace(request.policy, amount=rows.roles.amount)
+    model = _prepared(named.model, policy).starting(request.since)
+    if (against := request.against) is not None:
+        _check_classes(model, against)
+        rival = _prepared(against.model, replace(policy, per=None))
+    read = rows.scored_by(model)
+    if not read.table.frame.height:
+        later = "" if request.since is None else f" from {request.since} on"
+        raise InputError(f"{read.table.name} has column names but no rows{later}.")
+    trial = _Trial(model, read, replace(request, policy=replace(policy, amount=read.roles.amount)))
+    evaluation = trial.evaluation(named.name)
+    if not request.beside_held_out:
+        read.later.warn(model.warn_drift, stacklevel=3)
+    if against is not None:
+        if isinstance(rows, FileRows):
+            rows = replace(rows, roles=Roles(read.roles.target))
+        again = rows.scored_by(rival if rival.time is None else rival.starting(request.since))
+        again.later.warn(rival.warn_drift, stacklevel=3)
+        evaluation["against"] = trial.against(Named(against.name, rival), again)
+    return evaluation
+
+
+def _prepared(model: Predictor, policy: Policy) -> Predictor:
+    policy.check(model)
+    return model.moved(policy.threshold, None)
+
+
+def _key(label: Any) -> str | None:
+    return value_key(label, declared=True)
+
+
+def _check_classes(model: Predictor, other: Named) -> None:
+    def sought(one: Predictor) -> list[Any]:
+        return one.classes.tolist() if one.positive is None else [one.positive]
+
+    ours, theirs = sought(model), sought(other.model)
+    if set(map(_key, ours)) != set(map(_key, theirs)):
+        raise InputError(
+            f"{option_name('against')} needs a model that looks for the same labels. This one "
+            f"looks for {listed(ours)}, and {other.name} for {listed(theirs)}."
+        )
 
 
 def counting_rows(
@@ -120,10 +108,216 @@ def counting_rows(
     return table, weights, [*notes, *dropped, *idle]
 
 
-def _default_target(table: Table, model: Predictor) -> str:
-    if table.default_target is None:
-        raise InputError(
-            f"{table.name} lacks the column of labels, {quoted(model.target.name)}. Give --target "
-            "if it has another name; to score rows without labels, use `skewsvm predict`."
+class _Trial:
+    """One model's scores for a table. Pending rows get flags too, and take places from others."""
+
+    def __init__(self, model: Predictor, read: ScoredRows, request: Request) -> None:
+        self.model, self.read, self.request, self.policy = model, read, request, request.policy
+        self.table, self.roles, self.notes = read.table, read.roles, list(read.table.notes)
+        self.goal = self._goal_of(model)
+        self.labels = self._ordered_labels()
+        labels = value_keys(self.table.plain(str(self.roles.target)))
+        self.pending = np.flatnonzero(labels.is_null().to_numpy())
+        self.kept, self.weights = self._counting()
+        self.by = read_subgroups(
+            [self.table.plain(name) for name in self.roles.by],
+            self.table.options.date_format,
+            {column.name: column.date_format for column in model.schema.columns},
         )
-    return table.default_target
+        self.time_column, self.clock = self._time()
+        self.stakes = self._stakes()
+        self.said, self.alerts = self._said(model, read.scored)
+
+    def _goal_of(self, model: Predictor) -> Goal:
+        decision = model.decision
+        return parse_goal(decision.goal) if self.policy.amount is None else decision.goal_by_amount
+
+    def _ordered_labels(self) -> list[Any]:
+        model = self.model
+        is_later = model.classes == model.positive
+        if model.positive is None and self.goal.singles_out_rare_classes:
+            is_later = model.classes != model.commonest
+        return model.classes[np.argsort(is_later, kind="stable")].tolist()
+
+    def _counting(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The position of each case that is measured, and its weight."""
+        if len(self.pending) == len(self.table.lines):
+            return np.zeros(0, int), None
+        counting, weights, notes = counting_rows(self.table, self.roles, self.model.target)
+        kept = np.flatnonzero(np.isin(self.table.lines, counting.lines))
+        self.notes += notes
+        if weights is None:
+            return kept, None
+        # Rows with the same values have the same scores.
+        outcomes = value_keys(counting.frame[str(self.roles.target)]).rank("dense").to_numpy()
+        scores = [self.read.scored.scores[kept]]
+        cases = cases_of(self.request.weight_kind, weights, outcomes, scores)
+        if not cases.are_counted:
+            return kept, weights
+        self.notes += cases.notes
+        return kept[cases.rows], cases.weights
+
+    def _time(self) -> tuple[str | None, Clock | None]:
+        """The model's own time. For a model that has none, `per` goes by a date among `by`."""
+        model, is_needed = self.model, self.policy.per is not None
+        if model.time is not None and (is_needed or time_columns(model, self.table)):
+            try:
+                return model.time.name, clock_of(model, self.table)
+            except InputError as error:
+                if is_needed:
+                    raise
+                self.notes.append(f"The intervals cannot allow for time. {error}")
+        if not is_needed:
+            return None, None
+        for dates in () if self.by is None else self.by:
+            if dates.dtype == pl.Datetime and not dates.has_nulls():
+                return dates.name, Clock(parse_numbers(dates)[0].to_numpy(), True)
+        raise InputError(
+            f"{option_name('per')} needs a model fitted with {option('time')}, or else "
+            f"{option('by')} with a column that has a date in every row."
+        )
+
+    def _stakes(self) -> Stakes:
+        periods = np.zeros(len(self.table.lines))
+        if self.clock is not None and self.policy.per is not None:
+            periods = self.clock.unit(self.policy.per).number(self.clock.times)
+        stakes = Stakes(periods, self.policy.amounts(self.table))
+        self.notes += amount_notes(str(self.policy.amount), stakes.unknown_amounts)
+        return stakes
+
+    def _said(self, model: Predictor, scored: Scored) -> tuple[Answers, Alerts | None]:
+        """Of every row, with classes in the order of `labels`. `actual` is left at 0."""
+        policy, stakes, alerts = self.policy, self.stakes, None
+        if policy.top is not None:
+            names = entity_columns(self.model, self.table)
+            entities = {name: _entity_codes(self.table.plain(name)) for name in names}
+            per = policy.per
+            losses = stakes.losses(scored)
+            alerts = Alerts.of(policy.top, per, stakes.periods, scored.scores, losses, entities)
+        if not self.request.beside_held_out:
+            scored = policy.decided(model, scored, stakes)
+            scored = scored if alerts is None else model.decided(scored.scores, alerts.flags)
+        scores, probabilities = scored.scores, scored.probabilities
+        if model.positive is None:
+            keys = list(map(_key, model.classes.tolist()))
+            order = [keys.index(_key(label)) for label in self.labels]
+            predicted, scores = np.argsort(order)[scored.positions], scores[:, order]
+            probabilities = None if probabilities is None else probabilities[:, order]
+        else:
+            predicted = (scored.positions == model.positive_position).astype(int)
+        amounts = None if stakes.amounts is None else np.nan_to_num(stakes.amounts)
+        said = Answers(len(self.labels), 0 * predicted, predicted, scores, probabilities)
+        return replace(said, amounts=amounts), alerts
+
+    @cached_property
+    def _truth(self) -> dict[str, Any]:
+        """The fields of `Answers` that are the same for any model."""
+        counting, group = self.table.take(self.kept), self.roles.group
+        found = self.model.target.encode(counting.frame[str(self.roles.target)])
+        return {
+            "actual": np.argsort(self.labels)[np.searchsorted(self.model.classes, found)],
+            "weights": self.weights,
+            "groups": None if group is None else read_groups(counting, group),
+            "blocks": None if self.clock is None else self.clock.take(self.kept).blocks(),
+        }
+
+    def _answers(self, said: Answers) -> Answers:
+        return replace(said.take(self.kept), **self._truth)
+
+    def evaluation(self, name: str) -> Evaluation:
+        model, policy = self.model, self.policy
+        rule = "threshold" if self.request.beside_held_out else policy.rule(model)
+        threshold = model.decision.probability_threshold if rule == "threshold" else None
+        account = self._account()
+        return {
+            **account,
+            "positives": account["positives"] if len(self.labels) == 2 else None,
+            "model": name,
+            "source": self.table.name,
+            "labels": self.labels,
+            "positive_label": model.positive,
+            "goal": str(self.goal),
+            "flagged_by": rule,
+            "probability_threshold": threshold,
+            "probability_thresholds": listed_thresholds(model.thresholds),
+            "clustered_by": [name for name in (self.roles.group, self.time_column) if name],
+            "time": self._over_time(),
+            "pending": self._pending(),
+            "against": None,
+            "notes": self.notes,
+            "changes": [change.message for change in self.read.later.changes()],
+        }
+
+    def _account(self) -> Account:
+        if not len(self.kept):
+            return {**empty_account(), "weighted": self.roles.weight is not None}
+        unit = self._unit if self.clock is not None and self.clock.is_dated else None
+        by = None if self.by is None else self.by[self.kept]
+        if by is not None and self.model.time is None and self.time_column is not None:
+            by = by.drop(self.time_column)  # It is followed over time instead.
+        return full_account(
+            self._answers(self.said),
+            self.goal,
+            self.labels,
+            Doubt(),
+            memberships_of(by, unit),
+            None if self.alerts is None else self.alerts.take(self.kept),
+            self.policy.amount,
+        )
+
+    @cached_property
+    def _sought(self) -> int:
+        return self.labels.index(self.model.rare_label)
+
+    @cached_property
+    def _unit(self) -> Unit | None:
+        """Of the periods that are reported, if any are."""
+        if self.clock is None or self.policy.per is None:
+            return None
+        unit = unit_to_report(self.clock, self.policy.per, self.policy.top is not None)
+        rare_rows = (self._truth["actual"] == self._sought).sum() if len(self.kept) else 0
+        return unit or fitting_unit(self.clock, rare_rows)
+
+    def _over_time(self) -> Time | None:
+        if self.clock is None or self._unit is None or not len(self.kept):
+            return None
+        answers = self._answers(self.said).one_against_rest(self._sought)
+        return {
+            "column": str(self.time_column),
+            "gap": None,
+            "label": self.labels[self._sought],
+            **over_time(answers, self.clock.take(self.kept), self._unit),
+        }
+
+    def _pending(self) -> Pending | None:
+        if not len(self.pending):
+            return None
+        said, periods = self.said.take(self.pending).one_against_rest(self._sought), {}
+        if self.roles.weight is not None:  # A weight may be as unknown as the label.
+            cells = self.table.plain(self.roles.weight).gather(self.pending)
+            weights = parse_numbers(cells, self.table.options.decimal)[0]
+            said = replace(said, weights=weights.fill_null(0.0).clip(0).to_numpy())
+        if self.clock is not None and self._unit is not None:
+            names, codes = self.clock.take(self.pending).periods(self._unit)
+            periods = {name: expectation(said.take(codes == k)) for k, name in enumerate(names)}
+        return {**expectation(said), "label": self.labels[self._sought], "periods": periods}
+
+    def against(self, other: Named, read: ScoredRows) -> Against:
+        lines, policy = self.table.lines, self.policy
+        if not np.isin(lines, read.table.lines).all():
+            raise InputError(
+                f"{other.name} does not score the same rows of {quoted(self.table.name)}: it reads "
+                "the file, or its times, in another way."
+            )
+        if not len(self.kept):
+            raise InputError(f"{option_name('against')} needs rows with labels, and all are blank.")
+        scored = read.scored.take(read.table.lines.searchsorted(lines))
+        ours, theirs = self._answers(self.said), self._answers(self._said(other.model, scored)[0])
+        has_capacity, has_money = policy.top is not None, policy.amount is not None
+        figure = deciding_figure(self.goal, self._goal_of(other.model), has_capacity, has_money)
+        return compare_models(ours, theirs, self.goal, figure, other.name)
+
+
+def _entity_codes(values: pl.Series) -> np.ndarray:
+    """-1 for a row without one."""
+    return value_keys(values).rank("dense").cast(pl.Int64).fill_null(-1).to_numpy()

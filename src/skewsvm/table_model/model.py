@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -353,6 +353,7 @@ class TableModel(Classifier):
             self.warn_drift,
             self.history_ if self.history_ is not None and self.history_.names else None,
             self.time_,
+            () if self.history_ is None else tuple(cast(list[str], self.history_.entities)),
         )
 
     @property

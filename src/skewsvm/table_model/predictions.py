@@ -12,19 +12,20 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from skewsvm.decision.capacity import Shortlist
+from skewsvm.decision.capacity import Worklist
 from skewsvm.errors import InputError, counted, option
 from skewsvm.history.encoder import HistoryEncoder
 from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.io.read import scan_table
 from skewsvm.predictor import Predictor, Scored
+from skewsvm.table_model.policy import Policy, Stakes
+from skewsvm.table_model.timing import is_since
 from skewsvm.tables.batch import batch_of_table
-from skewsvm.tables.cells.dates import parse_times
 from skewsvm.tables.cells.text import distinct_names
-from skewsvm.tables.date_parts import with_joined_time
 from skewsvm.tables.drift import Checked
 from skewsvm.tables.options import ReadOptions
 from skewsvm.tables.parsed import strings_of
+from skewsvm.tables.per_row import amount_notes
 from skewsvm.tables.schema import Features, LaterTable
 from skewsvm.tables.table import LINES_PER_FILE, Table, join_batches
 
@@ -147,19 +148,15 @@ class Predictions(NamedTuple):
     carried: list[pl.Series]
     scored: Scored
     reasons: list[pl.Series]
+    stakes: Stakes
 
 
 def score_file(
-    model: Predictor, source: str | Path, options: ReadOptions
+    model: Predictor, later: LaterTable, source: str | Path, options: ReadOptions
 ) -> Iterator[tuple[Table, Scored]]:
-    """Each batch of the file with its scores. Its `default_target` is the model's, if it has it.
-
-    The warnings come after the last batch, since they are about the file as a whole.
-    """
-    later = LaterTable(model.schema)
+    """Each batch of the file with its scores. Its `default_target` is the model's, if it has it."""
     for table, _, scored in _score_batches(model, later, source, options):
         yield table, scored
-    later.warn()
 
 
 def predict_file(
@@ -169,50 +166,49 @@ def predict_file(
     carried: Sequence[str],
     reason_count: int,
     notes: dict[str, None],
+    policy: Policy,
 ) -> Iterator[Predictions]:
     """The output, a part at a time. What the user should know of the file is added to `notes`."""
-    later, slips = LaterTable(model.schema), list[str]()
+    later, slips, unknown_amounts = LaterTable(model.schema), list[str](), 0
     reasons = Reasons(model, later, reason_count)
     for table, features, scored in _score_batches(model, later, source, options):
         notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
         slips += [] if carried or slips else _misalignment(table)
         names = dict.fromkeys(table.find_column(given, "--id") for given in carried)
         copied, total = [table.as_written(name) for name in names], len(scored.positions)
+        stakes = policy.stakes(model, table)
+        scored = policy.decided(model, scored, stakes)
+        unknown_amounts += stakes.unknown_amounts
         if not reason_count:
-            yield Predictions(copied, scored, [])
+            yield Predictions(copied, scored, [], stakes)
             continue
         for start in range(0, max(total, 1), _EXPLAINED_AT_ONCE):
             rows = slice(start, start + _EXPLAINED_AT_ONCE)
-            part = Scored._make(None if values is None else values[rows] for values in scored)
+            part = scored.take(rows)
             worded = reasons.columns(table, features, rows, part.positions)
-            yield Predictions([column[rows] for column in copied], part, worded)
-    notes |= dict.fromkeys(slips)
+            yield Predictions([column[rows] for column in copied], part, worded, stakes.take(rows))
+    notes |= dict.fromkeys([*slips, *amount_notes(str(policy.amount), unknown_amounts)])
     later.warn()
 
 
-def flag_top(
-    model: Predictor, parts: Iterable[Predictions], shortlist: Shortlist
-) -> Iterator[Predictions]:
-    """The same rows, with only those on the shortlist flagged. In a tie, earlier rows go first.
+def flag_top(model: Predictor, parts: Iterable[Predictions], top: int) -> Iterator[Predictions]:
+    """The same rows, with only the top ones of each period flagged.
 
     No label is known before the last row is scored, so the parts wait in a temporary file.
     """
+    worklist, start = Worklist(top), 0
     with tempfile.TemporaryFile() as file:
         for part in parts:
-            shortlist.add(part.scored.scores)
+            losses = part.stakes.losses(part.scored)
+            worklist.add(part.scored.scores if losses is None else losses, part.stakes.periods)
             pickle.dump(part, file)
-        model = model.flagging(shortlist) if shortlist.has_rows else model
-        end, decision, left = file.tell(), model.decision, shortlist.contested
+        end = file.tell()
         file.seek(0)
         while file.tell() < end:
             part = pickle.load(file)
             scores = part.scored.scores
-            flags, tied = (
-                decision.flags(scores),
-                np.flatnonzero(scores == decision.threshold)[:left],
-            )
-            flags[tied], left = True, left - len(tied)
-            yield part._replace(scored=model.decided(scores, flags))
+            yield part._replace(scored=model.decided(scores, worklist.flags(start, len(scores))))
+            start += len(scores)
 
 
 def check_file(
@@ -242,7 +238,7 @@ def _score_batches(
     if model.history is not None:
         tables = [join_batches(list(tables), keep_written=True)]
     for whole in tables:
-        wanted = np.ones(len(whole.lines), bool) if model.since is None else _is_since(model, whole)
+        wanted = is_since(model, whole)
         table = whole.take(wanted)
         features, target = later.take_batch(table)
         if model.history is not None:
@@ -258,17 +254,6 @@ def _score_batches(
                 )
                 model.history._observe(log, columns, None, restart)
         yield replace(table, default_target=target), features, model.score_parsed(features)
-
-
-def _is_since(model: Predictor, table: Table) -> np.ndarray:
-    assert model.time is not None
-    table, name, _ = with_joined_time(table, model.time.name)
-    name = table.find_column(name, "The model's time column")
-    form = table.options.date_format or model.time.date_format or None
-    return (
-        parse_times(replace(table, options=replace(table.options, date_format=form)), name)
-        >= model.since
-    )
 
 
 def _overlap(history: HistoryEncoder, features: Any) -> list[str]:
@@ -295,7 +280,7 @@ def _misalignment(table: Table) -> list[str]:
 
 def prediction_frame(model: Predictor, predictions: Predictions) -> pl.DataFrame:
     """The carried columns; then the label, its score and its probability; then the reasons."""
-    carried, scored, reasons = predictions
+    carried, scored, reasons, stakes = predictions
     rows = np.arange(len(scored.positions))
     columns = {"label": pl.Series(model.classes.tolist()).gather(scored.positions)}
     for name, values in (("score", scored.scores), ("probability", scored.probabilities)):
@@ -306,6 +291,8 @@ def prediction_frame(model: Predictor, predictions: Predictions) -> pl.DataFrame
     if scored.probabilities is not None and model.positive is None:
         for label, values in zip(model.classes, scored.probabilities.T, strict=True):
             columns[f"probability_{label}"] = pl.Series(values)
+    if (losses := stakes.losses(scored)) is not None:
+        columns["expected_loss"] = pl.Series(losses)
     columns |= {column.name: column for column in reasons}
     headings = [f"input_{c.name}" if c.name in columns else c.name for c in carried]
     series = [*carried, *columns.values()]

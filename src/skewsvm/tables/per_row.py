@@ -63,11 +63,13 @@ def subgroup_columns(table: Table, by: Any, X: Any = None) -> list[pl.Series]:
     return [per_row(by, "subgroup", rows)]
 
 
-def read_subgroups(columns: Sequence[pl.Series], date_format: str | None) -> pl.DataFrame | None:
-    """With dates as such, however they were written."""
+def read_subgroups(
+    columns: Sequence[pl.Series], date_format: str | None, known: Mapping[str, str] | None = None
+) -> pl.DataFrame | None:
+    """With dates as such, however they were written. `known` has formats by column."""
     names, read = distinct_names([column.name for column in columns]), []
     for name, values in zip(names, columns, strict=True):
-        if form := find_date_format(values, date_format):
+        if form := find_date_format(values, date_format or (known or {}).get(name) or None):
             values = pl.Series(as_moments(parse_dates(values, form).to_numpy()))
         read.append(values.alias(name))
     return pl.DataFrame(read) if read else None

@@ -78,7 +78,8 @@ class Runner:
         problem, contender, start = self.problem, self.contenders[job.method], time.monotonic()
         contender.plan.check_size(min(len(problem.y), EXACT_ROWS))
         check_stop()
-        settings, folds = problem.settings, problem.training(job.fold, contender.rows)
+        settings = problem.tuning(problem.splits[job.fold][0])
+        folds = problem.training(job.fold, contender.rows)
         rows, n_columns = folds.whole.X.shape
         if settings.exhaustive:
             search = contender.search(n_columns, problem.labels, settings.seed)
@@ -91,7 +92,7 @@ class Runner:
             tuned = tune(search, folds, settings, seconds)
         value = tuned.inner_value
         if tunes_itself(search.estimator):
-            value += preference(tuned, problem.goal)
+            value += preference(tuned, settings.objective.goal)
         return replace(tuned, params=contender.plan.describe(tuned.params), inner_value=value)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,10 @@ import polars as pl
 from skewsvm.comparison.ledger import Ledger
 from skewsvm.comparison.outcomes import FoldResult
 from skewsvm.comparison.problem import Problem
+from skewsvm.evaluation.alerts import Alerts
 from skewsvm.evaluation.periods import Clock
 from skewsvm.metrics.answers import Answers
+from skewsvm.tables.parsed import gap_mask
 
 
 @dataclass(frozen=True)
@@ -70,14 +73,30 @@ class HeldOut:
             folds=self.folds,
             repeats=int(repeat[-1]) + 1,
             blocks=None if self.clock is None else self.clock.blocks(),
+            amounts=None if data.amounts is None else data.amounts.to_numpy()[self.rows],
         )
 
     @property
     def clock(self) -> Clock | None:
-        data = self.problem.dataset
-        if data.time is None or data.times is None:
+        clock = self.problem.clock
+        return None if clock is None else clock.take(self.rows)
+
+    def alerts(self) -> Alerts | None:
+        """By probability, since the folds' scores share no scale. Each repeat has its own top."""
+        settings, log, answers = self.problem.settings, self.problem.dataset.log, self.answers
+        if settings.top is None:
             return None
-        return Clock(data.times[self.rows], bool(data.time.date_format), data.timeline.has_year)
+        periods, per = np.array(self.problem.repeat_of)[self.folds], None
+        if self.clock is not None and settings.per is not None:
+            periods, per = self.clock.unit(settings.per).number(self.clock.times), settings.per
+        entities = {}
+        if log is not None:
+            for name in log.entities:
+                values: Any = log.table.columns[name]
+                codes = np.where(gap_mask(values), -1, values.codes.astype(int))
+                entities[name] = codes[log.labelled[self.rows]]
+        losses = None if answers.amounts is None else self.probabilities * answers.amounts
+        return Alerts.of(settings.top, per, periods, self.probabilities, losses, entities)
 
 
 def held_out_table(problem: Problem, ledger: Ledger, chosen: HeldOut) -> pl.DataFrame:

@@ -17,9 +17,9 @@ from skewsvm.comparison.statistics import threshold_counts
 from skewsvm.comparison.statistics.held_out import HeldOut
 from skewsvm.comparison.statistics.standings import Standings
 from skewsvm.evaluation.account import empty_account, full_account
-from skewsvm.evaluation.figures import gmean_at, measure, no_figures
+from skewsvm.evaluation.figures import as_judged, gmean_at, measure, no_figures
 from skewsvm.evaluation.over_time import over_time
-from skewsvm.evaluation.subgroups import Membership
+from skewsvm.evaluation.subgroups import memberships_of
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import class_counts
 from skewsvm.metrics.intervals import Doubt, WeightedConfusion
@@ -55,7 +55,7 @@ class Summary:
         self.trained_share = float(np.mean([len(t) for t, _ in problem.splits])) / len(problem.y)
         in_time = problem.dataset.times is not None
         worst_overlap = overlap(np.bincount(problem.y), self.trained_share, in_time).max()
-        answers = {name: held.answers for name, held in self.held.items()}
+        answers = {name: as_judged(held.answers, problem.goal) for name, held in self.held.items()}
         self.standings = Standings(answers, problem.goal, worst_overlap)
         self.ranked = self.standings.ranked()
         self.references = [name for name in self.ranked if ledger.contenders[name].is_reference]
@@ -70,7 +70,10 @@ class Summary:
     def _add_fold_figures(self, figures: Figures, held: HeldOut, doubt: Doubt) -> None:
         figures["native_gmean"], interval = gmean_at(held.answers, held.native, doubt)
         figures["intervals"] = {**(figures["intervals"] or {}), "native_gmean": interval}
-        figures["fold_values"] = self.problem.goal.matrix_value(held.answers.fold_matrices).tolist()
+        goal = self.problem.goal
+        figures["fold_values"] = goal.matrix_value(
+            as_judged(held.answers, goal).fold_matrices
+        ).tolist()
         if held.margins is not None:
             figures["curve"] = threshold_counts.method_curve(held.answers, held.margins)
 
@@ -139,11 +142,13 @@ class Summary:
         }
         if held is None:
             return selected
-        answers, doubt, by = held.answers, self._doubt(held, saved), problem.dataset.by
-        membership = None if by is None else Membership.of(by.to_series()).take(held.rows)
+        answers, doubt = held.answers, self._doubt(held, saved)
+        is_dated = problem.clock is not None and problem.clock.is_dated
+        memberships = memberships_of(problem.dataset.by, problem.unit if is_dated else None)
+        asked = [one.take(held.rows) for one in memberships], held.alerts(), problem.amount
         selected = {
             **selected,
-            **full_account(answers, problem.goal, problem.labels, doubt, membership),
+            **full_account(answers, problem.goal, problem.labels, doubt, *asked),
         }
         self._add_fold_figures(selected, held, doubt)
         if answers.n_classes > 2:
@@ -166,7 +171,7 @@ class Summary:
             "column": data.time.name,
             "gap": held.clock.length(data.label_delay) if data.label_delay else None,
             "label": self.problem.labels[-1],
-            **over_time(answers, held.clock),
+            **over_time(answers, held.clock, self.problem.unit),
         }
 
     def verdicts(self, selected: Selected) -> Verdicts:
