@@ -178,6 +178,8 @@ def test_intervals_are_as_wide_as_resampling_days_makes_them(model):
     assert own_width(fitted()) < 0.5 * width
     assert own_width(fitted(), groups=day) == pytest.approx(width, rel=0.2)
     assert own_width(model) == pytest.approx(width, rel=0.3)
+    two_times = rows.assign(at=rows["at"].dt.floor("80D"))[lambda rows: rows["at"] > "2024"]
+    assert evaluate(model, two_times, "fraud").results["clustered_by"] == []
 
 
 def test_against_exits_with_3_only_if_the_first_is_clearly_worse(run):
@@ -204,6 +206,16 @@ def test_a_share_of_weight_is_called_that(run):
 def test_rows_that_are_all_pending_are_counted(run):
     output = run("evaluate", "--per month --top 3 --out page.html", NEW.assign(fraud=None))
     assert "1,365 rows have no label yet" in words(output.out) and "2024-03" in output.out
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("rows", [NEW[~Y], NEW.assign(amount=0)], ids=["no cases", "no money"])
+def test_with_nothing_to_catch_there_is_no_share_of_it(model, rows):
+    options = {"per": "month", "amount": "amount", "groups": "card", "against": model}
+    result = evaluate(fitted(goal="cost=0.1", time="at"), rows, "fraud", top=9, **options)
+    found = json.loads(json.dumps(result.results, allow_nan=False))
+    assert found["goal_value"] is found["money"]["money_caught"] is None
+    assert "put none of" in result.to_html() and len(found["time"]["periods"]) == 3
 
 
 def test_a_model_without_time_goes_by_a_date_among_the_subgroups():
@@ -280,3 +292,5 @@ def test_a_comparison_at_capacity_with_money_subgroups_and_outside_data():
     assert "At capacity in the outside data" in result.to_html()
     with pytest.raises(InputError, match="needs each row's time"):
         skewsvm.compare(X, OLD["fraud"], per="day")
+    with pytest.raises(InputError, match="no cost to save"):
+        skewsvm.compare(X.assign(amount=0), OLD["fraud"], **options)

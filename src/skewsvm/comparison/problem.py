@@ -55,6 +55,7 @@ class Problem:
         self.splits = [split for splits, _ in repeats for split in splits]
         self.repeat_of = [k for k, (splits, _) in enumerate(repeats) for _ in splits]
         self.inner_folds = min(count for _, count in repeats)
+        self._check_amounts()
         self._prepared: dict[tuple[int, RowForm], InnerFolds] = {}
         self._lock = threading.Lock()
 
@@ -88,6 +89,16 @@ class Problem:
     def tuning(self, rows: Any = slice(None)) -> Settings:
         """For a fit on these rows. A threshold knows no amounts, so it serves the usual one."""
         return replace(self.settings, goal=str(self.goal.scaled(self.usual_amount(rows))))
+
+    def _check_amounts(self) -> None:
+        amounts, tested = self.dataset.amounts, np.concatenate([test for _, test in self.splits])
+        if amounts is None or self.goal.kind != "cost":
+            return
+        if not amounts.to_numpy()[tested] @ self.y[tested]:
+            raise InputError(
+                f"The amount {amounts.name!r} is 0 in every rare case that can be tested, so there "
+                "is no cost to save. Choose another goal."
+            )
 
     def _unit_to_report(self) -> Unit | None:
         top, per = self.settings.top, self.settings.per

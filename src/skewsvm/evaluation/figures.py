@@ -48,6 +48,8 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
         costs = WeightedConfusion.of(answers.by_amount)
         values["goal_value"] = goal.matrix_value(costs.matrix)
         draws["goal_value"] = goal.matrix_value(costs.plausible_matrices(doubt))
+        if not costs.matrix[1].any():
+            del values["goal_value"]
     values = {name: float(values[name]) for name in _defined(list(values), matrix)}
     intervals = {name: interval_of_draws(draws[name], value) for name, value in values.items()}
 

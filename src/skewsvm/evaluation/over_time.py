@@ -122,7 +122,7 @@ def _swing(figure: str, periods: list[Any], p_value: float, answers: Answers) ->
     rows = np.array([p["positives"] if rare else p["rows"] - p["positives"] for p in known])
     sureness = (values - np.average(values, weights=rows)) * np.sqrt(rows)
     low, high = known[sureness.argmin()], known[sureness.argmax()]
-    gap, (others, cases) = high[figure] - low[figure], np.bincount(answers.actual, answers.mass)
+    gap, (others, cases) = high[figure] - low[figure], np.bincount(answers.actual, answers.mass, 2)
     is_large = gap >= _RECALL_GAP
     if not rare:
         many_more = gap * others >= _ALARMS_PER_CASE * cases

@@ -147,7 +147,8 @@ def _effect_of_time(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> 
         residuals = mass * (outcome[rows] - np.average(outcome[rows], weights=mass))
         effect = _variance_by_blocks(blocks, residuals, sizes) / (residuals @ residuals)
     else:
-        effect = 1.0 if rows.all() else _effect_of_time(answers, rows, np.ones_like(rows))
+        counting = answers.mass > 0
+        effect = 1.0 if rows[counting].all() else _effect_of_time(answers, rows, counting)
     return float(np.clip(effect, 1, max(sizes @ sizes / (mass @ mass), 1)))
 
 

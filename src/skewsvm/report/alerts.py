@@ -9,7 +9,7 @@ from skewsvm.tables.cells.text import quoted
 def period_name(per: Any) -> str:
     """Such as "day" or "period of 10"."""
     per = str(per).strip().lower()
-    return per if per.isalpha() else f"period of {per}"
+    return per if per.isalpha() else "period" if per == "1" else f"period of {per}"
 
 
 def top_rule(top: int, per: Any, amounts: str | None) -> str:

@@ -94,7 +94,7 @@ def _against(found: Any) -> str:
     if against["verdict"] != "no clear difference":
         text = f"On the same rows, {model} is clearly {against['verdict']} than {other}"
     if against["figure"] not in figures:
-        return f"{text}: these rows lack the rare cases, or the other rows, to tell by."
+        return f"{text}: these rows lack a class, or any money, to tell by."
     lead = figures[against["figure"]]
     text += (
         f". {paired_title(found, against['figure'])} is {lead['model']:.3f} against "

@@ -34,6 +34,9 @@ from skewsvm.tables.reading import option_name
 from skewsvm.tables.table import Table
 from skewsvm.tables.weights import cases_of
 
+# Fewer stretches of time say so little of a variance that no interval would be of use.
+_FEWEST_BLOCKS = 5
+
 
 class Named(NamedTuple):
     name: str
@@ -218,8 +221,15 @@ class _Trial:
             "actual": np.argsort(self.labels)[np.searchsorted(self.model.classes, found)],
             "weights": self.weights,
             "groups": None if group is None else read_groups(counting, group),
-            "blocks": None if self.clock is None else self.clock.take(self.kept).blocks(),
+            "blocks": self._blocks,
         }
+
+    @cached_property
+    def _blocks(self) -> np.ndarray | None:
+        if self.clock is None or not len(self.kept):
+            return None
+        blocks = self.clock.take(self.kept).blocks()
+        return blocks if len(np.unique(blocks)) >= _FEWEST_BLOCKS else None
 
     def _answers(self, said: Answers) -> Answers:
         return replace(said.take(self.kept), **self._truth)
@@ -228,7 +238,7 @@ class _Trial:
         model, policy = self.model, self.policy
         rule = "threshold" if self.request.beside_held_out else policy.rule(model)
         threshold = model.decision.probability_threshold if rule == "threshold" else None
-        account = self._account()
+        account, time = self._account(), None if self._blocks is None else self.time_column
         return {
             **account,
             "positives": account["positives"] if len(self.labels) == 2 else None,
@@ -240,7 +250,7 @@ class _Trial:
             "flagged_by": rule,
             "probability_threshold": threshold,
             "probability_thresholds": listed_thresholds(model.thresholds),
-            "clustered_by": [name for name in (self.roles.group, self.time_column) if name],
+            "clustered_by": [name for name in (self.roles.group, time) if name],
             "time": self._over_time(),
             "pending": self._pending(),
             "against": None,
