@@ -201,6 +201,7 @@ def test_a_share_of_weight_is_called_that(run):
     assert "of the rows were flagged" in words(run("evaluate").out)
     said = words(run("evaluate", "--weight amount").out)
     assert "of the weight" in said and "of the rows were flagged" not in said
+    assert "Precision Recall Weight " in words(run("evaluate", "--weight amount --top 9").out)
 
 
 def test_rows_that_are_all_pending_are_counted(run):

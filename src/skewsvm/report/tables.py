@@ -102,9 +102,13 @@ def risk(account: Any) -> TextTable:
 
 def capacity(account: Any) -> TextTable:
     found = account["capacity"]
-    ways = {"Rows": found}
+    unit = "Weight" if account["weighted"] else "Rows"
+    ways = {unit: found}
     if found["by_probability"]:
-        ways = {"Rows by expected loss": found, "Rows by probability": found["by_probability"]}
+        ways = {
+            f"{unit} by expected loss": found,
+            f"{unit} by probability": found["by_probability"],
+        }
     ways |= {f"Entities: {entity['column']}": entity for entity in found["entities"]}
     titles = {"precision": "Precision", "sensitivity": "Recall"}
     titles |= {"money_caught": "Money caught"} if account["money"] else {}
@@ -175,7 +179,14 @@ def pending(found: Any) -> TextTable:
         return [name, f"{part['rows']:,}", f"{part['flagged']:,}", expected, *shares]
 
     return TextTable(
-        ["Pending", "Rows", "Flagged", "Expected rare", "Precision", "Recall"],
+        [
+            "Pending",
+            "Rows",
+            "Flagged",
+            "Expected rare" + " weight" * bool(found["weighted"]),
+            "Precision",
+            "Recall",
+        ],
         [cells(name, part) for name, part in found["pending"]["periods"].items()],
     )
 
