@@ -219,8 +219,13 @@ class Predictor:
                 return evidence[:, self.labels.index(label)]
             return evidence if label == self.positive else -evidence
 
-        background = self.background() if background is None else background
-        return Explainer(log_odds, ColumnParts(self.encoder), background)
+        if background is not None:
+            return Explainer(log_odds, ColumnParts(self.encoder), background)
+        # Preparing one takes as long as explaining some thirty rows.
+        prepared, key = self.schema.prepared, (label, self.decision)
+        if key not in prepared:
+            prepared[key] = self.explainer(label, self.background())
+        return prepared[key]
 
     def explain(self, X: Any, label: Any, background: Any) -> "pd.DataFrame":
         parts = ColumnParts(self.encoder)

@@ -15,6 +15,7 @@ from skewsvm.cli import main
 from skewsvm.io import splitting as row_splitting
 from skewsvm.io.read import read_file
 from skewsvm.table_model import predictions
+from skewsvm.table_model.reasons import without_float_noise
 from skewsvm.tables.dataset import make_dataset
 from tests.table_model.trained import customers, train
 
@@ -80,11 +81,55 @@ def test_reasons_are_the_largest_contributions_with_values_as_written(model, pre
             assert value == new[column].cast(pl.String)[row]
 
 
+@pytest.mark.parametrize("raising_only", [False, True])
+def test_reasons_as_columns_and_only_those_that_raise_the_risk(raising_only, model, predict):
+    new = FRAME.select("town", "age", amount=pl.col("amount").cast(pl.Float32).cast(pl.Float64))
+    new[5, "age"] = None
+    new.write_csv("new.csv")
+    flags = ["--raising-only"] * raising_only
+    written = predict("--reasons", 3, "--reason-columns", *flags)[0]
+    assert written.columns[3:7] == [
+        f"reason_1{end}" for end in ("", "_column", "_value", "_effect")
+    ]
+    assert written.select(pl.col(r"^reason_\d$")).equals(predict("--reasons", 3, *flags)[0][:, 3:])
+    typed = new.with_columns(FRAME["amount"])
+    for row, effects in model.explain(new).iloc[:, :-1].iterrows():
+        effects = effects[effects > 0] if raising_only else effects
+        found = [written.row(row)[start : start + 3] for start in (4, 8, 12)]
+        expected = list(effects.sort_values(key=abs, ascending=False).items())
+        assert found[len(expected) :] == [(None, None, None)] * (3 - len(expected))
+        for (column, value, effect), (name, size) in zip(found, expected, strict=False):
+            cell = typed[row, name]
+            assert (column, effect) == (name, pytest.approx(size))
+            assert (value if value is None or name == "town" else float(value)) == cell
+    assert "needs --reasons" in predict(*flags or ["--reason-columns"], fails=True)
+
+
+@pytest.mark.parametrize(
+    ("cell", "typed"),
+    [
+        ("0.3129999923706055", "0.313"),
+        ("3.04999995231628", "3.05"),
+        ("-1234,56005859375", "-1234,56"),
+        ("0.30000000000000004", "0.3"),
+        ("0.7312252964426877", None),
+        ("0.000000000012", None),
+        ("0.0001220703125", None),
+        ("1000000000.01", None),
+        ("2.50", None),
+    ],
+)
+def test_only_the_noise_of_binary_fractions_is_taken_off_a_value(cell, typed):
+    assert without_float_noise(cell) == (typed or cell)
+
+
 def test_a_reason_stays_text_in_a_spreadsheet(predict):
     frame = FRAME.select(pl.col("amount").alias("=1+1"), "outcome")
     frame.write_csv("new.csv")
     save(train(frame), "m.skew")
-    assert predict("--reasons", 1)[0]["reason_1"].str.starts_with("'=1+1 = ").all()
+    written = predict("--reasons", 1, "--reason-columns")[0]
+    assert written["reason_1"].str.starts_with("'=1+1 = ").all()
+    assert (written["reason_1_column"] == "'=1+1").all()
 
 
 def test_a_file_without_rows_gets_the_headings(predict):

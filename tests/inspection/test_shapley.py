@@ -9,7 +9,7 @@ from skewsvm.inspection.explainer import Shapley
 RNG = np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("inputs", [7, 30, 90])
+@pytest.mark.parametrize("inputs", [7, 30, 64])
 def test_what_an_input_does_alone_is_exact(inputs):
     background, rows = RNG.integers(3, size=(2, 32, inputs)).astype(float)
     heights = RNG.normal(size=inputs)
@@ -38,3 +38,25 @@ def test_the_estimate_is_near_the_exact_values_of_a_kernel_expansion(monkeypatch
     found = estimate.values(rows)
     assert 0 < np.linalg.norm(found - exact) < 0.06 * np.linalg.norm(exact)
     np.testing.assert_allclose(found.sum(axis=1) + estimate.baseline, function(rows), atol=1e-12)
+
+
+@pytest.mark.parametrize("inputs", [100, 400])
+def test_a_wide_row_takes_a_fixed_number_of_calls_and_finds_what_matters(inputs):
+    background, rows = np.split(RNG.normal(size=(38, inputs)), [32])
+    background[:, 70] = 0  # as a rare flag is
+    slopes, calls = RNG.normal(size=inputs) / 10, []
+
+    def function(X):
+        calls.append(len(X))
+        return X @ slopes + 3 * X[:, 5] ** 2 + 3 * X[:, 70] * (X[:, 70] > 0)
+
+    estimate = Shapley(function, background, np.arange(inputs))
+    calls.clear()
+    found = estimate.values(rows)
+    assert sum(calls) < 400 * len(rows)
+    expected = (rows - background.mean(axis=0)) * slopes
+    expected[:, 5] += 3 * (rows[:, 5] ** 2 - np.mean(background[:, 5] ** 2))
+    expected[:, 70] += 3 * rows[:, 70].clip(0)
+    np.testing.assert_allclose(found, expected, atol=0.05)
+    np.testing.assert_allclose(found.sum(axis=1) + estimate.baseline, function(rows), atol=1e-9)
+    np.testing.assert_allclose(estimate.values(rows[2:3])[0], found[2], atol=1e-12)

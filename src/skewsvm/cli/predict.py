@@ -58,6 +58,16 @@ def predict(
     reasons: Annotated[
         int | None, flag("reasons", "K", "Add the K columns that moved each row's score most.")
     ] = None,
+    raising_only: Annotated[
+        bool, typer.Option("--raising-only", help="With --reasons: only what raises the risk.")
+    ] = False,
+    reason_columns: Annotated[
+        bool,
+        typer.Option(
+            "--reason-columns",
+            help="With --reasons: also give each one's column, value and effect apart.",
+        ),
+    ] = False,
     saved: Annotated[
         Path | None, flag("save", "MODEL", "Also save the model with this threshold and base rate.")
     ] = None,
@@ -78,6 +88,7 @@ def predict(
     from skewsvm.persistence.model_file import load, save
     from skewsvm.table_model import predictions
     from skewsvm.table_model.policy import Policy
+    from skewsvm.table_model.reasons import WantedReasons
     from skewsvm.table_model.saved import predictor_of
     from skewsvm.tables.cells.text import quoted
 
@@ -95,6 +106,10 @@ def predict(
     is_moved = (probability, shortlist, prevalence) != (None, None, None)
     if reasons is not None and not 1 <= reasons <= _MOST_REASONS:
         raise InputError(f"--reasons {reasons} must be from 1 to {_MOST_REASONS:,}.")
+    if reasons is None and (raising_only or reason_columns):
+        given = "--raising-only" if raising_only else "--reason-columns"
+        raise InputError(f"{given} needs --reasons K, the number of reasons for each row.")
+    wanted = WantedReasons(reasons or 0, raising_only, reason_columns)
     out = None if str(out) == "-" else out
     if out is not None:
         check_scores_output(out, source, overwrite, model.schema.origin, reading.options)
@@ -106,7 +121,7 @@ def predict(
     model = model.moved(probability, prevalence)
     notes: dict[str, None] = {}
     parts = predictions.predict_file(
-        model, source, reading.options, carried or (), reasons or 0, notes, policy
+        model, source, reading.options, carried or (), wanted, notes, policy
     )
     if top is not None:
         parts = predictions.flag_top(model, parts, top)

@@ -6,7 +6,7 @@ mean output, and they depend on no other row.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from math import comb
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,6 +19,7 @@ from skewsvm.core.kernels import batches
 from skewsvm.errors import InputError, option
 from skewsvm.inspection.background import median_row
 from skewsvm.inspection.column_parts import ColumnParts
+from skewsvm.inspection.screening import FEWEST_ROWS, PLAYERS, Screen, players_of, shared_out
 from skewsvm.tables import limits
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Shapley:
     walk is also made in the opposite order, which is exact for effects of one input or of a pair.
     With many inputs, only the first background rows are walked from. Their own Shapley values
     against the whole background are added, so what an input does alone is still exact for it.
+    If more inputs differ than a `Screen` has players, that holds only for those that matter most.
     """
 
     def __init__(
@@ -67,6 +69,8 @@ class Shapley:
         self._starts = min(walks, len(background))
         self._walks = walks // self._starts  # from each start
         self._orders = _shuffles(len(background), inputs)
+        is_screened = inputs > PLAYERS and len(background) >= FEWEST_ROWS
+        self._screen = Screen(function, background, self._ownership) if is_screened else None
         self._offsets = np.zeros(inputs)
         if self._starts < len(background):
             own = self._against(background[: self._starts], len(background))
@@ -87,23 +91,33 @@ class Shapley:
         sizes, outputs = differs.sum(axis=1), self._function(rows)
         values = np.zeros(differs.shape)
         for size in np.unique(sizes[sizes > 0]).tolist():
-            design, alike = _design(size, self._walks), np.flatnonzero(sizes == size)
+            screen = self._screen if size > PLAYERS else None
+            design = _design(PLAYERS if screen else size, self._walks)
+            alike = np.flatnonzero(sizes == size)
             for part in batches(len(alike), (len(design.subsets) + 1) * len(self._owners)):
                 pairs = alike[part]
-                orders = self._orders[start[pairs]]
+                own, starts, orders = rows[row[pairs]], start[pairs], self._orders[start[pairs]]
                 moving = orders[differs[pairs[:, None], orders]].reshape(len(pairs), size)
-                between = self._between(rows[row[pairs]], start[pairs], moving, design.subsets)
-                table = np.vstack([self._outputs[start[pairs]], between, outputs[row[pairs]]])
-                values[pairs[:, None], moving] = (design.weights @ table).T
+                players = np.arange(size)
+                if screen:
+                    guessed = screen.guesses(own - self._background[starts])
+                    guesses, reaches = (np.take_along_axis(each, moving, 1) for each in guessed)
+                    players = players_of(reaches)
+                between = self._between(own, starts, moving, players, design.subsets)
+                table = np.vstack([self._outputs[starts], between, outputs[row[pairs]]])
+                found = (design.weights @ table).T
+                values[pairs[:, None], moving] = (
+                    shared_out(found, players, guesses, reaches) if screen else found
+                )
         # One start after another, so that the rounding is the same in any batch.
         return reduce(np.add, (values[first::count] for first in range(count))) / count
 
     def _between(
-        self, rows: Floats, starts: Indices, moving: Indices, subsets: np.ndarray
+        self, rows: Floats, starts: Indices, moving: Indices, players: Indices, subsets: np.ndarray
     ) -> Floats:
-        """The output for each subset of the `moving` inputs, and each pair of a row and a start."""
+        """The output for each subset of the `moving` inputs' players, and each row and start."""
         slots = np.zeros((len(rows), self._inputs), np.intp)
-        np.put_along_axis(slots, moving, np.arange(moving.shape[1]), axis=1)
+        np.put_along_axis(slots, moving, players, axis=1)
         slots, others = slots[:, self._owners], self._background[starts]
         outputs = np.empty((len(subsets), len(rows)))
         for part in batches(len(subsets), rows.size):
@@ -117,6 +131,7 @@ def _shuffles(count: int, size: int) -> Indices:
     return np.argsort(np.random.RandomState(0).random_sample((count, size)), axis=1)
 
 
+@lru_cache(256)
 def _design(size: int, walks: int) -> _Design:
     """Every subset, if that takes no more calls than the walks would."""
     return _all_subsets(size) if 2**size - 2 <= 2 * walks * (size - 1) else _walked(size, walks)

@@ -2,138 +2,28 @@
 
 import pickle
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from skewsvm.decision.capacity import Worklist
 from skewsvm.errors import InputError, counted, option
 from skewsvm.history.encoder import HistoryEncoder
-from skewsvm.inspection.column_parts import ColumnParts
 from skewsvm.io.read import scan_table
 from skewsvm.predictor import Predictor, Scored
 from skewsvm.table_model.policy import Policy, Stakes
+from skewsvm.table_model.reasons import Reasons, WantedReasons
 from skewsvm.table_model.timing import is_since
-from skewsvm.tables.batch import batch_of_table
 from skewsvm.tables.cells.text import distinct_names
 from skewsvm.tables.drift import Checked
 from skewsvm.tables.options import ReadOptions
-from skewsvm.tables.parsed import strings_of
 from skewsvm.tables.per_row import amount_notes
 from skewsvm.tables.schema import Features, LaterTable
 from skewsvm.tables.table import LINES_PER_FILE, Table, join_batches
-
-_LONGEST_VALUE = 80
-# Smaller contributions are left by rounding.
-_NEGLIGIBLE = 1e-9
-# A word is named if it moves the log-odds this far, and by this share of what the leading one does.
-_MOST_WORDS, _LEAST_WORD_EFFECT, _LEAST_WORD_SHARE = 3, 0.01, 0.2
-
-
-class Reasons:
-    """Of two classes, the rare one's log-odds are explained; of many, the predicted label's."""
-
-    def __init__(self, model: Predictor, later: LaterTable, count: int) -> None:
-        self._model, self._later, self._count = model, later, count
-        self._explainer = cache(model.explainer)
-
-    def columns(
-        self, table: Table, features: Features, rows: slice, positions: np.ndarray
-    ) -> list[pl.Series]:
-        """`reason_1` and so on, for these rows of a batch. `positions` are of their labels."""
-        model = self._model
-        if isinstance(features, dict):
-            features = {name: values[rows] for name, values in features.items()}
-            state = self._cell_statement(table, rows, features)
-        else:
-            features = features[rows]
-            state = self._index_statement(features)
-        splitter = ColumnParts(model.encoder)
-        parts = splitter.split(features) if len(positions) else np.zeros((0, 0))
-        if model.positive is not None:
-            positions = np.full_like(positions, model.positive_position)
-        texts = np.full((self._count, len(positions)), None, object)
-        for position in np.unique(positions):
-            alike = np.flatnonzero(positions == position)
-            explainer = self._explainer(model.classes.tolist()[position])
-            found = sparse.csr_matrix(explainer.contributions(parts[alike])[0])
-            words: dict[int, dict[Any, dict[str, float]]] = {}
-            for name in splitter.texts:
-                effects = explainer.word_effects(
-                    parts[alike], name, strings_of(features[name])[alike]
-                )
-                words[model.encoder.columns_.index(name)] = dict(zip(alike, effects, strict=True))
-            ends = found.indptr[1:-1]
-            each = zip(
-                alike, np.split(found.indices, ends), np.split(found.data, ends), strict=True
-            )
-            for row, columns, sizes in each:
-                leading = np.argsort(-abs(sizes), kind="stable")[: self._count]
-                for rank, j in enumerate(leading[abs(sizes[leading]) > _NEGLIGIBLE]):
-                    column = int(columns[j])
-                    named = _telling_words(words[column][row], sizes[j]) if column in words else ""
-                    texts[rank, row] = f"{state(int(row), column)}{named} ({_effect(sizes[j])})"
-        return [pl.Series(f"reason_{k + 1}", t.tolist(), pl.String) for k, t in enumerate(texts)]
-
-    def _cell_statement(
-        self, table: Table, rows: slice, features: Any
-    ) -> Callable[[int, int], str]:
-        matcher = self._model.schema.matcher
-        positions = matcher.layout(batch_of_table(table)).positions
-        own, history = self._model.encoder.columns_, self._model.history
-        names = [
-            table.frame.columns[positions[name]] if name in positions else name for name in own
-        ]
-
-        @cache
-        def cells(column: int) -> list[str | None]:
-            written = table.as_written(names[column])[rows]
-            if written.dtype == pl.Duration:  # which Polars cannot cast to text
-                return written.dt.to_string("polars").to_list()
-            return written.cast(pl.String).to_list()
-
-        def state(row: int, column: int) -> str:
-            if history is not None and own[column] in history.names:
-                made = history.names.index(own[column])
-                return history.state_.plan.describe(made, features[own[column]][row])
-            if own[column] in matcher.joined and np.isfinite(at := features[own[column]][row]):
-                moment = str(np.datetime64(int(at), "s")).removesuffix("T00:00:00")
-                return f"{own[column]} = {moment}"
-            value = " ".join(((own[column] in positions and cells(column)[row]) or "").split())
-            if len(value) > _LONGEST_VALUE:
-                value = value[: _LONGEST_VALUE - 3] + "..."
-            return f"{names[column]} = {value}" if value else f"{names[column]} is missing"
-
-        return state
-
-    def _index_statement(self, matrix: sparse.csr_matrix) -> Callable[[int, int], str]:
-        first, kept = self._later.first_index, getattr(self._model.encoder, "kept_", None)
-
-        def state(row: int, column: int) -> str:
-            column = column if kept is None else int(kept[column])
-            return f"index {column + first} = {matrix[row, column]:.15g}"
-
-        return state
-
-
-def _telling_words(effects: dict[str, float], size: float) -> str:
-    """Those that push the way that the whole text does, the strongest first."""
-    pushes = {word: effect * np.sign(size) for word, effect in effects.items()}
-    least = max(_LEAST_WORD_EFFECT, _LEAST_WORD_SHARE * max(pushes.values(), default=0))
-    words = sorted((w for w in pushes if pushes[w] >= least), key=lambda word: -pushes[word])
-    return f" [words: {', '.join(words[:_MOST_WORDS])}]" if words else ""
-
-
-def _effect(size: float) -> str:
-    digits = f"{size:+.2f}" if abs(size) >= 0.01 else f"{size:+.1g}"
-    return f"{'raises' if size > 0 else 'lowers'}, {digits}"
-
 
 # What a spreadsheet would run; a plain number such as -1 is left alone.
 _FORMULA = r"^\s*[=+\-@\t\r\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]"
@@ -164,13 +54,13 @@ def predict_file(
     source: str | Path,
     options: ReadOptions,
     carried: Sequence[str],
-    reason_count: int,
+    wanted: WantedReasons,
     notes: dict[str, None],
     policy: Policy,
 ) -> Iterator[Predictions]:
     """The output, a part at a time. What the user should know of the file is added to `notes`."""
     later, slips, unknown_amounts = LaterTable(model.schema), list[str](), 0
-    reasons = Reasons(model, later, reason_count)
+    reasons = Reasons(model, later, wanted)
     for table, features, scored in _score_batches(model, later, source, options):
         notes |= dict.fromkeys(table.notes[1:])  # The first only names the format.
         slips += [] if carried or slips else _misalignment(table)
@@ -179,7 +69,7 @@ def predict_file(
         stakes = policy.stakes(model, table)
         scored = policy.decided(model, scored, stakes)
         unknown_amounts += stakes.unknown_amounts
-        if not reason_count:
+        if not wanted.most:
             yield Predictions(copied, scored, [], stakes)
             continue
         for start in range(0, max(total, 1), _EXPLAINED_AT_ONCE):

@@ -134,6 +134,11 @@ class Schema(Record):
         """Each column and kind of change that was warned of, and whether it was serious."""
         return {}
 
+    @cached_property
+    def prepared(self) -> dict[Any, Any]:
+        """What the model has worked out once for all later rows, such as its explainers."""
+        return {}
+
     def parse_batch(self, batch: Batch) -> Parsed:
         cells = self.matcher.cells(batch)
         markers = self._markers if batch.table is None else Markers(batch.options.missing)
