@@ -47,6 +47,7 @@ nav:
   - Your own table:
       - comparing.md
       - events.md
+      - directions.md
       - report.md
       - evaluating.md
       - explaining.md

@@ -10,8 +10,9 @@ import skewsvm
 
 LAYERS = [
     *("version", "errors", "core", "estimators", "metrics", "decision", "model_selection"),
-    *("tables", "io", "history", "results", "inspection", "predictor", "methods", "evaluation"),
-    *("table_model", "persistence", "export", "report", "monitoring", "comparison", "studies"),
+    *("tables", "io", "history", "streaming", "results", "inspection", "predictor", "methods"),
+    *("evaluation", "table_model", "persistence", "export", "report", "monitoring"),
+    *("comparison", "studies"),
     "cli",
 ]
 PACKAGE = Path(skewsvm.__file__).parent

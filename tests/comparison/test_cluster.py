@@ -93,7 +93,7 @@ def test_a_killed_client_leaves_nothing_and_another_version_is_not_used(run, clu
 
 
 def test_an_unreachable_scheduler_is_named_before_any_work(run, monkeypatch, tmp_path):
-    monkeypatch.setattr("skewsvm.comparison.running.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("skewsvm.core.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))  # ours, and not listening
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

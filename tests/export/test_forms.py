@@ -11,12 +11,12 @@ import scipy.sparse as sp
 from sklearn.datasets import make_classification
 
 import skewsvm
-from skewsvm import SVC, InputError, SkewSVMWarning, make
+from skewsvm import SVC, HistoryEncoder, InputError, SkewSVMWarning, make
 from skewsvm.core.forms import Form
 from skewsvm.core.kernels import NAMED_KERNELS
 from skewsvm.export import encodings, forms
 from skewsvm.export.conversion import convert
-from skewsvm.methods.auto.blend import ColumnView
+from skewsvm.methods.auto.blend import ClassBlend, ColumnView
 from skewsvm.persistence.classes import STORED_CLASSES
 from skewsvm.tables.encodings import Encoding
 from skewsvm.tables.factors import Factor
@@ -51,8 +51,11 @@ X, Y, LATER = rows(0.8, 0.2)
 
 def test_every_stored_form_and_encoding_has_a_converter():
     stored = [pkgutil.resolve_name(f"skewsvm.{place}") for place in STORED_CLASSES.values()]
-    needed = {c for c in stored if issubclass(c, Form | ColumnView | Encoding | Factor)}
+    needed = {
+        c for c in stored if issubclass(c, Form | ClassBlend | ColumnView | Encoding | Factor)
+    }
     needed |= {c for c in stored if any(hasattr(c, m) for m in ("apply", "codes", "is_sparse"))}
+    needed -= {HistoryEncoder}  # A graph has no memory, and takes its columns as inputs.
     assert needed == {*forms.CONVERTERS, *encodings.CONVERTERS}
 
 

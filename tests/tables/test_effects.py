@@ -27,7 +27,7 @@ def encoder(**settings):
 
 
 def outcome_of(y, weight=None):
-    return make_outcome(y, weight, make_cross_fit(y, None, None, np.random.RandomState(0)))
+    return make_outcome(y, 1, weight, make_cross_fit(y, None, None, np.random.RandomState(0)))
 
 
 @pytest.mark.parametrize("weighted", [False, True])

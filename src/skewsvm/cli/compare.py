@@ -10,7 +10,7 @@ from skewsvm.cli.destinations import Overwrite, refuse_inputs
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, say_blocks, tell
 from skewsvm.cli.reading import Amount, By, Data, Per, Roles, TrainingFileFlags
-from skewsvm.cli.tuning import Directions, Testing, Tuning, read_dataset
+from skewsvm.cli.tuning import Directions, MaxRows, Testing, Tuning, read_dataset
 from skewsvm.io.folders import Folder
 
 
@@ -39,6 +39,7 @@ def compare(
         Path | None, flag("validation", "DATA", "Also try the saved model on this outside data.")
     ] = None,
     tuning: Tuning,
+    max_rows: MaxRows = None,
     out: Annotated[
         Path | None, flag("out", "DIR", "Where to write. Default: NAME-skewsvm, after the data.")
     ] = None,
@@ -52,19 +53,21 @@ def compare(
     started = time.monotonic()
     from skewsvm.comparison.contenders import line_up
     from skewsvm.comparison.engine import Interrupted, run_comparison
-    from skewsvm.comparison.running.progress import show_progress
+    from skewsvm.comparison.running.progress import show_pass, show_progress
     from skewsvm.comparison.settings import Settings
     from skewsvm.comparison.validation import outside_file
     from skewsvm.report.terminal import comparison_blocks
     from skewsvm.report.traces import acting_command
     from skewsvm.results.comparison import HELD_OUT, MODEL, REPORT, RESULTS
+    from skewsvm.streaming.sources import Loader
 
     settings = Settings(**vars(tuning), **vars(testing), methods=methods, top=top, per=per)
     line_up(settings)  # a misspelt method should not wait for a large file
     out = out or _default_folder(data.source)
     written = [out / name for name in (HELD_OUT, MODEL, REPORT, RESULTS)]
     refuse_inputs(written, [data.source, validation])
-    dataset = read_dataset(data, roles, directions, reading, by=by, amount=amount)
+    loader = Loader(max_rows, settings.seed, True, settings.scheduler, show_pass)
+    dataset = read_dataset(data, roles, directions, reading, loader, by=by, amount=amount)
     outside = None
     if validation is not None:
         outside = outside_file(validation, reading.options, dataset, settings)

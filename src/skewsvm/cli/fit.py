@@ -11,7 +11,7 @@ from skewsvm.cli.destinations import Overwrite, check_model_output
 from skewsvm.cli.flags import flag
 from skewsvm.cli.output import say, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
-from skewsvm.cli.tuning import Directions, Tuning, read_dataset
+from skewsvm.cli.tuning import Directions, MaxRows, Scheduler, Tuning, read_dataset
 from skewsvm.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,16 +35,20 @@ def fit(
     roles: Roles,
     directions: Directions,
     tuning: Tuning,
+    max_rows: MaxRows = None,
+    scheduler: Scheduler = None,
     reading: TrainingFileFlags,
 ) -> None:
     """Tune one method, fit it on all rows, and save the model."""
     started = time.monotonic()
+    from skewsvm.comparison.running.progress import show_pass
     from skewsvm.comparison.statistics.familiarity import familiarity_in
     from skewsvm.comparison.statistics.leaks import leaks_in
     from skewsvm.core.threads import budget
     from skewsvm.history.training import with_history
     from skewsvm.model_selection.settings import TuningSettings
     from skewsvm.persistence.model_file import save
+    from skewsvm.streaming.sources import Loader
     from skewsvm.table_model.model import fitted_model
     from skewsvm.table_model.plan import MethodPlan
     from skewsvm.table_model.training import train
@@ -53,7 +57,8 @@ def fit(
     settings = TuningSettings(**vars(tuning))
     plan = MethodPlan(method.strip().lower(), fixed=dict(map(_parse_param, param or [])))
     check_model_output(out, data.source, overwrite)
-    dataset = read_dataset(data, roles, directions, reading)
+    loader = Loader(max_rows, settings.seed, False, scheduler, show_pass)
+    dataset = read_dataset(data, roles, directions, reading, loader)
     with budget(threads=settings.n_jobs):
         cautions = leaks_in(dataset) + familiarity_in(dataset)
     for caution in cautions:

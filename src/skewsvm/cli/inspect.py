@@ -25,6 +25,7 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
     from skewsvm.history.training import with_history
     from skewsvm.io.read import read_file
     from skewsvm.persistence.container import is_model_file
+    from skewsvm.tables.dataset import make_dataset
 
     source = data.source
     if Path(source).suffix == ".skew" or is_model_file(Path(source)):
@@ -32,7 +33,7 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
         return
     table = read_file(source, reading.options)
     try:
-        dataset = roles.apply(table)
+        dataset = make_dataset(table, **roles.options)
     except InputError:
         _show_cells(table)  # They are what the user needs in order to choose the right flag.
         raise

@@ -12,8 +12,7 @@ from skewsvm.io.example_data import EXAMPLES, example_path
 from skewsvm.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from skewsvm.tables.dataset import Dataset
-    from skewsvm.tables.table import Table
+    pass
 
 _DATA_HELP = (
     "CSV, TSV, text, Excel, Parquet, ARFF, KEEL or LIBSVM file; a folder of files, or a glob in "
@@ -142,10 +141,10 @@ class Roles:
         flag("drop-class", "LABEL", "Leave out the rows of a class. Can be repeated."),
     ] = None
 
-    def apply(self, table: "Table", **more: Any) -> "Dataset":
-        from skewsvm.tables.dataset import make_dataset
-
-        return make_dataset(table, **_given(self), **more)
+    @property
+    def options(self) -> dict[str, Any]:
+        """As `file_roles` takes them."""
+        return _given(self)
 
 
 @dataclass(frozen=True)

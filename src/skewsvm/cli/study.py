@@ -50,9 +50,10 @@ def study(
     from skewsvm.results.study import LATEX, PAGE
     from skewsvm.studies.running import run_study
     from skewsvm.studies.sources import files_in
+    from skewsvm.tables.dataset import make_dataset
 
     def load(path: Path) -> tuple[Any, None]:
-        return roles.apply(read_file(path, reading.options)), None
+        return make_dataset(read_file(path, reading.options), **roles.options), None
 
     settings = Settings(**vars(tuning), **vars(testing), methods=methods, references=False)
     sources = {name: partial(load, path) for name, path in files_in(folder).items()}

@@ -11,6 +11,7 @@ from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.errors import counted
 
 if TYPE_CHECKING:
+    from skewsvm.streaming.sources import Loader
     from skewsvm.tables.dataset import Dataset
 
 _GOAL_HELP = (
@@ -21,6 +22,14 @@ _THRESHOLD_HELP = (
     "tuned (the default) places the threshold for the goal; native keeps the method's own."
 )
 _EXHAUSTIVE_HELP = "Try every candidate on every fold, even once it is plainly behind. Slow."
+
+Scheduler = Annotated[
+    str | None, flag("scheduler", "ADDRESS", "Spread the work over this Dask cluster.")
+]
+MaxRows = Annotated[
+    int | None,
+    flag("max-rows", "N", "Stream a longer table, and keep about N rows. Default: 400,000."),
+]
 
 
 @dataclass(frozen=True)
@@ -44,9 +53,7 @@ class Testing:
 
     folds: Annotated[int, flag("folds", "N", "Folds for testing. Default: 5.")] = 5
     repeats: Annotated[int, flag("repeats", "N", "Times to draw those folds. Default: 1.")] = 1
-    scheduler: Annotated[
-        str | None, flag("scheduler", "ADDRESS", "Spread the work over this Dask cluster.")
-    ] = None
+    scheduler: Scheduler = None
 
 
 @dataclass(frozen=True)
@@ -66,17 +73,17 @@ def read_dataset(
     roles: Roles,
     directions: Directions,
     reading: TrainingFileFlags,
+    loader: "Loader",
     **reported: Any,
 ) -> "Dataset":
     """Read the data, and say what was taken as the target and the positive class."""
-    from skewsvm.io.read import read_file
-
-    dataset = roles.apply(read_file(data.source, reading.options), **vars(directions), **reported)
-    rows, positive = len(dataset.labels), dataset.positive_label
+    asked = roles.options | vars(directions) | reported
+    dataset = loader.from_files(data.source, reading.options, **asked)
+    rows, positive = int(dataset.class_rows.sum()), dataset.positive_label
     other = "; --target names another" * (roles.target is None and len(dataset.origin.names) > 1)
     say(f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}{other}.")
     if positive is not None:
-        count = int((dataset.labels == positive).sum())
+        count = int(dataset.class_rows[-1])
         say(f"The positive class is {positive!r}: {counted(count, 'row')} ({count / rows:.1%}).")
     for note in dataset.notes:
         say(note)

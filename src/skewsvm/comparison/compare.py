@@ -9,11 +9,12 @@ from typing import Any
 
 from skewsvm.comparison.engine import run_comparison
 from skewsvm.comparison.result import ComparisonResult
-from skewsvm.comparison.running.progress import show_progress
+from skewsvm.comparison.running.progress import show_pass, show_progress
 from skewsvm.comparison.settings import Methods, Settings
 from skewsvm.comparison.validation import outside_rows
+from skewsvm.streaming.sources import Loader
+from skewsvm.streaming.stream import unwatched
 from skewsvm.table_model.plan import Grid
-from skewsvm.tables.dataset import dataset_from_arrays
 from skewsvm.tables.directions import Constraints
 from skewsvm.tables.reading import ColumnNames
 
@@ -53,6 +54,7 @@ def compare(
     spaces: Mapping[str, Grid] | None = None,
     references: bool = True,
     time_budget: float | None = None,
+    max_rows: int | None = None,
     random_state: int = 0,
     n_jobs: int | None = None,
     scheduler: Any = None,
@@ -126,6 +128,8 @@ def compare(
         and a balanced random forest.
     time_budget : float, optional
         Seconds for everything; methods are fitted on samples if need be.
+    max_rows : int, optional
+        As in `TableModel`, whose `fit` also says how to give a table that is larger than memory.
     random_state : int, default=0
         The same seed gives the same results.
     n_jobs : int, optional
@@ -179,14 +183,16 @@ def compare(
     per_row = {"groups": groups, "times": times, "sample_weight": sample_weight, "by": by}
     per_row["amount"] = amount
     columns |= {} if weight_kind == "auto" else {"weight_kind": weight_kind}
-    dataset = dataset_from_arrays(X, y, positive=pos_label, **per_row, **columns)
+    loader = Loader(max_rows, settings.seed, True, scheduler, show_pass if progress else unwatched)
+    dataset = loader.from_python(X, y, positive=pos_label, **per_row, **columns)
+    columns["max_rows"] = max_rows
     outside = None if validation is None else outside_rows(validation, dataset, settings)
     folder = None if out is None else Path(out)
     with show_progress() if progress else nullcontext() as listener:
         comparison = run_comparison(
             dataset,
             settings,
-            given=X,
+            given=None if isinstance(y, str) else X,
             validation=outside,
             out=folder,
             overwrite=overwrite,

@@ -16,8 +16,8 @@ from skewsvm.comparison.running.local import run_locally
 from skewsvm.comparison.running.progress import Listener, Tracker
 from skewsvm.comparison.running.schedule import Schedule
 from skewsvm.comparison.settings import Settings
+from skewsvm.core.cluster import connect
 from skewsvm.core.threads import budget, thread_budget
-from skewsvm.errors import InputError
 from skewsvm.table_model.training import quiet_fits
 from skewsvm.tables.dataset import Dataset
 
@@ -47,13 +47,9 @@ def executing(settings: Settings) -> Iterator[Executor]:
         if settings.scheduler is None:
             yield run_locally
             return
-        try:
-            from skewsvm.comparison.running.cluster import connect, run_on_cluster
-        except ImportError:
-            raise InputError(
-                "A scheduler needs Dask: install skewsvm with its `dask` extra."
-            ) from None
         with connect(settings.scheduler) as client:
+            from skewsvm.comparison.running.cluster import run_on_cluster  # which imports Dask
+
             yield partial(run_on_cluster, client)
 
 

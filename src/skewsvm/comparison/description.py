@@ -54,6 +54,8 @@ def fingerprint(runner: Runner) -> str:
     )
     if data.amounts is not None and problem.goal.kind == "cost":
         rows.append(data.amounts.to_numpy())
+    if (streamed := data.streamed_history) is not None:  # Rows that were not kept shaped these.
+        rows += [streamed.matrix, streamed.candidates]
     return joblib.hash([*rows, text], "sha1")[:16]
 
 
@@ -65,10 +67,11 @@ def _spelled_out(plan: MethodPlan) -> str:
 
 
 def describe_data(problem: Problem) -> DataFacts:
-    data, counts = problem.dataset, np.bincount(problem.y).tolist()
+    data, counts = problem.dataset, problem.dataset.class_rows.tolist()
     return DataFacts(
         source=data.name,
-        rows=len(problem.y),
+        rows=sum(counts),
+        kept_rows=len(problem.y),
         positives=counts[-1],
         positive_label=problem.labels[-1] if len(counts) == 2 else None,
         target=data.target_name,
@@ -105,8 +108,11 @@ def describe_evaluation(problem: Problem) -> EvaluationFacts:
     ]
     if untested := len(problem.y) - sum(len(test) for _, test in problem.splits[:folds]):
         notes.append(
-            f"Each test row is later than all its training rows, so {untested:,} rows are never "
-            "tested, and the folds' models learn from fewer rows than the saved one."
+            f"{untested:,} of the kept rows are never tested, since the model that steered the "
+            "sampling may have learnt from them."
+            if data.times is None
+            else f"Each test row is later than all its training rows, so {untested:,} rows are "
+            "never tested, and the folds' models learn from fewer rows than the saved one."
         )
     splits: Any = " ".join(rules) or "stratified"
     threshold: Any = settings.threshold

@@ -185,9 +185,12 @@ class Problem:
         make_folds(self.dataset.labels, 2, **rules)  # its refusal names the user's label
         for count in range(self.settings.folds, 1, -1):
             outer = make_folds(self.y, count, **rules)
+            if (is_testable := self.dataset.is_testable) is not None:
+                outer = [(train, test[is_testable[test]]) for train, test in outer]
+                outer = [s for s in outer if len(np.unique(self.y[s[1]])) == len(self.labels)]
             inner = [self._inner_count(train) for train, _ in outer]
             # Forward in time the earliest folds may go, since early rows are not tested anyway.
-            if all(inner) or (any(inner) and self.dataset.times is not None):
+            if any(inner) and (all(inner) or self.dataset.times is not None):
                 return list(compress(outer, inner)), min(filter(None, inner))
         raise self._refusal()
 

@@ -10,11 +10,9 @@ from skewsvm.core.forms import require
 from skewsvm.errors import InputError
 from skewsvm.estimators import Transformer
 from skewsvm.history.events import Entities, Events, format_span
-from skewsvm.history.plan import MAX_CLASSES, HistoryPlan, plan_history
-from skewsvm.history.selection import useful_columns
+from skewsvm.history.plan import HistoryPlan, Pace, plan_history
+from skewsvm.history.selection import selection_rows, useful_in
 from skewsvm.history.state import History
-from skewsvm.model_selection.fitting import fit
-from skewsvm.model_selection.samples import sample_indices
 from skewsvm.tables.axes import check_indexes
 from skewsvm.tables.batch import Cells, batch_of
 from skewsvm.tables.cells.text import distinct_names, quoted
@@ -23,7 +21,6 @@ from skewsvm.tables.dataset import Dataset, dataset_from_arrays
 from skewsvm.tables.date_parts import time_name
 from skewsvm.tables.directions import directions_of
 from skewsvm.tables.drift import WHOLE_TABLE
-from skewsvm.tables.encoder import inner_encoder
 from skewsvm.tables.kinds import NUMBER
 from skewsvm.tables.labels import Target
 from skewsvm.tables.options import Origin
@@ -32,8 +29,6 @@ from skewsvm.tables.readers import ColumnReader
 from skewsvm.tables.reading import ColumnNames
 from skewsvm.tables.schema import LaterTable, Schema
 
-_SELECTION_ROWS = 30_000
-_ROWS_AT_ONCE = 50_000  # of every candidate column
 _MARKING_LEVELS = 32
 
 
@@ -184,58 +179,57 @@ class HistoryEncoder(ColumnReader, Transformer):
 
     def _fit_dataset(self, dataset: Dataset, train: np.ndarray | None) -> np.ndarray:
         """Choose the columns on the `train` rows, and give them for every row of the log."""
-        log, time, classes = dataset.log, dataset.time, dataset.classes
-        assert log is not None and time is not None and dataset.times is not None
+        plan, events = self._candidates(dataset, train)
+        if self.select:
+            assert dataset.log is not None
+            rows = selection_rows(dataset, train, self.random_state)
+            wanted = np.isin(np.arange(len(events)), dataset.log.labelled[rows])
+            end = dataset.log.labelled[rows[-1]] + 1
+            matrix = History(plan).advance(events.take(slice(end)), wanted[:end], until=np.inf)
+            plan = plan.keep(useful_in(dataset, rows, matrix, self.random_state))
+        return self._adopt(History(plan)).advance(events)
+
+    def _adopt(self, state: History) -> History:
+        self.state_ = state
+        self._check_state()
+        return state
+
+    def _describe(self, dataset: Dataset) -> Self:
+        """Take from the data set how later rows are read."""
+        log, time = dataset.log, dataset.time
+        assert log is not None and time is not None
         self.time_, self.choices_, self.origin_ = time.name, log.table.choices, dataset.origin
-        self.target_, self.labels_ = dataset.target, tuple(classes)
+        self.target_, self.labels_ = dataset.target, tuple(dataset.classes)
         self.n_features_in_ = sum(name != self.target_.name for name in self.origin_.names)
         coded = {name: v for name, v in log.table.columns.items() if isinstance(v, Coded)}
         self.levels_ = {name: _marking_levels(values) for name, values in coded.items()}
+        return self
+
+    def _candidates(
+        self, dataset: Dataset, train: np.ndarray | None, paces: list[Pace] | None = None
+    ) -> tuple[HistoryPlan, Events]:
+        """Every column worth trying on the `train` rows, and the log as their input."""
+        log, time, classes = dataset.log, dataset.time, dataset.classes
+        assert log is not None and time is not None and dataset.times is not None
         # Through a history column, a number could move the score against its direction.
         directed = directions_of(dataset.columns)
         numbers = [n for n, kind in dataset.kinds.items() if kind is NUMBER and n not in directed]
         labels = np.full(len(log.table), -1)
         labels[log.labelled] = dataset.class_positions
-        events = self._events(log.table.columns, log.entities, numbers, labels)
-        known = events.times <= (np.inf if train is None else dataset.times[train].max())
+        events = self._describe(dataset)._events(log.table.columns, log.entities, numbers, labels)
+        end = np.inf if train is None else dataset.times[train].max()
+        known = events.take(events.times <= end)
         words = ["rare"] if len(classes) == 2 else list(map(quoted, classes[:0:-1]))
         rare = dict(zip(range(len(classes) - 1, 0, -1), words, strict=True))
         delay = None if self.label_delay is None else dataset.label_delay
-        plan = plan_history(
-            events.take(known), log.entities, numbers, rare, delay, bool(time.date_format)
-        )
-        if self.select:
-            plan = plan.keep(self._useful(plan, events, dataset, train))
-        self.state_ = History(plan)
-        self._check_state()
-        return self.state_.advance(events)
-
-    def _useful(
-        self, plan: HistoryPlan, events: Events, dataset: Dataset, train: np.ndarray | None
-    ) -> np.ndarray:
-        assert dataset.log is not None
-        y = dataset.class_positions
-        rows = np.arange(len(y)) if train is None else train
-        rows = rows[sample_indices(y[rows], _SELECTION_ROWS, self.random_state)]
-        places, state, blocks = dataset.log.labelled[rows], History(plan), []
-        for start in range(0, places[-1] + 1, _ROWS_AT_ONCE):
-            block = state.advance(events.take(slice(start, start + _ROWS_AT_ONCE)))
-            blocks.append(block[places[places // _ROWS_AT_ONCE == start // _ROWS_AT_ONCE] - start])
-        others = np.zeros((len(rows), 1))
-        if dataset.features.shape[1]:
-            encoder = inner_encoder(self.random_state).set_params(crossings=False)
-            others = fit(encoder, dataset.samples.take(rows), "fit_transform")
-        weights = None if dataset.weights is None else dataset.weights[rows]
-        rare = range(len(dataset.classes) - 1, 0, -1)[:MAX_CLASSES]
-        return useful_columns(
-            np.vstack(blocks), events.times[places], y[rows], rare, others, weights
-        )
+        is_dated = bool(time.date_format)
+        return plan_history(known, log.entities, numbers, rare, delay, is_dated, paces), events
 
     def _events(self, columns: Columns, entities: Any, numbers: Any, labels: np.ndarray) -> Events:
         times, read = columns[self.time_], {self.time_, *entities, *numbers}
         values = np.array([columns[name] for name in numbers]).reshape(len(numbers), len(times)).T
         others = [columns[column.name] for column in self.choices_ if column.name not in read]
-        return Events(times, [_entities(columns[n]) for n in entities], values, labels, others)
+        return Events(times, [entities_of(columns[n]) for n in entities], values, labels, others)
 
     def _later_events(self, later: LaterTable, columns: Any, y: Cells) -> Events:
         cells, plan = later.labels if y is None else y, self.state_.plan
@@ -317,7 +311,7 @@ def label_cells(X: Any, y: Any) -> Cells:
     return y
 
 
-def _entities(values: Any) -> Entities:
+def entities_of(values: Any) -> Entities:
     if isinstance(values, Coded):
         *keys, _ = values.distinct.values.tolist()
         return Entities(np.where(values.codes == len(keys), -1, values.codes), keys)

@@ -127,10 +127,12 @@ def walk(
     orders: np.ndarray,
     fresh: np.ndarray,
     out: np.ndarray,
+    places: np.ndarray,
     keep: bool,
 ) -> int:
     """Write the columns of rows in time order to `out`. Returns how much of the pool is used.
 
+    `places` are their rows there, or -1 for one that is not wanted.
     `slots[scope]` are the rows' entities, and `orders[scope]` sorts them stably. A slot past the
     end of `runs` has no past. New entries are made in `fresh`, and join the pool only with `keep`.
     """
@@ -162,7 +164,9 @@ def walk(
                 if start == end:
                     first = _first_unseen(ledger, fresh, first, size, now)
                 entries, at = (pool, start) if start < end else (fresh, first)
-                _read(ledger, inputs, averages, outputs, entries, at + head, now, numbers, out, row)
+                if places[row] >= 0:
+                    own, to = numbers[row], out[places[row]]
+                    _read(ledger, inputs, averages, outputs, entries, at + head, now, own, to)
                 i += 1
             if keep:
                 room, added = runs[slot, side, 2], size - first
@@ -180,16 +184,22 @@ def walk(
 
 @compiled
 def pack(
-    ledger: np.void,
+    ledgers: np.ndarray,
     pool: np.ndarray,
     runs: np.ndarray,
+    owners: np.ndarray,
     slots: np.ndarray,
     now: float,
     packed: np.ndarray,
-    used: int,
 ) -> int:
-    """Move what rows from `now` on can need of these runs to `packed`, from `used` on."""
-    for slot in slots:
+    """Move what rows from `now` on can need of these runs to `packed`, one after another.
+
+    A run is given by its ledger's position and its slot. `packed` may be the pool, if the runs are
+    in the order in which they lie there.
+    """
+    used = 0
+    for k, slot in enumerate(slots):
+        ledger = ledgers[owners[k]]
         run = runs[slot, ledger["side"]]
         start = _first_unseen(ledger, pool, run[0], run[1] - ledger["width"], now)
         size = run[1] - start
@@ -228,8 +238,8 @@ def revise(
 
 @inlined
 def _copy(source: np.ndarray, start: int, target: np.ndarray, to: int, size: int) -> None:
-    for k in range(size):
-        target[to + k] = source[start + k]
+    for k in range(size):  # Unsigned, since an index that may be negative is not vectorised.
+        target[np.uint64(to + k)] = source[np.uint64(start + k)]
 
 
 @inlined
@@ -260,7 +270,7 @@ def _add(
         return
     for j in range(ledger["first_input"], ledger["end_input"]):
         at += 2
-        value = 1.0 if inputs[j].source < 0 else _rounded(numbers, row, inputs[j])
+        value = 1.0 if inputs[j].source < 0 else _rounded(numbers[row], inputs[j])
         if not math.isnan(value):
             entries[at - 1] += value
             entries[at] += 1.0
@@ -277,8 +287,8 @@ def _add_label(
 
 
 @inlined
-def _rounded(numbers: np.ndarray, row: int, of: np.void) -> float:
-    value = numbers[row, of["source"]]
+def _rounded(numbers: np.ndarray, of: np.void) -> float:
+    value = numbers[of["source"]]
     if not math.isfinite(value):
         return math.nan
     return np.rint(min(max(value / of["quantum"], -_LARGEST), _LARGEST)) * of["quantum"]
@@ -325,13 +335,12 @@ def _read(
     now: float,
     numbers: np.ndarray,
     out: np.ndarray,
-    row: int,
 ) -> None:
     gap = now - entries[figures]
     for j in range(ledger["first_output"], ledger["end_output"]):
         kind, position = outputs[j].kind, outputs[j].position
         if kind == _GAP:
-            out[row, position] = gap if gap < math.inf else math.nan
+            out[position] = gap if gap < math.inf else math.nan
             continue
         average = averages[ledger["first_average"] + outputs[j].average]
         at = figures + 1 + 2 * outputs[j].average
@@ -352,9 +361,9 @@ def _read(
         else:
             value = total / weight
             if kind != _MEAN:
-                own = _rounded(numbers, row, inputs[ledger["first_input"] + average.input])
+                own = _rounded(numbers, inputs[ledger["first_input"] + average.input])
                 if kind == _DIFFERENCE:
                     value = own - value
                 else:
                     value = own / value if value > 0.0 else math.nan
-        out[row, position] = value
+        out[position] = value

@@ -37,6 +37,10 @@ _ROUND_SPANS = [
 ]
 
 
+#: The gaps between an entity's times, and how many rows the entity of a typical row has.
+Pace = tuple[np.ndarray, float]
+
+
 @dataclass(frozen=True)
 class HistoryColumn:
     """One figure about the earlier rows of a row's entity.
@@ -190,10 +194,12 @@ def plan_history(
     rare_classes: Mapping[int, str],
     delay: float | None,
     is_dated: bool,
+    paces: Sequence[Pace] | None = None,
 ) -> HistoryPlan:
     """Every column worth trying, at horizons that suit the pace of these rows. No label is read.
 
-    `rare_classes` maps class codes to the word for each, the most wanted first.
+    `rare_classes` maps class codes to the word for each, the most wanted first. If `events` are
+    only a sample, they cannot show each entity column's pace, and `paces` give it.
     """
     events = events.take(np.argsort(events.times, kind="stable"))
     classes = {} if delay is None else dict(islice(rare_classes.items(), MAX_CLASSES))
@@ -204,9 +210,9 @@ def plan_history(
 
     columns: list[HistoryColumn] = []
     followed = 0
-    all_codes = [entity.codes for entity in events.entities]
-    for entity, codes in [*enumerate(all_codes), (WHOLE_TABLE, np.zeros(len(events), int))]:
-        gaps, length = _pace(events.times, codes)
+    paces = paces or [pace_of(events.times, entity.codes) for entity in events.entities]
+    whole = pace_of(events.times, np.zeros(len(events), int))
+    for entity, (gaps, length) in [*enumerate(paces), (WHOLE_TABLE, whole)]:
         if not len(gaps):
             continue
         horizons = _horizons(gaps, duration, is_dated, entity == WHOLE_TABLE)
@@ -227,9 +233,8 @@ def plan_history(
     )
 
 
-def _pace(times: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, float]:
-    """The gaps between an entity's times, and how many rows the entity of a typical row has."""
-    order = np.argsort(codes, kind="stable")
+def pace_of(times: np.ndarray, codes: np.ndarray) -> Pace:
+    order = np.lexsort((times, codes))
     order = order[codes[order] >= 0]
     gaps = np.diff(times[order])[np.diff(codes[order]) == 0]
     sizes = np.unique_counts(codes[order]).counts.astype(float)

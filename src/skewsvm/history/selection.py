@@ -11,6 +11,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from skewsvm.core.threads import serial_blas
+from skewsvm.history.plan import MAX_CLASSES
+from skewsvm.model_selection.fitting import fit
+from skewsvm.model_selection.samples import sample_indices
+from skewsvm.tables.dataset import Dataset
+from skewsvm.tables.encoder import inner_encoder
 
 MAX_COLUMNS = 24
 #: The log-likelihood that a column must gain in the periods left out. The first has a higher bar,
@@ -23,6 +28,26 @@ _RARE_ROWS, _OTHER_ROWS = 3_000, (2_000, 7_000)
 _MAX_OTHERS = 96
 _RIDGE = 4.0
 _TERMS = 4
+_SELECTION_ROWS = 30_000
+
+
+def selection_rows(dataset: Dataset, train: np.ndarray | None, seed: int) -> np.ndarray:
+    """The sample of the `train` rows, or else of all, on which columns are chosen."""
+    y = dataset.class_positions
+    rows = np.arange(len(y)) if train is None else train
+    return rows[sample_indices(y[rows], _SELECTION_ROWS, seed)]
+
+
+def useful_in(dataset: Dataset, rows: np.ndarray, matrix: np.ndarray, seed: int) -> np.ndarray:
+    """`useful_columns`, for the history `matrix` of these rows of a data set."""
+    assert dataset.times is not None
+    others = np.zeros((len(rows), 1))
+    if dataset.features.shape[1]:
+        encoder = inner_encoder(seed).set_params(crossings=False)
+        others = fit(encoder, dataset.samples.take(rows), "fit_transform")
+    weights = None if dataset.weights is None else dataset.weights[rows]
+    y, rare = dataset.class_positions[rows], range(len(dataset.classes) - 1, 0, -1)[:MAX_CLASSES]
+    return useful_columns(matrix, dataset.times[rows], y, rare, others, weights)
 
 
 def useful_columns(

@@ -5,6 +5,8 @@ import threading
 from collections import Counter, OrderedDict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import compress, count, repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -83,14 +85,16 @@ class History:
             self._refuse_repeats(events)
             self._walk(events, keep=True, wanted=False)
 
-    def advance(self, events: Events) -> np.ndarray:
+    def advance(self, events: Events, wanted: Any = True, until: float = -math.inf) -> np.ndarray:
         """`columns` and `observe` in one pass, for the batches of a log that is read once.
 
-        So a row that equals one of the batch before is a twin, and counts.
+        So a row that equals one of the batch before is a twin, and counts. If the log is known to
+        go on `until` some time, rows that will by then be too old to give again are not noted.
+        `wanted` may be a mask of the rows whose columns to give.
         """
         with self._lock:
             self._check(events)
-            return self._walk(events, keep=True)
+            return self._walk(events, keep=True, wanted=wanted, until=until)
 
     def add_labels(self, events: Events) -> None:
         """Give labels to rows that were observed without, before those are `plan.delay` old.
@@ -168,25 +172,32 @@ class History:
             left[time][fingerprint] -= 1
         return {time: list(rows.elements()) for time, rows in left.items()}
 
-    def _walk(self, events: Events, keep: bool, wanted: bool = True) -> np.ndarray:
-        """The columns in the order of `events`; with no rows unless they are `wanted`."""
-        matrix = np.empty((len(events) * wanted, len(self.plan.columns)))
-        in_time = events.times.argsort(kind="stable")
+    def _walk(
+        self, events: Events, keep: bool, wanted: Any = True, until: float = -math.inf
+    ) -> np.ndarray:
+        """The columns of the `wanted` rows, in the order of `events`."""
+        in_time, wanted = events.times.argsort(kind="stable"), np.full(len(events), wanted)
+        places = (wanted.cumsum() * wanted - 1)[in_time]
+        matrix = np.full((np.count_nonzero(wanted), len(self.plan.columns)), np.nan)
+        events = events.take(in_time) if len(events) > 1 else events
+        slots, unseen = self._find_slots(events)
+        if keep:
+            self._admit(unseen)
         # Rows that are not kept can see each other only within one batch.
         step = _BATCH if keep else max(len(events), 1)
         for start in range(0, len(events), step):
-            rows = in_time[start : start + step]
-            batch = events.take(rows) if len(events) > 1 else events
-            block = self._walk_batch(batch, keep)
-            if wanted:
-                matrix[rows] = block
+            rows = slice(start, start + step)
+            batch = events.take(rows) if len(events) > step else events
+            self._walk_batch(batch, slots[:, rows].copy(), matrix, places[rows], keep)
+            if keep:
+                self._remember(batch, until)
         return matrix
 
-    def _walk_batch(self, events: Events, keep: bool) -> np.ndarray:
-        slots, unseen = self._find_slots(events)
+    def _walk_batch(
+        self, events: Events, slots: np.ndarray, out: np.ndarray, places: np.ndarray, keep: bool
+    ) -> None:
         if keep:
-            self._make_room(slots, unseen)
-        block = np.full((len(events), len(self.plan.columns)), np.nan)
+            self._make_room(slots)
         self._used = walk(
             *self._layout,
             self._pool,
@@ -196,16 +207,12 @@ class History:
             np.array(events.numbers, np.float64, order="C"),
             np.array(events.labels, np.int64),
             slots,
-            slots.argsort(axis=1, kind="stable"),
+            _stable_order(slots),
             np.empty((len(events) + 1) * max(self._widths, default=0)),
-            block,
+            out,
+            places,
             keep,
         )
-        if keep:
-            for known, new in zip(self._slots.values(), unseen, strict=True):
-                known.update(new)
-            self._remember(events)
-        return block
 
     def _find_slots(self, events: Events) -> tuple[np.ndarray, list[dict[str, int]]]:
         """Each row's slot in each scope, and the free slots that were lent to unseen keys."""
@@ -213,35 +220,51 @@ class History:
         free = sum(map(len, self._slots.values()))
         unseen: list[dict[str, int]] = []
         for scope, (entity, known) in enumerate(self._slots.items()):
-            is_whole = entity == WHOLE_TABLE
-            column = Entities(np.zeros(1, int), [""]) if is_whole else events.entities[entity]
-            codes, found, new = column.codes.tolist(), {}, {}
-            for code in dict.fromkeys(codes):
-                slot = known.get(column.keys[code]) if code >= 0 else -1
-                if slot is None:
-                    slot = new[str(column.keys[code])] = free
-                    free += 1
-                found[code] = slot
-            slots[scope] = list(map(found.__getitem__, codes))
+            whole = Entities(np.zeros(len(events), int), [""])
+            codes, keys = whole if entity == WHOLE_TABLE else events.entities[entity]
+            distinct, places = _in_order_of_arrival(codes, len(keys))
+            names = [keys[code] for code in distinct]
+            found, new = list(map(known.get, names)), {}
+            for j in compress(count(), map(is_, found, repeat(None))):
+                found[j] = new[str(names[j])] = free
+                free += 1
+            slots[scope] = np.array([*found, -1])[places]
             unseen.append(new)
         return slots, unseen
 
-    def _make_room(self, slots: np.ndarray, unseen: list[dict[str, int]]) -> None:
-        """Enough for every one of these runs to move, with all the rows added to it."""
-        entities = sum(map(len, [*self._slots.values(), *unseen]))
-        if entities > len(self._runs):
+    def _admit(self, unseen: list[dict[str, int]]) -> None:
+        for known, new in zip(self._slots.values(), unseen, strict=True):
+            known.update(new)
+        if (entities := sum(map(len, self._slots.values()))) > len(self._runs):
             self._runs = np.pad(self._runs, [(0, entities), (0, 0), (0, 0)])
-        runs = self._runs[list(set(slots.ravel().tolist()) - {-1})]
+
+    def _make_room(self, slots: np.ndarray) -> None:
+        """Enough for every one of these runs to move, with all the rows added to it."""
+        ordered = np.sort(slots, axis=None)
+        runs = self._runs[ordered[np.diff(ordered, prepend=-1) > 0]]
         needed = 2 * (_length(runs) + slots.shape[1] * sum(self._widths))
         if self._used + needed > len(self._pool):
-            self._pool, self._runs, self._used = self._packed(needed)
+            self._compact()
+            self._pool.resize(max(2 * self._used + needed, len(self._pool)), refcheck=False)
 
-    def _packed(self, spare: int) -> tuple[np.ndarray, np.ndarray, int]:
-        """A new pool without gaps or old entries, its runs, and its length in use."""
-        pool, runs, used = np.empty(2 * (_length(self._runs) + spare)), self._runs.copy(), 0
-        for ledger, slots in self._ledger_slots():
-            used = pack(ledger, self._pool, runs, slots, self.last_time, pool, used)
-        return pool, runs, used
+    def shrink(self) -> None:
+        """Give back the room that was kept for more rows."""
+        with self._lock:
+            self._compact()
+            self._pool.resize(self._used, refcheck=False)
+
+    def _compact(self) -> None:
+        """In place: the pool of a long log may be most of the memory in use."""
+        owners, slots = self._every_run()
+        order = self._runs[slots, self._layout.ledgers["side"][owners], 0].argsort()
+        arguments = self._pool, self._runs, owners[order], slots[order], self.last_time
+        self._used = pack(self._layout.ledgers, *arguments, self._pool)
+
+    def _every_run(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's ledger and slot, ledger by ledger."""
+        slots = [own for _, own in self._ledger_slots()]
+        owners = np.repeat(np.arange(len(slots)), np.array(list(map(len, slots)), int))
+        return owners, np.concatenate([np.zeros(0, np.int64), *slots])
 
     def _ledger_slots(self) -> list[tuple[np.void, np.ndarray]]:
         slots = [np.fromiter(known.values(), np.int64) for known in self._slots.values()]
@@ -250,17 +273,17 @@ class History:
     def _revise(self, ledger: np.void, *rows: np.ndarray) -> None:
         revise(ledger, self._layout.inputs, self._layout.averages, self._pool, self._runs, *rows)
 
-    def _remember(self, events: Events) -> None:
+    def _remember(self, events: Events, until: float) -> None:
         """Note the span of these sorted rows, and those of them that may be given again."""
         times = events.times
         self.first_time = min(self.first_time, float(times[0]))
         if times[-1] > self.last_time:
             self.last_time, self._latest = float(times[-1]), set()
-        self._latest.update(
-            map(events.fingerprint, range(times.searchsorted(times[-1]), len(times)))
-        )
+        latest = range(times.searchsorted(max(times[-1], until)), len(times))
+        self._latest.update(map(events.fingerprint, latest))
         if self._takes_labels:
-            for row in (events.labels < 0).nonzero()[0].tolist():
+            may_wait = until - times <= (self.plan.delay or 0.0)
+            for row in ((events.labels < 0) & may_wait).nonzero()[0].tolist():
                 self._unlabelled.setdefault(float(times[row]), []).append(events.fingerprint(row))
             while self._unlabelled and self._is_of_age(next(iter(self._unlabelled))):
                 self._unlabelled.popitem(last=False)
@@ -274,7 +297,8 @@ class History:
         return History, tuple(self.get_params().values())
 
     def _saved(self) -> SavedHistory:
-        pool, runs, _ = self._packed(0)
+        pool, runs = np.empty(_length(self._runs)), self._runs.copy()
+        pack(self._layout.ledgers, self._pool, runs, *self._every_run(), self.last_time, pool)
         ledgers, start = [], 0
         for ledger, slots in self._ledger_slots():
             head, width, own = ledger["head"], ledger["width"], runs[slots, ledger["side"]]
@@ -331,6 +355,25 @@ class History:
         self._runs[slots, ledger["side"]] = self._used + width * np.c_[ends - sizes, ends, ends]
         self._used += entries.size
         self._revise(ledger, np.empty(0), slots[:0], slots[:0], slots)
+
+
+def _in_order_of_arrival(codes: np.ndarray, size: int) -> tuple[list[int], np.ndarray]:
+    """The codes that occur, and each row's position among them. A code of -1 keeps -1."""
+    if len(codes) == 1:
+        return codes[codes >= 0].tolist(), np.minimum(codes, 0)
+    first = np.full(size + 1, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    distinct = codes[np.sort(first[:-1][first[:-1] < len(codes)])]
+    places = np.full(size + 1, -1)
+    places[distinct] = np.arange(len(distinct))
+    return distinct.tolist(), places[codes]
+
+
+def _stable_order(slots: np.ndarray) -> np.ndarray:
+    """A stable argsort of each row. Sorting the values is several times faster."""
+    if (rows := slots.shape[1]) < 100:
+        return slots.argsort(axis=1, kind="stable")
+    return np.sort((slots + 1) * rows + np.arange(rows), axis=1) % rows
 
 
 def _length(runs: np.ndarray) -> int:

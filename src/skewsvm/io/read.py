@@ -4,9 +4,14 @@ import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from skewsvm.errors import InputError, option
@@ -16,7 +21,7 @@ from skewsvm.io.formats.delimited import read_delimited
 from skewsvm.io.formats.excel import read_excel
 from skewsvm.io.formats.libsvm import is_libsvm, read_libsvm
 from skewsvm.io.formats.parquet import parquet_shape, read_parquet
-from skewsvm.io.source import DAMAGED_GZIP, Source, locate, read_block, survey
+from skewsvm.io.source import DAMAGED_GZIP, Source, estimate_lines, locate, read_block, survey
 from skewsvm.io.stacking import Stack, merge_small
 from skewsvm.tables import limits
 from skewsvm.tables.options import Origin, ReadOptions
@@ -32,39 +37,122 @@ def read_file(
     source: str | Path, options: ReadOptions | None = None, origin: Origin | None = None
 ) -> Table:
     """Read a whole file, folder or glob, or standard input for "-". `origin` is a model's."""
-    table = join_batches(list(scan_table(source, options, origin, whole=True)))
-    if not table.frame.height:
-        raise InputError(f"{table.name} has column names but no rows.")
-    return table
+    with open_files(source, options, origin) as files:
+        return files.read()
 
 
 def scan_table(
-    given: str | Path,
-    options: ReadOptions | None = None,
-    origin: Origin | None = None,
-    whole: bool = False,
+    given: str | Path, options: ReadOptions | None = None, origin: Origin | None = None
 ) -> Iterator[Table]:
-    """Read a file, a folder or a glob as batches of rows, in bounded memory unless `whole`."""
+    """The same as batches of rows, in bounded memory."""
+    with open_files(given, options, origin) as files:
+        yield from files.scan()
+
+
+@dataclass(frozen=True)
+class Files:
+    """One file, or those of a `folder`. They can be read any number of times."""
+
+    sources: list[Source]
+    folder: Folder | None = None
+
+    @property
+    def name(self) -> str:
+        return self.sources[0].name if self.folder is None else self.folder.name
+
+    def read(self) -> Table:
+        sources = [replace(source, whole=True) for source in self.sources]
+        if (stack := self._stack()) is None:
+            batches = list(_scan_file(sources[0]))
+        else:
+            _check_total_size(sources, self.name)
+            held = _within_limits(_stacked(self._pieces(sources), stack))
+            batches = list(map(stack.with_decimal, held))
+        table = join_batches(batches)
+        if not table.frame.height:
+            raise InputError(f"{table.name} has column names but no rows.")
+        return table
+
+    def scan(self) -> Iterator[Table]:
+        return _scan_pieces(self._pieces(self.sources), self._stack())
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        """About how many rows each file has. A workbook, which is never long, counts none."""
+        return list(map(_length, self.sources))
+
+    def partitions(self, size: int) -> list[tuple[int, Callable[[], Iterator[Table]]]]:
+        """Runs of about `size` rows, each with its length and a reader that works in any process.
+
+        Small files are joined, and large Parquet files are cut.
+        """
+        pieces, stack = self._pieces(self.sources), self._stack()
+        if stack is not None:  # Every partition is checked against the start of the first file.
+            first = next(_scan_file(pieces[0].source))
+            stack.add(first.take(np.arange(min(len(first.lines), 100))), 0, pieces[0].partitions)
+        runs: list[tuple[int, list[_Piece]]] = []
+        for piece, length in zip(pieces, self.lengths, strict=True):
+            for rows, cut in _cuts(piece, length, size):
+                before, run = runs.pop() if runs and runs[-1][0] + rows <= size else (0, [])
+                runs.append((before + rows, [*run, cut]))
+        return [(rows, partial(_scan_pieces, run, stack)) for rows, run in runs]
+
+    def _stack(self) -> Stack | None:
+        return None if self.folder is None else Stack(self.name, [s.name for s in self.sources])
+
+    def _pieces(self, sources: list[Source]) -> list["_Piece"]:
+        if self.folder is None:
+            return [_Piece(sources[0], 0, {})]
+        sibling = _shape_of_largest(sources)
+        return [
+            _Piece(replace(source, sibling=sibling), number, self.folder.partitions(source.path))
+            for number, source in enumerate(sources)
+        ]
+
+
+@contextmanager
+def open_files(
+    given: str | Path, options: ReadOptions | None = None, origin: Origin | None = None
+) -> Iterator[Files]:
     options, origin = options or ReadOptions(), origin or Origin()
     options = replace(options, missing=(*origin.missing, *options.missing))
-    if (folder := Folder.of(given)) is None:
-        with locate(given) as (path, name):
-            yield from _scan_file(Source(path, name, options, origin, whole))
+    if (folder := Folder.of(given)) is not None:
+        yield Files([Source(p, folder.name_of(p), options, origin) for p in folder.files()], folder)
         return
-    sources = [Source(p, folder.name_of(p), options, origin, whole) for p in folder.files()]
-    stack = Stack(folder.name, [source.name for source in sources])
-    if whole:
-        _check_total_size(sources, folder.name)
-    sibling = _shape_of_largest(sources)
-    batches = (
-        stack.add(batch, number, folder.partitions(source.path))
-        for number, source in enumerate(sources)
-        for batch in _scan_file(replace(source, sibling=sibling))
-    )
-    if whole:
-        yield from map(stack.with_decimal, _within_limits(batches))
-    else:
-        yield from merge_small(batches)
+    with locate(given) as (path, name):
+        yield Files([Source(path.absolute(), name, options, origin)])
+
+
+class _Piece(NamedTuple):
+    source: Source
+    number: int  # of the file in its folder
+    partitions: dict[str, str]
+
+
+def _cuts(piece: _Piece, length: int, size: int) -> list[tuple[int, _Piece]]:
+    if length <= size or _reader(piece.source) is not read_parquet:
+        return [(length, piece)]
+    parts = (range(length)[start : start + size] for start in range(0, length, size))
+    return [(len(rows), piece._replace(source=replace(piece.source, rows=rows))) for rows in parts]
+
+
+def _scan_pieces(pieces: list[_Piece], stack: Stack | None) -> Iterator[Table]:
+    if stack is None:
+        return chain.from_iterable(_scan_file(piece.source) for piece in pieces)
+    return merge_small(_stacked(pieces, deepcopy(stack)))
+
+
+def _stacked(pieces: list[_Piece], stack: Stack) -> Iterator[Table]:
+    for source, number, partitions in pieces:
+        for batch in _scan_file(source):
+            yield stack.add(batch, number, partitions)
+
+
+def _length(source: Source) -> int:
+    if (read := _reader(source)) is read_parquet:
+        return parquet_shape(source)[0]
+    with _unzipping(source):
+        return estimate_lines(source) if read is _read_text else 0
 
 
 def _reader(source: Source) -> Callable[[Source], Iterator[Table]]:

@@ -18,7 +18,7 @@ from skewsvm.errors import InputError
 from skewsvm.tables import limits
 from skewsvm.tables.options import Origin, ReadOptions
 
-_BLOCK_BYTES = 2**16
+_BLOCK_BYTES, _MEASURED_BYTES = 2**16, 2**22
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 DAMAGED_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 
@@ -31,8 +31,9 @@ class Source:
     name: str
     options: ReadOptions
     origin: Origin
-    whole: bool  # all rows will be held at once, so the size limits apply
+    whole: bool = False  # all rows will be held at once, so the size limits apply
     sibling: Origin = field(default_factory=Origin)  # the shape of another file in its folder
+    rows: range | None = None  # the part of a Parquet file to read, if not all
 
     @property
     def is_later(self) -> bool:
@@ -82,6 +83,15 @@ def survey(source: Source) -> tuple[str, int]:
         or (chardet.detect(sample, include_encodings=(*_UNICODE, legacy))["encoding"])
     )
     return encoding or "utf-8", lines
+
+
+def estimate_lines(source: Source) -> int:
+    """From the start of the file, so that the answer is quick at any size."""
+    with source.open_bytes() as file:
+        start = file.read(_MEASURED_BYTES)
+        stored = getattr(file, "fileobj", file).tell()
+    lines = start.count(b"\n") or start.count(b"\r")
+    return lines * source.path.stat().st_size // stored if len(start) == _MEASURED_BYTES else lines
 
 
 def read_block(text: TextIO, size: int, name: str) -> str:

@@ -65,7 +65,7 @@ class Stack:
 
     def with_decimal(self, batch: Table) -> Table:
         """Once all files are added: a mark that one of them proves holds for the others."""
-        mark = None if self._has_both_marks else next(iter(self._marks), None)
+        mark = None if self._has_both_marks else sole_mark(self._marks)
         return replace(batch, options=replace(batch.options, decimal=mark))
 
     def _check_format(self, batch: Table, first: Table) -> None:
@@ -110,12 +110,7 @@ class Stack:
         self._has_both_marks |= any(note.startswith(BOTH_MARKS) for note in batch.notes)
         if batch.options.decimal is not None:
             self._marks.setdefault(batch.options.decimal, batch.name)
-        if len(self._marks) == 2:
-            raise InputError(
-                f"{self._marks[',']} has decimal commas and {self._marks['.']} decimal points, so "
-                f"a number such as 1,234 would mean two things. Save them alike, or give "
-                f"{option('decimal')} to read all such numbers in one way."
-            )
+        sole_mark(self._marks)
 
     def _notes(self, batch: Table) -> Iterator[str]:
         """Those about one line get its file's name. Every file may have some, so few are kept."""
@@ -127,6 +122,17 @@ class Stack:
                 else:
                     self._line_notes.add(note)
             yield note
+
+
+def sole_mark(marks: dict[str, str]) -> str | None:
+    """`marks` has each decimal mark that was found, and a file that proves it."""
+    if len(marks) == 2:
+        raise InputError(
+            f"{marks[',']} has decimal commas and {marks['.']} decimal points, so a number such "
+            f"as 1,234 would mean two things. Save them alike, or give {option('decimal')} to "
+            "read all such numbers in one way."
+        )
+    return next(iter(marks), None)
 
 
 def _with_partitions(batch: Table, partitions: dict[str, str]) -> Table:

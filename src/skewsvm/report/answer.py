@@ -104,7 +104,8 @@ def _subject(results: Results) -> str:
     data = results["data"]
     rare, rows = data["positives"], data["rows"]
     share, selected = percent(rare / rows), results["selected"]
-    if selected["weighted"] and (matrix := selected["confusion"]):
+    has_weights = any(column["kind"] == "weight" for column in data["columns"])
+    if has_weights and selected["weighted"] and (matrix := selected["confusion"]):
         share += f", or {percent(sum(matrix[-1]) / sum(map(sum, matrix)))} by weight"
     count = f"{rare:,} of {rows:,} rows ({share})"
     target, label = quoted(data["target"]), quoted(data["classes"][-1]["label"])
@@ -138,6 +139,8 @@ def _how_tested(results: Results) -> str:
         text += f", averaged over {repeats} different splits"
     if results["selected"]["weighted"]:
         text += ", and count each row by its weight"
+    if (kept := results["data"]["kept_rows"]) < (read := results["data"]["rows"]):
+        text += f". Of {read:,} rows read, {kept:,} were kept, with weights that stand for the rest"
     if results["data"]["weights_are_counts"]:
         text += ". The weights were taken as counts, and each case was dealt to a part on its own"
     return f"{text}.{times_tested(results)}"

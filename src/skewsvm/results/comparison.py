@@ -38,6 +38,7 @@ class DataFacts(TypedDict):
 
     source: str | None
     rows: int
+    kept_rows: int  # fewer, if the table was streamed; every other count here is of all rows
     positives: int
     positive_label: Label | None
     target: str

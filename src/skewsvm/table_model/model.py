@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -23,13 +24,14 @@ from skewsvm.model_selection.samples import restored_weights
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.predictor import Predictor, Threshold
+from skewsvm.streaming.sources import Loader
 from skewsvm.table_model.plan import Grid, MethodPlan
 from skewsvm.table_model.training import train
+from skewsvm.tables.census_profile import with_census
 from skewsvm.tables.columns import Change, Column
-from skewsvm.tables.dataset import Dataset, dataset_from_arrays
+from skewsvm.tables.dataset import Dataset
 from skewsvm.tables.date_parts import time_name
 from skewsvm.tables.directions import Constraints, directions_of
-from skewsvm.tables.frames import collected, split_target
 from skewsvm.tables.kinds import CATEGORY, FREE_TEXT, NUMBER
 from skewsvm.tables.labels import Target
 from skewsvm.tables.legacy import recall_profile
@@ -99,6 +101,9 @@ class TableModel(Classifier):
         Whether every candidate is tried on every fold, even once it is plainly behind.
     time_budget : float, optional
         Seconds for `fit`; the method is fitted on a sample if need be.
+    max_rows : int, optional
+        A longer table is streamed, and about this many rows are kept: the rare ones first, and
+        others with weights that undo the sampling. By default 400,000, or fewer of a wide table.
     random_state : int, default=0
     n_jobs : int, optional
         Threads. By default, those that an enclosing loop leaves free.
@@ -190,6 +195,7 @@ class TableModel(Classifier):
         inner_folds: int = 5,
         exhaustive: bool = False,
         time_budget: float | None = None,
+        max_rows: int | None = None,
         random_state: int = 0,
         n_jobs: int | None = None,
         warn_drift: bool = True,
@@ -212,6 +218,7 @@ class TableModel(Classifier):
         self.inner_folds = inner_folds
         self.exhaustive = exhaustive
         self.time_budget = time_budget
+        self.max_rows = max_rows
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.warn_drift = warn_drift
@@ -221,9 +228,9 @@ class TableModel(Classifier):
     ) -> Self:
         """Encode, tune on inner folds, place the threshold, calibrate, and fit on all rows.
 
-        `X` may be a Polars LazyFrame or a Dask frame, which is collected, so it must fit in memory.
         `y` holds the labels, or names their column in `X`; positions then count the other columns.
-        `sample_weight`, `groups` and `times` are as in `compare`.
+        `sample_weight`, `groups` and `times` are as in `compare`. If they and `y` name columns,
+        `X` may be a Polars LazyFrame or a Dask frame that is larger than memory.
         """
         started = monotonic()
         if (
@@ -242,10 +249,7 @@ class TableModel(Classifier):
             seed=self.random_state,
             n_jobs=self.n_jobs,
         )
-        X, y, sample_weight, groups, times = map(collected, (X, y, sample_weight, groups, times))
-        if isinstance(y, str):
-            X, y = split_target(X, y)
-        dataset = dataset_from_arrays(
+        dataset = Loader(self.max_rows, settings.seed).from_python(
             X,
             y,
             positive=self.pos_label,
@@ -287,12 +291,17 @@ class TableModel(Classifier):
     def _training_profile(self, dataset: Dataset, tuned: Tuned) -> Profile:
         samples, held = dataset.samples, tuned.held
         y, profile = samples.y, make_profile(samples.X, samples.weight, samples.y)
+        if dataset.census is not None:  # The kept rows alone are like no later file.
+            plain = replace(make_profile(samples.X, dataset.frequencies), unweighted=None)
+            profile = replace(profile, unweighted=plain if dataset.in_role("weight") else None)
+            profile = with_census(profile, dataset.census)
         if held is None or tuned.held_rows is None:
             return profile
         rare = dataset.classes.index(self._rare_label)
         flags = tuned.decision.flags(held.scores) if held.scores.ndim == 1 else held.labels == rare
         # The held-out rows may be a sample with fewer of the common class.
-        weights = [restored_weights(y, w, tuned.held_rows) for w in (samples.weight, None)]
+        own = samples.weight, dataset.frequencies
+        weights = [restored_weights(y, w, tuned.held_rows) for w in own]
         risks = tuned.decision.probabilities(held.scores)
         return profile.with_scores(flags, risks if risks.ndim == 1 else risks[:, rare], weights)
 
@@ -599,6 +608,7 @@ def fitted_model(
         threshold=settings.threshold,
         inner_folds=settings.inner_folds,
         exhaustive=settings.exhaustive,
+        max_rows=dataset.max_rows,
         random_state=settings.seed,
     )
     return model._adopt(dataset, encoder, tuned)

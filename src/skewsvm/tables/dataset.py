@@ -1,10 +1,9 @@
 """A table with its roles settled: features, labels, and perhaps groups and times."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,24 +12,19 @@ from scipy import sparse
 from skewsvm.errors import InputError, SkewSVMWarning, counted, option
 from skewsvm.model_selection.samples import Samples, take_rows
 from skewsvm.model_selection.splits import class_codes
-from skewsvm.tables.axes import check_indexes
+from skewsvm.tables import limits
 from skewsvm.tables.cells.dates import parse_times
 from skewsvm.tables.cells.text import (
-    distinct_names,
     is_nested,
     other_spellings,
     quoted,
     value_keys,
 )
+from skewsvm.tables.census import Census
 from skewsvm.tables.columns import Column
-from skewsvm.tables.date_parts import parts_of, time_name, with_joined_time
+from skewsvm.tables.date_parts import parts_of
 from skewsvm.tables.directions import (
-    Constraints,
-    Direction,
     declare,
-    find_directions,
-    flagged_directions,
-    refuse_sparse,
     too_many_classes,
 )
 from skewsvm.tables.frames import Features
@@ -47,24 +41,17 @@ from skewsvm.tables.labels import Target, find_target
 from skewsvm.tables.options import Origin
 from skewsvm.tables.per_row import (
     amount_notes,
-    column_or_values,
-    per_row,
     read_amounts,
     read_groups,
     read_subgroups,
-    subgroup_columns,
 )
 from skewsvm.tables.reading import (
-    ColumnNames,
-    asked_kinds,
-    clash,
     few_notes,
-    find_columns,
     option_name,
     parse_features,
     read_columns,
-    table_of,
 )
+from skewsvm.tables.roles import TrainingTable, array_roles, file_roles
 from skewsvm.tables.table import Table
 from skewsvm.tables.timeline import Log, Timeline
 from skewsvm.tables.totals import without_totals
@@ -78,6 +65,10 @@ class Dataset:
     Rows that have a time are in its order. `rows` holds each one's position in the input, from 0.
     `by` names each row's subgroups, and `amounts` has what it puts at stake. If the weights
     `are_counts`, each case is a row here.
+
+    If the rows are a sample, `census` counts the whole table, and each row stands for its entry of
+    `frequencies`, which is a factor of its weight. A row `is_testable` unless the model that
+    steered the sampling may have learnt from it.
     """
 
     name: str
@@ -100,6 +91,11 @@ class Dataset:
     weight_kind: str = "auto"  # as the user gave it
     are_counts: bool = False
     amounts: pl.Series | None = None
+    max_rows: int | None = None  # as the user gave it
+    census: Census | None = None
+    frequencies: np.ndarray | None = None
+    is_testable: np.ndarray | None = None
+    streamed_history: Any = None
     history: Any = None  # the `HistoryEncoder` whose columns are among the features
 
     def asked_as(self, kind: Kind) -> list[str] | None:
@@ -125,8 +121,13 @@ class Dataset:
 
     @property
     def class_counts(self) -> dict[Any, int]:
-        found, counts = np.unique(self.labels, return_counts=True)
-        return dict(zip(found.tolist(), counts.tolist(), strict=True))
+        """Of all rows that were read, by sorted label."""
+        return dict(sorted(zip(self.classes, self.class_rows.tolist(), strict=True)))
+
+    @property
+    def class_rows(self) -> np.ndarray:
+        """The same, for each of `classes`."""
+        return self.census.rows if self.census else np.bincount(self.class_positions)
 
     @cached_property
     def samples(self) -> Samples:
@@ -136,6 +137,7 @@ class Dataset:
         if isinstance(X, pl.DataFrame):
             names = set(X.columns)
             X = parse_features(X, (column for column in self.columns if column.name in names))
+            X = replace(X, census=self.census)
         weight = None if self.weights is None else self.weights / self.weights.mean()
         return Samples(X, y, weight, self.groups, self.times, self.label_delay or 0.0)
 
@@ -152,162 +154,27 @@ class Dataset:
         return codes.max() - codes
 
 
-class _Asked(NamedTuple):
-    """What the user says of a table, under the table's own names for its columns."""
-
-    roles: dict[str, str]
-    kinds: dict[str, Kind]
-    directions: dict[str, Direction]
-    timeline: Timeline
-    positive: Any
-    by: list[pl.Series]
-    dropped: Sequence[Any]  # classes
-    weight_kind: str
+def make_dataset(table: Table, **options: Any) -> Dataset:
+    """Of all rows of a file. The options are those of `file_roles`."""
+    return build_dataset(file_roles(table, **options))
 
 
-def make_dataset(
-    table: Table,
-    *,
-    target: str | int | None = None,
-    positive: Any = None,
-    group: str | int | None = None,
-    time: str | int | None = None,
-    weight: str | int | None = None,
-    by: ColumnNames = None,
-    amount: str | None = None,
-    drop: ColumnNames = None,
-    free_text: ColumnNames = None,
-    drop_class: Sequence[Any] = (),
-    entity: ColumnNames = None,
-    label_delay: Any = None,
-    increasing: ColumnNames = None,
-    decreasing: ColumnNames = None,
-    weight_kind: str = "auto",
-) -> Dataset:
-    """Give a file's columns their roles."""
-    own = table
-    table, time, parts = with_joined_time(table, time)
-    roles = _roles(table, {"target": target, "group": group, "time": time, "weight": weight}, drop)
-    timeline = _timeline(table, roles, entity, label_delay, drop, parts)
-    if target is None:
-        roles[_default_target(table, roles)] = "target"
-    kinds = asked_kinds(table, table.options.number, table.options.text, free_text)
-    roles = dict.fromkeys(table.aside - kinds.keys(), "aside") | roles
-    subgroups = [table.plain(name) for name in dict.fromkeys(find_columns(table, by, "by"))]
-    if increasing or decreasing:
-        refuse_sparse(table)
-    directions = flagged_directions(
-        find_columns(table, increasing, "increasing"), find_columns(table, decreasing, "decreasing")
-    )
-    origin = own.origin() if parts else None
-    asked = _Asked(roles, kinds, directions, timeline, positive, subgroups, drop_class, weight_kind)
-    return _with_amounts(_build(table, asked, origin, typed=False), table, amount)
+def dataset_from_arrays(X: Any, y: Any, **options: Any) -> Dataset:
+    """Of all rows of an array, a frame or a sparse matrix, with the options of `array_roles`."""
+    return build_dataset(array_roles(X, y, **options))
 
 
-def dataset_from_arrays(
-    X: Any,
-    y: Any,
-    *,
-    positive: Any = None,
-    groups: Any = None,
-    times: Any = None,
-    sample_weight: Any = None,
-    by: Any = None,
-    amount: Any = None,
-    categories: ColumnNames = None,
-    numbers: ColumnNames = None,
-    free_text: ColumnNames = None,
-    drop: ColumnNames = None,
-    drop_classes: Any = None,
-    entities: ColumnNames = None,
-    label_delay: Any = None,
-    monotonic_cst: Constraints = None,
-    weight_kind: str = "auto",
-) -> Dataset:
-    """The same for an array, a frame or a sparse matrix.
-
-    `groups`, `times`, `sample_weight`, `by` and `amount` hold a value for each row, or name a
-    column of `X`.
-    """
-    if y is None:
-        raise InputError("Fitting requires y to be passed, but the target y is None.")
-    check_indexes(X=X, y=y, groups=groups, times=times, sample_weight=sample_weight, amount=amount)
-    table = table_of(X)
-    frame, rows = table.frame, len(table.lines)
-    kinds = asked_kinds(table, numbers, categories, free_text)
-    directions = find_directions(table, monotonic_cst, X)
-    if isinstance(times, list | tuple) and 0 < len(times) < rows and all(t in frame for t in times):
-        times = time_name(times)
-    table, times, parts = with_joined_time(table, times)
-    given = {"group": groups, "time": times, "weight": sample_weight}
-    roles = _roles(table, {role: v for role, v in given.items() if isinstance(v, str)}, drop)
-    for role, values in {"target": y, **given}.items():
-        if values is not None and role not in roles.values():
-            series = per_row(values, role, rows)
-            if role == "target" and series.name in frame and series.equals(frame[series.name]):
-                raise InputError(f"X holds the target {quoted(series.name)}; drop it from X.")
-            name = distinct_names([*table.frame.columns, series.name])[-1]
-            roles[name] = role
-            table = replace(table, frame=pl.DataFrame([*table.frame, series.alias(name)]))
-    subgroups = subgroup_columns(table, by, X)
-    origin = Origin(tuple(frame.columns), table.named)
-    timeline = _timeline(table, roles, entities, label_delay, drop, parts)
-    if not isinstance(times, str):  # Later rows cannot bring a time that is no column.
-        timeline = replace(timeline, time_is_feature=False)
-    dropped = () if drop_classes is None else np.ravel(drop_classes).tolist()
-    asked = _Asked(roles, kinds, directions, timeline, positive, subgroups, dropped, weight_kind)
-    return _with_amounts(_build(table, asked, origin, typed=True), table, amount)
+def build_dataset(given: TrainingTable) -> Dataset:
+    limits.check_size(given.table.name, len(given))
+    dataset = _with_amounts(_build(given), given.table, given.amounts)
+    log = dataset.log and replace(dataset.log, rows=given.rows[dataset.log.rows])
+    return replace(dataset, rows=given.rows[dataset.rows], log=log)
 
 
-def _roles(table: Table, asked: dict[str, Any], drop: ColumnNames) -> dict[str, str]:
-    roles: dict[str, str] = {}
-    for role, given in asked.items():
-        if given is not None:
-            name = table.find_column(given, option_name(role))
-            if roles.setdefault(name, role) != role:
-                raise clash(name, roles[name], role)
-    for name in find_columns(table, drop, "drop"):
-        if roles.setdefault(name, "dropped") == "target":
-            raise clash(name, "target", "drop")
-    return roles
-
-
-def _timeline(
-    table: Table,
-    roles: dict[str, str],
-    entities: ColumnNames,
-    label_delay: Any,
-    drop: ColumnNames,
-    parts: dict[str, str],
-) -> Timeline:
-    """Entities, and the `parts` of the time, get their roles in `roles` if they have no other.
-
-    Dates without a year have no weekday, so there the parts are the features instead.
-    """
-    time = next((name for name, role in roles.items() if role == "time"), None)
-    names = tuple(dict.fromkeys(find_columns(table, entities, "entity")))
-    for name in names:
-        roles.setdefault(name, "entity")
-    has_year, dropped = not parts or "year" in parts, find_columns(table, drop, "drop")
-    for name in parts.values():
-        if roles.get(name) == "target":
-            raise clash(name, "target", "time")
-        if has_year:
-            roles.setdefault(name, "time part")
-    is_feature = has_year and {time, *parts.values()}.isdisjoint(dropped)
-    return Timeline(time, names, label_delay, is_feature, has_year)
-
-
-def _default_target(table: Table, roles: dict[str, str]) -> str:
-    free = [name for name in table.frame.columns if name not in roles]
-    if not free:
-        raise InputError(f"No column of {table.name} is left to be the target.")
-    return table.default_target if table.default_target in free else free[-1]
-
-
-def _build(table: Table, asked: _Asked, origin: Origin | None, typed: bool) -> Dataset:
-    """`typed` labels come from Python, and keep their types."""
-    roles, kinds, directions, timeline, positive, by, dropped, weight_kind = asked
+def _build(training: TrainingTable) -> Dataset:
+    """Its `rows` are positions in `training`."""
+    table, origin, by = training.table, training.origin, training.by
+    roles, kinds, directions, timeline, positive, dropped, weight_kind, typed = training.asked
     given = table
     column_of = {role: name for name, role in roles.items()}
     timeline.check(table, roles, (origin or table.origin()).names)
@@ -323,7 +190,7 @@ def _build(table: Table, asked: _Asked, origin: Origin | None, typed: bool) -> D
         table = timeline.in_order(table)
     notes += totals
     if totals and typed:
-        warnings.warn(totals[0], SkewSVMWarning, stacklevel=4)
+        warnings.warn(totals[0], SkewSVMWarning, stacklevel=5)
     unlabelled -= table.frame.height
     for label in dropped:
         table, left = without_classes(table, column_of["target"], [label])
@@ -352,7 +219,7 @@ def _build(table: Table, asked: _Asked, origin: Origin | None, typed: bool) -> D
             "later than another and nothing can be tested on later rows."
         )
         if typed:
-            warnings.warn(notes[-1], SkewSVMWarning, stacklevel=4)
+            warnings.warn(notes[-1], SkewSVMWarning, stacklevel=5)
     whole = whole if timeline.has_history else table
     readings = timeline.with_features(whole, read_columns(whole, kinds, roles))
     parts = parts_of(timeline.time or "", (origin or table.origin()).names).values()
@@ -398,7 +265,7 @@ def _build(table: Table, asked: _Asked, origin: Origin | None, typed: bool) -> D
     return _with_cases(dataset, weight_kind, given, positive, typed)
 
 
-def _with_amounts(dataset: Dataset, table: Table, given: Any) -> Dataset:
+def _with_amounts(dataset: Dataset, table: Table, given: pl.Series | None) -> Dataset:
     """`table` is the input. The column stays whatever else it is, usually a feature."""
     if given is None:
         return dataset
@@ -407,7 +274,7 @@ def _with_amounts(dataset: Dataset, table: Table, given: Any) -> Dataset:
             f"{option_name('amount')} needs one class to find, and the target has "
             f"{len(dataset.classes)}; give {option('positive', 'LABEL')}."
         )
-    amounts = read_amounts(table, column_or_values(table, given, "amount")).gather(dataset.rows)
+    amounts = read_amounts(table, given).gather(dataset.rows)
     notes = (*dataset.notes, *amount_notes(amounts.name, amounts.null_count()))
     return replace(dataset, amounts=amounts.fill_null(0.0), notes=notes)
 
@@ -438,7 +305,7 @@ def _with_cases(dataset: Dataset, kind: str, table: Table, positive: Any, typed:
     outcomes = value_keys(table.frame[dataset.target_name][dataset.rows]).rank("dense").to_numpy()
     cases = cases_of(kind, dataset.weights, outcomes, tables, apart)
     if typed:
-        cases.warn(stacklevel=5)
+        cases.warn(stacklevel=6)
     changes: dict[str, Any] = {} if cases.groups is None else {"groups": cases.groups}
     if cases.are_counted:
         parts = ("features", "labels", "groups", "times", "by", "rows")

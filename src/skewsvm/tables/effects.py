@@ -23,19 +23,22 @@ class Outcome:
     weight: np.ndarray | None
     cross_fit: CrossFit
     base: np.ndarray
+    position: int  # of the class among the sorted labels
 
     def weighted(self, values: np.ndarray) -> np.ndarray:
         return values if self.weight is None else values * self.weight
 
 
-def make_outcome(hits: np.ndarray, weight: np.ndarray | None, cross_fit: CrossFit) -> Outcome:
-    hits = hits.astype(np.float64)
+def make_outcome(
+    classes: np.ndarray, position: int, weight: np.ndarray | None, cross_fit: CrossFit
+) -> Outcome:
+    hits = (classes == position).astype(np.float64)
     if weight is not None:
         rate = np.average(hits, weights=weight)
         weight = weight * (weight.sum() * rate * (1 - rate) / np.sum((weight * (hits - rate)) ** 2))
     found = cross_fit.totals(hits if weight is None else hits * weight)
     rates = found / np.maximum(cross_fit.totals(weight), _TINY)
-    return Outcome(hits, weight, cross_fit, logit(rates.clip(1e-6, 1 - 1e-6)))
+    return Outcome(hits, weight, cross_fit, logit(rates.clip(1e-6, 1 - 1e-6)), position)
 
 
 def level_effects(
@@ -53,8 +56,25 @@ def level_effects(
     if weight is not None:
         own_rows = sums(codes, size, weight**2)
         own_hits = sums(codes, size, weight**2 * outcome.hits)
-    prior = (outcome.base[:, None] + expected).clip(-14, 14)
-    rate = expit(prior)
+    return _shrunk(rows, hits, own_rows, own_hits, outcome.base[:, None] + expected)
+
+
+def counted_effects(sums: np.ndarray, position: int) -> np.ndarray:
+    """The same for later rows alone, from `Census.level_sums`, for the class at `position`."""
+    (rows, own_rows), (hits, own_hits) = sums.sum(axis=2), sums[:, :, position]
+    rate = hits.sum() / rows.sum()
+    squared_errors = own_hits.sum() * (1 - 2 * rate) + own_rows.sum() * rate**2
+    scale = rows.sum() * rate * (1 - rate) / squared_errors  # as in `make_outcome`
+    scaled = scale * rows, scale * hits, scale**2 * own_rows, scale**2 * own_hits
+    rows, hits, own_rows, own_hits = np.array(scaled)[:, None]
+    return _shrunk(rows, hits, own_rows, own_hits, logit([[rate]]))[0]
+
+
+def _shrunk(
+    rows: np.ndarray, hits: np.ndarray, own_rows: np.ndarray, own_hits: np.ndarray, odds: np.ndarray
+) -> np.ndarray:
+    """From each level's weight and that of its hits, their squares, and its expected log-odds."""
+    rate = expit(odds.clip(-14, 14))
     variance = rate * (1 - rate)
     # Products of the residuals of two different rows of a level; noise gives them a mean of 0.
     products = (hits - rows * rate) ** 2 - own_hits * (1 - 2 * rate) - own_rows * rate**2

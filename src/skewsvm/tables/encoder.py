@@ -298,9 +298,8 @@ class TableEncoder(ColumnReader, Transformer):
             for name, values in (("y", y), ("groups", groups), ("times", times))
         )
         kinds = {column.name: kind_of(column) for column in table.features}
-        fitting = Fitting(
-            table[counts].columns, weight, self._outcomes(y, weight, groups, times, delay)
-        )
+        outcomes = self._outcomes(y, weight, groups, times, delay)
+        fitting = Fitting(table[counts].columns, weight, outcomes, table.census)
         free = {c.name: kinds[c.name] for c in table.features if not c.direction}
         blocks = directed_blocks(fitting, table.features) + _fit_blocks(fitting, free)
         blocks += fitting.crossings() if self.crossings else []
@@ -340,7 +339,7 @@ class TableEncoder(ColumnReader, Transformer):
             ranks, groups, times, check_random_state(self.random_state), delay
         )
         return {
-            str(labels[position]): make_outcome(classes == position, weight, cross_fit)
+            str(labels[position]): make_outcome(classes, position, weight, cross_fit)
             for position in (order if len(order) > 2 else order[:-1])
         }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skewsvm.tables.census import Census
 from skewsvm.tables.crossings import Cells, cell_effects, find_crossings, single
 from skewsvm.tables.effects import Outcome
 from skewsvm.tables.encodings import Crossing, Encoding, Lookup, bounded
@@ -32,12 +33,17 @@ class Fitting:
     """`outcomes` has the rarer of two classes, or each of many, rarest first.
 
     Without any, nothing reads the labels. `binned` are numbers that may be crossed, if
-    `crosses_bins`.
+    `crosses_bins`. If the rows are a sample, `census` counts all those of their table.
     """
 
     def __init__(
-        self, columns: Columns, weight: np.ndarray | None, outcomes: dict[str, Outcome]
+        self,
+        columns: Columns,
+        weight: np.ndarray | None,
+        outcomes: dict[str, Outcome],
+        census: Census | None = None,
     ) -> None:
+        self.census = census
         self.columns, self.weight, self.outcomes = columns, weight, list(outcomes.values())
         self.rows = len(next(iter(columns.values())))
         # Many classes share the distance that one column has for two.

@@ -49,6 +49,15 @@ def weighted_rows(table: Table, name: str | None) -> tuple[Table, np.ndarray | N
     """The rows whose weight in column `name` is above 0, their weights, and a note on the rest."""
     if name is None:
         return table, None, []
+    weights = read_weights(table, name)
+    if not weights.any():
+        raise InputError(f"The weight {quoted(name)} is zero in every row.")
+    idle = int((weights == 0).sum())
+    notes = [f"Left out {counted(idle, 'row')} of weight 0."] * bool(idle)
+    return table.take(weights > 0), weights[weights > 0], notes
+
+
+def read_weights(table: Table, name: str) -> np.ndarray:
     weights = parse_numbers(table.plain(name), table.options.decimal)[0].to_numpy()
     if len(wrong := np.flatnonzero(~(weights >= 0))):
         cell = table.frame[name][int(wrong[0])]
@@ -56,11 +65,7 @@ def weighted_rows(table: Table, name: str | None) -> tuple[Table, np.ndarray | N
             f"The weight {quoted(name)} is {'empty' if cell is None else quoted(cell)} on "
             f"{table.place(wrong[0])}; every row needs a number of 0 or more."
         )
-    if not weights.any():
-        raise InputError(f"The weight {quoted(name)} is zero in every row.")
-    idle = int((weights == 0).sum())
-    notes = [f"Left out {counted(idle, 'row')} of weight 0."] * bool(idle)
-    return table.take(weights > 0), weights[weights > 0], notes
+    return weights
 
 
 def check_class_weights(values: pl.Series, weights: np.ndarray, positive: Any) -> None:

@@ -1,8 +1,9 @@
 """The sizes past which input is refused. `predict` streams, so only widths bind it."""
 
-from skewsvm.errors import TooLarge
+from skewsvm.errors import TooLarge, option
 
-MAX_ROWS = 10_000_000
+MAX_ROWS = 10_000_000  # held in memory at once
+MAX_STREAMED_ROWS = 2_000_000_000
 MAX_COLUMNS = 50_000
 MAX_SPARSE_COLUMNS = 20_000_000
 MAX_CELLS = 500_000_000
@@ -26,7 +27,10 @@ def check_width(name: str, columns: int) -> None:
 
 def check_size(name: str, rows: int, cells: int = 0, size: int = 0) -> None:
     """Refuse a table that is too large to be held in memory at once."""
-    advice = "Train on a sample of it; `skewsvm predict` takes any number of rows."
+    advice = (
+        "That is more than is held in memory at once. `fit`, `compare` and `TableModel` stream a "
+        f"table of more than {option('max-rows').rstrip('=')} rows, unless it is sparse."
+    )
     check_limit(name, rows, MAX_ROWS, "rows", advice)
     check_limit(name, cells, MAX_CELLS, "cells", advice)
     check_limit(name, size, MAX_BYTES, "bytes of text", advice)

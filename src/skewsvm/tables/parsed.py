@@ -1,7 +1,7 @@
 """Columns parsed into arrays: a training table, whose subsets encode quickly, or later rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import isfinite
 from typing import Any, NamedTuple, TypeAlias, cast
@@ -13,6 +13,7 @@ from scipy import sparse
 from skewsvm.tables.batch import Cells, factorize
 from skewsvm.tables.cells.numbers import read_numeral
 from skewsvm.tables.cells.spelling import cell_text, spelling_key
+from skewsvm.tables.census import Census
 from skewsvm.tables.columns import Change, Column
 from skewsvm.tables.words import term_matrix
 
@@ -66,11 +67,13 @@ class ParsedTable:
     """Feature columns whose kinds are settled. Indexing it gives a subset of its rows.
 
     Numbers are floats with NaN for missing, dates are seconds since 1970, and the rest is `Coded`.
-    `choices` says how each column was read, those left out too.
+    `choices` says how each column was read, those left out too. If the rows are a sample, `census`
+    counts the whole table. A subset has none, since it would tell of the rows held out.
     """
 
     columns: dict[str, Any]
     choices: tuple[Column, ...]
+    census: Census | None = None
 
     @property
     def features(self) -> tuple[Column, ...]:
@@ -86,7 +89,7 @@ class ParsedTable:
     def __getitem__(self, index: Any) -> "ParsedTable":
         if isinstance(index, tuple):  # scikit-learn asks for X[rows, ...]
             index = index[0]
-        return replace(self, columns={name: c[index] for name, c in self.columns.items()})
+        return ParsedTable({name: c[index] for name, c in self.columns.items()}, self.choices)
 
 
 class Oddity(NamedTuple):

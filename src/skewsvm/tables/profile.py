@@ -204,9 +204,13 @@ def profile_texts(name: str, texts: Coded, weight: np.ndarray) -> TextProfile | 
 def profile_levels(name: str, values: Coded, weight: np.ndarray) -> LevelProfile:
     levels = values.distinct.values
     rows, counts = (np.bincount(values.codes, w, len(levels))[:-1] for w in (None, weight))
+    return level_profile(name, levels[:-1], rows, counts)
+
+
+def level_profile(name: str, levels: np.ndarray, rows: np.ndarray, counts: Any) -> LevelProfile:
     least = 1 if len(rows) <= _MOST_LEVELS else np.sort(rows)[-_MOST_LEVELS - 1] + 1
     kept, novel = rows >= least, float(counts[rows <= least].sum())
-    return LevelProfile(name, tuple(levels[:-1][kept]), counts[kept], novel, bool(least == 1))
+    return LevelProfile(name, tuple(levels[kept]), counts[kept], novel, bool(least == 1))
 
 
 def profile_numbers(values: np.ndarray, weight: np.ndarray) -> NumberProfile | None:

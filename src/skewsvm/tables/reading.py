@@ -41,7 +41,6 @@ _MOST_NOTES = 20
 def table_of(X: Any, date_format: str | None = None) -> Table:
     """A frame, an array or a sparse matrix, with its cells as a file's would be."""
     features, options = as_features(X), ReadOptions(date_format=date_format)
-    limits.check_size("X", features.shape[0])
     frame = tidy_frame(features) if isinstance(features, pl.DataFrame) else pl.DataFrame()
     matrix = features if sparse.issparse(features) else None
     rows, named = np.arange(features.shape[0]), has_names(X)
@@ -134,6 +133,7 @@ def parse_training_rows(
         if X.dtype.kind in "biuf" and is_plain:
             return _parse_numbers(X), ()
     table = table_of(X, date_format)
+    limits.check_size("X", len(table.lines))
     kinds = asked_kinds(table, numbers, categories, free_text)
     readings = read_columns(
         table, kinds, dict.fromkeys(find_columns(table, drop, "drop"), "dropped")

@@ -129,10 +129,10 @@ def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """Each column in a type that holds every batch's values."""
     if all(frame.schema == frames[0].schema for frame in frames[1:]):
         return pl.concat(frames)
-    return pl.DataFrame([_joined(parts) for parts in zip(*frames, strict=True)])
+    return pl.DataFrame([join_columns(parts) for parts in zip(*frames, strict=True)])
 
 
-def _joined(parts: Sequence[pl.Series]) -> pl.Series:
+def join_columns(parts: Sequence[pl.Series]) -> pl.Series:
     kinds = [part.dtype for part in parts if part.count() or part.dtype == pl.Enum]
     kinds = list(dict.fromkeys(kinds)) or [parts[0].dtype]
     enums = [kind for kind in kinds if isinstance(kind, pl.Enum)]

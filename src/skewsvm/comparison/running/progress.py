@@ -16,7 +16,7 @@ from rich.text import Text
 from skewsvm.errors import option
 from skewsvm.report.words import duration
 
-Stage = Literal["comparing", "importance", "fitting", "finished"]
+Stage = Literal["reading", "comparing", "importance", "fitting", "finished"]
 # A pace is trusted after this many steps, or after a tenth of a shorter run.
 _STEPS_FOR_A_PACE = 50
 # A log gets a line this often at first, then at each tenth of the time so far.
@@ -33,7 +33,8 @@ class Progress:
     stage : what is under way now.
     done, total : steps.
     resumed : the steps among ``done`` that an earlier run had finished.
-    method : the method of the step that just ended, or the one being fitted last.
+    method : the method of the step that just ended, or the one being fitted last. While
+        reading, it is what the pass does, and a step is a row.
     elapsed, remaining : seconds; ``remaining`` is None until it can be estimated.
     is_bounded : whether a time budget was given.
     """
@@ -110,11 +111,27 @@ def show_progress() -> Iterator[Listener]:
         yield bar
 
 
+@contextmanager
+def show_pass(activity: str, rows: int) -> Iterator[Callable[[int], None]]:
+    """For one pass over about this many rows, a function to count them with."""
+    with show_progress() as listener:
+        tracker = Tracker(listener, rows, 0, None)
+
+        def count(read: int) -> None:
+            tracker.extrapolate(read)
+            tracker.report("reading", activity, read)
+
+        tracker.report("reading", activity)
+        yield count
+
+
 def _say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
 def _activity(event: Progress) -> str:
+    if event.stage == "reading":
+        return str(event.method)
     if event.stage == "comparing":
         return "Comparing methods"
     return "Weighing the columns" if event.stage == "importance" else f"Fitting {event.method}"
@@ -123,6 +140,8 @@ def _activity(event: Progress) -> str:
 def _status(event: Progress, waited: float = 0.0) -> str:
     """``waited`` is the time since the event, by which the estimate has run down."""
     steps = f"{event.done}/{event.total} steps"
+    if event.stage == "reading":  # whose total is an estimate, or unknown
+        steps = f"{event.done:,}{f' of {event.total:,}' * (event.done <= event.total > 0)} rows"
     if event.remaining is None:
         return steps
     if waited > event.remaining + 5:
@@ -137,7 +156,8 @@ class _Display:
     _has_advised = False
 
     def __call__(self, event: Progress) -> None:
-        if not (self._has_advised or event.is_bounded) and (event.remaining or 0) > _LONG_SECONDS:
+        can_be_bounded = not (event.is_bounded or event.stage == "reading")
+        if can_be_bounded and not self._has_advised and (event.remaining or 0) > _LONG_SECONDS:
             self._has_advised = True
             _say(
                 f"This will take roughly {duration(event.remaining or 0)}. To bound it, give "

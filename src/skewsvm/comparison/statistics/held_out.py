@@ -103,7 +103,7 @@ def held_out_table(problem: Problem, ledger: Ledger, chosen: HeldOut) -> pl.Data
     """`chosen` has the whole procedure's answers. Rows are in the order of the input."""
     labels, repeat_of = pl.Series(problem.labels), np.array(problem.repeat_of)
     repeats = repeat_of[chosen.folds]
-    columns = {
+    columns: dict[str, Any] = {
         "row": problem.dataset.rows[chosen.rows],
         "fold": chosen.folds - repeat_of.searchsorted(repeats),
         **({"repeat": repeats} if repeats.any() else {}),
@@ -111,6 +111,8 @@ def held_out_table(problem: Problem, ledger: Ledger, chosen: HeldOut) -> pl.Data
         "label": labels.gather(chosen.predicted),
         "probability": chosen.probabilities,
     }
+    if problem.dataset.census is not None:  # Without it, the kept rows would pass for all.
+        columns["weight"] = chosen.answers.weights
     if len(labels) > 2:
         columns["probability"] = chosen.probabilities[np.arange(len(repeats)), chosen.predicted]
         for label, probabilities in zip(labels, chosen.probabilities.T, strict=True):

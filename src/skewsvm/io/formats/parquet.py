@@ -43,7 +43,7 @@ def read_parquet(source: Source) -> Iterator[Table]:
         if source.whole:
             limits.check_size(source.name, rows, cells=rows * len(names))
             _check_unpacked_size(scan, rows, source.name)
-        for start, batch in _batches(scan, rows, source.whole):
+        for start, batch in _batches(scan, source.rows or range(rows), source.whole):
             written = pl.DataFrame([batch[name] for name in names])
             frame = tidy_frame(written, source.options.missing)
             written.columns = frame.columns
@@ -62,30 +62,32 @@ def read_parquet(source: Source) -> Iterator[Table]:
 def _check_unpacked_size(scan: pl.LazyFrame, rows: int, name: str) -> None:
     """A small file can hold any amount of repeated text, so it is measured before it is held."""
     text, size = scan.select(~(cs.numeric() | cs.temporal() | cs.boolean())), 0
-    for _, batch in _batches(text, rows):
+    for _, batch in _batches(text, range(rows)):
         size += int(batch.estimated_size())
         limits.check_size(name, 0, size=size)
 
 
 def _batches(
-    scan: pl.LazyFrame, rows: int, whole: bool = False
+    scan: pl.LazyFrame, rows: range, whole: bool = False
 ) -> Iterator[tuple[int, pl.DataFrame]]:
     """Each with the position of its first row. Their cells and their bytes are bounded."""
 
     def read(start: int, count: int) -> pl.DataFrame:
         with any_arrow_type():
-            return plain_types(scan.slice(start, count).collect())
+            return plain_types(scan.slice(start, min(count, rows.stop - start)).collect())
 
     def rows_that_fit(like: pl.DataFrame) -> int:
         by_bytes = like.height * _BATCH_BYTES / max(like.estimated_size(), 1)
         return max(int(min(by_bytes, _BATCH_CELLS / max(like.width, 1))), 1)
 
-    start, batch = 0, read(0, rows if whole else _TRIAL_ROWS)
+    start, batch = rows.start, read(rows.start, len(rows) if whole else _TRIAL_ROWS)
     if whole or batch.is_empty():
         yield start, batch
         return
-    while start < rows:
+    while start < rows.stop:
         batch = read(start, rows_that_fit(batch))
+        if batch.is_empty():  # The file has shrunk.
+            return
         if 2 * rows_that_fit(batch) >= batch.height:  # else it met longer cells, and is read again
             yield start, batch
             start += batch.height

@@ -69,6 +69,8 @@ def value_keys(values: pl.Series) -> pl.Series:
     Then all get their `exact_key`. The levels of an Enum or a Categorical are declared to differ.
     """
     text = without_zone(values).cast(pl.String)
+    if values.dtype.is_integer():
+        return text
     distinct = text.drop_nulls().unique()
     cells = distinct.to_list()
     keys = [value_key(cell, declared=values.dtype == pl.Enum) for cell in cells]

@@ -1,6 +1,7 @@
 """Columns of categories."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from skewsvm.tables.cells.text import (
     without_zone,
 )
 from skewsvm.tables.columns import Column, Reading, left_out
-from skewsvm.tables.effects import count_effects, level_effects
+from skewsvm.tables.effects import Outcome, count_effects, counted_effects, level_effects
 from skewsvm.tables.encodings import FLAG, Lookup
 from skewsvm.tables.factors import Levels
 from skewsvm.tables.fitting import UNLABELLED_FLAGS, Block, Fitting
@@ -68,7 +69,9 @@ class Category(Kind):
             return [Block(_flags(factor, np.arange(len(used))))]
         if fitting.outcomes:
             fitting.crosses_bins = True  # An effect that depends on a number shows in no rate.
-            return [Block(*fitting.rates(factor, codes, rate=level_effects, count=count_effects))]
+            sums = fitting.census.level_sums(name, factor.levels) if fitting.census else None
+            rate = level_effects if sums is None else partial(_effects_of_all_rows, sums)
+            return [Block(*fitting.rates(factor, codes, rate=rate, count=count_effects))]
         counts = np.bincount(codes, fitting.weight)
         return [Block(_flags(factor, np.argsort(-counts, kind="stable")[:UNLABELLED_FLAGS]))]
 
@@ -84,6 +87,15 @@ class Category(Kind):
             return Trace([])
         effects = probe(picked)
         return extremes(written.gather(picked).cast(pl.String).to_list(), effects.tolist(), effects)
+
+
+def _effects_of_all_rows(
+    sums: np.ndarray, codes: np.ndarray, size: int, outcome: Outcome
+) -> np.ndarray:
+    """Later rows get the rates of the whole table. The sample's own stay cross-fitted within it."""
+    effects = level_effects(codes, size, outcome)
+    effects[-1, :-1] = counted_effects(sums, outcome.position)[: size - 1]
+    return effects
 
 
 def is_declared(values: pl.Series) -> bool:

@@ -179,7 +179,7 @@ def _read_numbers(table: Table, numbers: pl.Series, strays: pl.Series, forced: b
         if missing and not strays.any():  # a tick box: a mark, or nothing
             return read_levels(table, table.frame[name], forced=False)
         return left_out(numbers, "constant", "it has one value only")
-    if not forced and not missing and _is_row_number(name, array):
+    if not forced and not missing and _is_row_number(name, array, table.lines):
         return left_out(numbers, "identifier", f"it numbers the rows; {option('number')} keeps it")
     notes = [f"{_describe_strays(table, name, strays)}; read as missing."] if strays.any() else []
     if not forced and _looks_like_codes(table.frame[name], array):
@@ -213,14 +213,16 @@ def _looks_like_codes(cells: pl.Series, numbers: np.ndarray) -> bool:
     return bool(low >= 1e9 and high < 10 * low and not np.nansum(numbers % 1))
 
 
-def _is_row_number(name: str, numbers: np.ndarray) -> bool:
+def _is_row_number(name: str, numbers: np.ndarray, lines: np.ndarray) -> bool:
     if (numbers != np.round(numbers)).any():
         return False
     distinct = len(np.unique(numbers))
     if _ID_NAME.search(name) and distinct >= 0.95 * len(numbers):
         return True
+    steps = np.diff(numbers)
+    counts_up = (steps == 1) | (steps == np.diff(lines))  # A sample skips lines.
     # Hours and days of the month count upwards too, but through few values.
-    return distinct > max(31, 0.1 * len(numbers)) and np.mean(np.diff(numbers) == 1) > 0.75
+    return distinct > max(31, 0.1 * len(numbers)) and counts_up.mean() > 0.75
 
 
 def _as_factor(
