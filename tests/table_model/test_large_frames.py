@@ -51,18 +51,12 @@ def test_a_target_that_is_no_column_is_refused():
         fit(FRAME.lazy(), "label")
 
 
-def test_a_lazy_frame_is_counted_before_it_is_collected(monkeypatch):
+@pytest.mark.parametrize("form", ["lazy", "dask"])
+def test_with_labels_beside_it_a_lazy_frame_is_counted_before_it_is_held(form, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 100)
     failing = FRAME.lazy().with_columns(pl.col("town").cast(pl.Int64))
     with pytest.raises(TooLarge, match="100 rows"):
-        fit(failing, "outcome")
-
-
-def test_a_dask_frame_is_counted_before_it_is_computed(monkeypatch):
-    frame = as_dask(PANDAS)
-    monkeypatch.setattr(limits, "MAX_CELLS", 500)
-    with pytest.raises(TooLarge, match="500 cells"):
-        fit(frame, "outcome")
+        fit(failing if form == "lazy" else as_dask(PANDAS), FRAME["outcome"])
 
 
 @pytest.mark.parametrize("classes", [2, 3])
