@@ -223,9 +223,9 @@ def test_commands_treat_a_folder_as_they_do_one_file(run):
     assert "The target is 'state'" in run("fit", "data", "--out", "many.skew", *FIT).out
     run("fit", "one.csv", "--out", "one.skew", *FIT)
     for command, *flags in (["predict", "--id", "month"], ["evaluate", "--json"], ["check"]):
-        assert run(command, "many.skew", "data", *flags).out == run(
-            command, "one.skew", "one.csv", *flags
-        ).out.replace("one.csv", "data")
+        whole = run(command, "many.skew", "one.csv", *flags).out.replace("one.csv", "data")
+        assert run(command, "many.skew", "data", *flags).out == whole
+    assert run("predict", "many.skew", "data").out == run("predict", "one.skew", "data").out
     assert "3 files: data/month=2024-01/part-0.parquet to" in run("inspect", "data").out
 
     odd = pl.DataFrame({"size": [1.0, 9e9], "shop": ["web", "web"], "state": [None, "ok"]})

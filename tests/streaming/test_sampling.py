@@ -119,6 +119,11 @@ def test_a_comparison_gives_the_figures_of_all_rows(tmp_path):
     assert f"Read 40,000 rows and kept {data['kept_rows']:,}" in page
 
 
+def test_a_capacity_is_not_measured_on_a_sample():
+    with pytest.raises(InputError, match="ranks every row of a period"):
+        skewsvm.compare(SALES, "rare", max_rows=KEPT, top=5, progress=False)
+
+
 def test_probabilities_and_the_threshold_are_those_of_all_rows(model):
     later = sales(seed=1)
     assert model.prevalence_ == pytest.approx(SALES["rare"].mean())

@@ -102,6 +102,12 @@ class Problem:
 
     def _unit_to_report(self) -> Unit | None:
         top, per = self.settings.top, self.settings.per
+        if top is not None and self.dataset.census is not None:
+            raise InputError(
+                f"{option_name('top')} ranks every row of a period, and only a sample of this "
+                f"table is kept. Raise {option_name('max-rows')}, or evaluate the saved model at "
+                "that capacity on a later file."
+            )
         if top is not None and len(self.labels) > 2:
             raise InputError(
                 f"{option_name('top')} needs one class to find, and the target has "
