@@ -1,13 +1,22 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from sklearn.svm import SVC as LibSVM
 
 from skewsvm import ActiveSVC
+from skewsvm.methods.sampling import active
 from tests.data import blobs
 
 EXACT = {"gamma": 0.3, "tol": 1e-9, "random_state": 0}
 
 
+@pytest.fixture(params=["plain", "short cuts"])
+def at_any_size(request, monkeypatch):
+    if request.param == "short cuts":
+        monkeypatch.setattr(active, "_MANY_SUPPORT_VECTORS", 5)
+
+
+@pytest.mark.usefixtures("at_any_size")
 @pytest.mark.parametrize("stop", ["margin", "sv_count"])
 def test_exact_equals_the_svm_on_all_rows(stop, equals_libsvm):
     X, y = blobs(400, 40, shift=2.0)
@@ -16,6 +25,7 @@ def test_exact_equals_the_svm_on_all_rows(stop, equals_libsvm):
     equals_libsvm(model, X, y)
 
 
+@pytest.mark.usefixtures("at_any_size")
 def test_the_default_balances_the_rows_taken_and_leaves_none_in_the_margin(equals_libsvm):
     X, y = blobs(400, 40, shift=2.0)
     model = ActiveSVC(**EXACT).fit(X, y)
@@ -25,6 +35,37 @@ def test_the_default_balances_the_rows_taken_and_leaves_none_in_the_margin(equal
     assert len(set(taken)) == len(taken)
     assert np.abs(model.decision_function(np.delete(X, taken, axis=0))).min() > 1 - 1e-6
     equals_libsvm(model, X[taken], y[taken], np.where(y[taken], 1, share / (1 - share)))
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("end", [{"sweep": False}, {"max_samples": 60}])
+def test_rough_refits_end_in_the_svm_on_the_rows_taken(kernel, end, monkeypatch, equals_libsvm):
+    monkeypatch.setattr(active, "_MANY_SUPPORT_VECTORS", 5)
+    X, y = blobs(400, 60, shift=1.0)
+    weight = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    model = ActiveSVC(kernel=kernel, **end, **EXACT).fit(X, y, weight)
+    X, y, weight = (values[model.sample_indices_] for values in (X, y, weight))
+    ratio = weight[y == 1].sum() / weight[y == 0].sum()
+    equals_libsvm(model, X, y, weight * np.where(y, 1, ratio))
+
+
+def test_shortlists_pick_rows_about_as_near_as_whole_pools(monkeypatch):
+    X, y = blobs(3000, 300, shift=1.0)
+    nearest, shares = active._Learner.nearest, []
+
+    def spy(learner, pools):
+        picks, distances = nearest(learner, pools)
+        if learner.n_support >= 100:
+            truth = np.abs(learner.form().score(X))
+            assert_allclose(distances, truth[picks], atol=1e-6)
+            shares.extend((truth[pools] < truth[picks, None]).mean(axis=1))
+        return picks, distances
+
+    monkeypatch.setattr(active, "_MANY_SUPPORT_VECTORS", 100)
+    monkeypatch.setattr(active._Learner, "nearest", spy)
+    ActiveSVC(max_samples=500, **EXACT).fit(X, y)
+    # Of four rows at random, the best would have a fifth of its pool nearer.
+    assert 0 < np.mean(shares) < 0.05
 
 
 def test_a_pool_of_everything_is_exhaustive_search():

@@ -36,6 +36,7 @@ def test_exact_equals_the_weighted_svm_on_all_rows(seed, representative, equals_
     X, y = blobs(300, 20, shift=2.0)
     model = SupportClusterSVC(representative=representative, slack=0, random_state=seed, **EXACT)
     assert len(model.fit(X, y).sample_indices_) < 250
+    assert not model.clustered_
     equals_libsvm(model, X, y, balancing(y))
 
 
@@ -71,6 +72,29 @@ def test_means_in_a_linear_space_are_the_centroids(monkeypatch):
     assert_allclose(cdist(X[clusters.medoids], centroids).diagonal(), [
         cdist(X[:120][clusters.labels == c], centroids[[c]]).min() for c in range(len(sizes))
     ])  # fmt: skip
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_too_many_rows_stay_clustered_and_give_nearly_the_same_svm(weighted):
+    X, y = blobs(3000, 60, shift=1.0)
+    weight = np.exp(X[:, 0] * weighted / 2)
+    ratio = weight[y == 1].sum() / weight[y == 0].sum()
+    reference = LibSVM(**EXACT).fit(X, y, weight * np.where(y, 1, ratio)).decision_function(X)
+    model = SupportClusterSVC(max_majority=900, random_state=0, **EXACT).fit(X, y, weight)
+    assert model.clustered_
+    assert y[model.sample_indices_].sum() == 60
+    assert len(model.sample_indices_) <= 960
+    assert np.abs(model.decision_function(X) - reference).mean() < 0.1
+    assert not model.set_params(max_majority=None).fit(X, y, weight).clustered_
+    assert_allclose(model.decision_function(X), reference, atol=1e-3)
+
+
+def test_blocks_keep_neighbours_together(monkeypatch):
+    monkeypatch.setattr(support_cluster, "BLOCK_ROWS", 25)
+    X = np.r_[np.arange(100.0), 100, 101][:, None]
+    y = (X[:, 0] >= 100).astype(int)
+    clusters = first_round(monkeypatch, "medoid", X, y, kernel="linear", n_clusters=4)[0]
+    assert sorted(X[clusters.medoids, 0]) == [12, 37, 62, 87]
 
 
 def test_kernel_kmeans_ends_with_each_row_nearest_its_own_mean():

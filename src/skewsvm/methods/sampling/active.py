@@ -1,16 +1,25 @@
 """Active learning on the border."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.forms import Form
+from skewsvm.core.solver import feasible_start
 from skewsvm.core.threads import check_stop
 from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import FLAG, NONE, estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Task
-from skewsvm.methods.costs.dec import COST_RATIO, class_costs
+from skewsvm.methods.costs.dec import COST_RATIO, resolve_cost_ratio
 
 _PATIENCE = {"margin": 10, "sv_count": 20}
+# From here on, kernel values take longer than keeping track of what has changed.
+_MANY_SUPPORT_VECTORS = 1000
+# The rows of a pool that are then scored afresh, and the growth that outdates the others' scores.
+_SHORTLIST, _STALE_GROWTH = 4, 2
+_ROUGH_TOL = 0.03
+_ROUNDING = 1e-13
 
 
 @estimator
@@ -21,6 +30,10 @@ class ActiveSVC(Seeded, SVMMethod):
     with the smallest ``|f|`` in a small random pool, and each refit starts from the last solution.
     A distant group of minority rows can be missed unless ``exact=True``. The paper uses the online
     solver LASVM; the stop rules' constants, `growth` and the sweep are our choice.
+
+    So are two short cuts from 1,000 support vectors on. Refits are rough until the last pool. And
+    where the pools have held as many rows as the data, only the four rows of a pool that were
+    nearest when all were last scored are scored again. The sweep takes neither short cut.
 
     Parameters
     ----------
@@ -83,69 +96,133 @@ class ActiveSVC(Seeded, SVMMethod):
         classes = (task.positives, task.negatives)
         learner.take(np.concatenate([task.rng.permutation(rows)[:count] for rows in classes]))
         self._query(learner, task.rng)
-        while (self.sweep or self.exact) and learner.room:
-            unseen = np.flatnonzero(learner.unseen)
-            scores = learner.scores(unseen)
-            margins = task.y[unseen] * scores if self.exact else np.abs(scores)
-            inside = np.flatnonzero(margins < 1 - task.tol)
-            if not len(inside):
-                break
-            learner.take(unseen[inside[np.argsort(margins[inside], kind="stable")]])
+        learner.finish()
+        if self.sweep or self.exact:
+            self._sweep(learner)
         task.report(sample_indices_=task.sample_indices[learner.rows])
-        return learner.fit.form
+        return learner.form()
 
     def _query(self, learner: "_Learner", rng: np.random.Generator) -> None:
-        idle, most, patience = 0, len(learner.fit.support), self.patience or _PATIENCE[self.stop]
+        idle, most, patience = 0, learner.n_support, self.patience or _PATIENCE[self.stop]
         while idle < patience and learner.room:
             check_stop()
             count = max(1, int(self.growth * len(learner.rows)))
-            picks, distances = self._pick(learner, count, rng)
+            picks, distances = learner.nearest(self._pools(learner, count, rng))
             if self.stop == "margin":
                 hits = np.flatnonzero(distances < 1 - learner.task.tol)
                 idle = len(picks) - 1 - hits[-1] if len(hits) else idle + len(picks)
-                learner.take(picks[hits])
+                learner.take(picks[hits], roughly=True)
             else:
-                learner.take(picks)
-                idle = 0 if len(learner.fit.support) > most else idle + len(picks)
-                most = max(most, len(learner.fit.support))
+                learner.take(picks, roughly=True)
+                idle = 0 if learner.n_support > most else idle + len(picks)
+                most = max(most, learner.n_support)
 
-    def _pick(
-        self, learner: "_Learner", count: int, rng: np.random.Generator
-    ) -> tuple[Indices, Floats]:
-        """From each of `count` pools, the row nearest the boundary and its `|f|`.
-
-        The pools share no row while the unseen rows last; the same row may then come twice.
-        """
+    def _pools(self, learner: "_Learner", count: int, rng: np.random.Generator) -> Indices:
+        """`count` random pools, which share no row while the unseen rows last."""
         unseen = np.flatnonzero(learner.unseen)
         size, wanted = min(self.pool_size, len(unseen)), self.pool_size * count
         drawn = rng.choice(unseen, min(wanted, len(unseen)), replace=False)
-        distances = np.abs(learner.scores(drawn))
         starts = np.arange(count) * size
         if wanted > len(unseen):
             starts = rng.integers(len(unseen), size=count)
-        pools = (starts[:, None] + np.arange(size)) % len(drawn)
-        best = pools[np.arange(count), distances[pools].argmin(axis=1)]
-        return drawn[best], distances[best]
+        return np.asarray(drawn[(starts[:, None] + np.arange(size)) % len(drawn)])
+
+    def _sweep(self, learner: "_Learner") -> None:
+        while learner.room:
+            unseen, scores = learner.score_unseen()
+            margins = learner.task.y[unseen] * scores if self.exact else np.abs(scores)
+            inside = np.flatnonzero(margins < 1 - learner.task.tol)
+            if not len(inside):
+                break
+            learner.take(unseen[inside[np.argsort(margins[inside], kind="stable")]])
 
 
 class _Learner:
-    """The rows taken so far, and the SVM on them."""
+    """The rows taken so far, the SVM on them, and the last scores of the other rows."""
 
     def __init__(self, task: Task, cost_ratio: float | str, budget: int) -> None:
         self.task, self._cost_ratio, self.room = task, cost_ratio, min(budget, len(task))
         self.rows, self.unseen = np.zeros(0, np.intp), np.ones(len(task), bool)
-        self._coef = np.zeros(len(task))
+        self.n_support, self._coef, self._bias = 0, np.zeros(len(task)), 0.0
+        self._ratio, self._taken_sums, self._is_rough = 1.0, np.zeros(0), False
+        # As of the last `score_unseen`. The classes are apart, since a new ratio scales only one.
+        self._last_coef, self._last_sums = np.zeros((2, 2, len(task)))
+        self._last_distance, self._last_taken = np.zeros(len(task)), 0
 
-    def take(self, rows: Indices) -> None:
+    @property
+    def _is_large(self) -> bool:
+        return self.n_support >= _MANY_SUPPORT_VECTORS
+
+    def form(self) -> Form:
+        return self.task.subset(self.rows).expansion(self._coef[self.rows], self._bias)
+
+    def nearest(self, pools: Indices) -> tuple[Indices, Floats]:
+        """From each pool, the row nearest the boundary and its `|f|`."""
+        # Scoring every row pays once the pools so far have held as many.
+        if self._is_large and pools.shape[1] * len(self.rows) >= len(self.task):
+            if len(self.rows) >= _STALE_GROWTH * self._last_taken:
+                self.score_unseen()
+            order = np.argsort(self._last_distance[pools], axis=1, kind="stable")
+            pools = np.take_along_axis(pools, order[:, :_SHORTLIST], axis=1)
+        rows, places = np.unique(pools, return_inverse=True)
+        distances = np.abs(self.task.sums(self._coef, rows) + self._bias)
+        distances = distances[places].reshape(pools.shape)
+        return pools[np.arange(len(pools)), distances.argmin(axis=1)], distances.min(axis=1)
+
+    def score_unseen(self) -> tuple[Indices, Floats]:
+        """The unseen rows and their scores."""
+        unseen = np.flatnonzero(self.unseen)
+        for sign, last, sums in zip((1, -1), self._last_coef, self._last_sums, strict=True):
+            coef = self._coef * (self.task.y == sign)
+            sums[unseen] = _updated_sums(self.task, coef, unseen, last, sums[unseen])
+            last[:] = coef
+        scores = self._last_sums[:, unseen].sum(axis=0) + self._bias
+        self._last_distance[unseen], self._last_taken = np.abs(scores), len(self.rows)
+        return unseen, scores
+
+    def take(self, rows: Indices, *, roughly: bool = False) -> None:
         """Add rows, as far as the budget allows, and refit from the last solution."""
         rows = np.array(list(dict.fromkeys(rows.tolist()))[: self.room], np.intp)
-        if not len(rows):
-            return
-        self.rows, self.room = np.concatenate([self.rows, rows]), self.room - len(rows)
-        self.unseen[rows] = False
-        taken = self.task.subset(self.rows)
-        self.fit = taken.solve(class_costs(taken, self._cost_ratio), start=self._coef[self.rows])
-        self._coef[self.rows] = self.fit.coef
+        if len(rows):
+            self.rows, self.room = np.concatenate([self.rows, rows]), self.room - len(rows)
+            self.unseen[rows] = False
+            self._refit(roughly and self._is_large)
 
-    def scores(self, rows: Indices) -> Floats:
-        return self.task.sums(self._coef, rows) + self.fit.bias
+    def finish(self) -> None:
+        """Solve to the full tolerance, if the last refit did not."""
+        if self._is_rough:
+            self._refit(False)
+
+    def _refit(self, roughly: bool) -> None:
+        taken, last = self.task.subset(self.rows), self._coef[self.rows]
+        ratio = resolve_cost_ratio(taken, self._cost_ratio)
+        bound = taken.C * (taken.weight * taken.by_class(1.0, ratio)) * taken.y
+        lower, upper = np.minimum(bound, 0.0), np.maximum(bound, 0.0)
+        if self._is_large:
+            # Majority rows that were at their bound stay there, as it moves with the ratio.
+            start = feasible_start(last * taken.by_class(1.0, ratio / self._ratio), lower, upper)
+            added = self.task.sums(self._coef, self.rows[len(self._taken_sums) :])
+            sums = np.concatenate([self._taken_sums, added])
+            sums = _updated_sums(taken, start, np.arange(len(taken)), last, sums)
+        else:
+            start, sums = feasible_start(last, lower, upper), None
+        if roughly:
+            taken = replace(taken, tol=max(taken.tol, _ROUGH_TOL))
+        solution = taken.solve_dual(slice(None), taken.y, lower, upper, start, sums)
+        self._coef[self.rows], self._bias = solution.coef, solution.bias
+        self.n_support, self._is_rough = int(np.count_nonzero(solution.coef)), roughly
+        self._ratio, self._taken_sums = ratio, solution.scores - solution.bias
+
+
+def _updated_sums(task: Task, coef: Floats, at: Indices, last: Floats, last_sums: Floats) -> Floats:
+    """`task.sums(coef, at)`, given the same for the coefficients `last`.
+
+    Most coefficients rest on a bound, and change by one factor. Only the others need kernel values.
+    """
+    used = np.flatnonzero(last)
+    factor = float(np.median(coef[used] / last[used])) if len(used) else 0.0
+    change = coef - factor * last
+    change[np.abs(change) <= _ROUNDING * np.abs(coef)] = 0.0
+    if np.count_nonzero(change) >= np.count_nonzero(coef):
+        return task.sums(coef, at)
+    return factor * last_sums + task.sums(change, at)

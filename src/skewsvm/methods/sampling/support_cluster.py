@@ -1,6 +1,7 @@
 """Support cluster machines: cluster the majority, and drop what lies far from the boundary."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,11 +17,11 @@ from skewsvm.methods.base.method import Seeded, SVMMethod
 from skewsvm.methods.base.settings import FLAG, NONE, estimator, integer, number, one_of, setting
 from skewsvm.methods.base.task import Fit, Task
 
-# Clustering takes the square of this in kernel values.
-BLOCK_ROWS = 2000
+# Clustering takes a block's square in kernel values, so more rows get smaller blocks.
+BLOCK_ROWS, _SMALL_BLOCK, _KERNEL_VALUES = 2000, 256, 20_000_000
 _MAX_PASSES = 30
 _MAX_MEANS = 5000
-_LEAST_REMOVED = 0.01
+_LEAST_REMOVED, _LEAST_REMOVED_OF_MANY = 0.01, 0.2
 
 
 @dataclass
@@ -33,9 +34,10 @@ class Clusters:
 
 
 def cluster(task: Task, rows: Indices, count: int, rng: np.random.Generator) -> Clusters:
-    """About `count` clusters. Many rows are dealt into random blocks, each with its share."""
+    """About `count` clusters. Many rows are cut into blocks, each with its share."""
     labels, distance, used = np.empty(len(rows), np.intp), np.empty(len(rows)), 0
-    for block in np.array_split(rng.permutation(len(rows)), math.ceil(len(rows) / BLOCK_ROWS)):
+    size = min(BLOCK_ROWS, max(_SMALL_BLOCK, _KERNEL_VALUES // len(rows)))
+    for block in _blocks(task, rows, rng.permutation(len(rows)), size):
         check_stop()
         members, draws = rows[block], rng.random(math.ceil(count * len(block) / len(rows)))
         gram = np.ascontiguousarray(task.gram(members, members).T)
@@ -43,9 +45,26 @@ def cluster(task: Task, rows: Indices, count: int, rng: np.random.Generator) -> 
         labels[block], used = found + used, used + len(draws)
     labels = np.unique(labels, return_inverse=True)[1]
     # The two rows of a pair are equally central; rounding must not choose between them.
-    order = np.lexsort((np.round(distance / (distance.max() or 1.0), 8), labels))
-    first = np.searchsorted(labels[order], np.arange(labels.max() + 1))
-    return Clusters(labels, rows[order[first]], np.bincount(labels, task.weight[rows]))
+    medoids = _least_of_each(labels, np.round(distance / (distance.max() or 1.0), 8))
+    return Clusters(labels, rows[medoids], np.bincount(labels, task.weight[rows]))
+
+
+def _least_of_each(labels: Indices, keys: Floats) -> Indices:
+    """For each cluster, the position of its smallest key."""
+    order = np.lexsort((keys, labels))
+    return order[np.searchsorted(labels[order], np.arange(labels.max() + 1))]
+
+
+def _blocks(task: Task, rows: Indices, shuffled: Indices, size: int) -> Iterator[Indices]:
+    """Halve these positions in `rows`, across the line between two of them, down to `size`."""
+    if len(shuffled) <= size:
+        yield shuffled
+        return
+    first, second = task.gram(rows[shuffled[:2]], rows[shuffled])
+    side = np.zeros(len(shuffled), bool)
+    side[np.argsort(first - second, kind="stable")[: len(side) // 2]] = True
+    yield from _blocks(task, rows, shuffled[side], size)
+    yield from _blocks(task, rows, shuffled[~side], size)
 
 
 @inner
@@ -123,7 +142,8 @@ class SupportClusterSVC(Seeded, SVMMethod):
     Each round clusters the remaining majority by kernel k-means, fits an SVM on the minority and
     one representative of each cluster, and removes the majority rows that lie well outside its
     margin. Costs balance the classes throughout: clustering shrinks the problem, and does nothing
-    about the imbalance. The constants, the stop rule and the final check are our choice.
+    about the imbalance. The constants, the stop rule, clustering in blocks, the final check and
+    `max_majority` are our choice.
 
     Parameters
     ----------
@@ -135,10 +155,14 @@ class SupportClusterSVC(Seeded, SVMMethod):
     slack : float, default=0.3
         A majority row stays while its score is at least ``-1 - slack``.
     max_rounds : int, default=10
-        The rounds also end when one removes under 1% of the rows, or at most 2 n+ remain.
+        The rounds also end when one removes under 1% of the rows (20% while more than
+        `max_majority` remain), or at most 2 n+ remain.
     exact : bool, default=True
         At the end, put back removed rows, worst first, until none violates the margin. The model
-        is then that of `CostSensitiveSVC`, reached on fewer rows.
+        is then that of `CostSensitiveSVC`, reached on fewer rows, unless `clustered_`.
+    max_majority : int or None, default=30000
+        If more majority rows remain than this and than 3 n+, the final SVM is fitted on clusters
+        too: two thirds as many, each carried by one of its rows, drawn by weight. None is no limit.
 
     Attributes
     ----------
@@ -146,6 +170,8 @@ class SupportClusterSVC(Seeded, SVMMethod):
         The rows that the final SVM was fitted on.
     n_rounds_ : int
         The rounds that were run.
+    clustered_ : bool
+        Whether the final SVM was fitted on clusters, because of `max_majority`.
 
     References
     ----------
@@ -166,6 +192,7 @@ class SupportClusterSVC(Seeded, SVMMethod):
     slack: float = setting(0.3, number(0))
     max_rounds: int = setting(10, integer(1))
     exact: bool = setting(True, FLAG)
+    max_majority: int | None = setting(30_000, NONE | integer(2))
 
     def _fit_binary(self, task: Task) -> Form:
         if self.kernel == "sigmoid":
@@ -176,12 +203,20 @@ class SupportClusterSVC(Seeded, SVMMethod):
         balanced = replace(task, weight=task.weight * task.by_class(1.0, task.ratio))
         inside = task.y > 0
         inside[self._shrink(balanced)] = True
-        fit = balanced.solve(inside)
-        while self.exact and len(back := _worst_violators(fit, inside)):
-            inside[back] = True
-            fit = balanced.solve(inside, start=fit.coef)
-        task.report(sample_indices_=task.sample_indices[inside])
+        cost, start, most = inside.astype(float), None, self._most_majority(task)
+        while True:
+            if np.count_nonzero(cost[task.negatives]) > most:
+                cost, start = _clustered_costs(balanced, inside, 2 * most // 3), None
+            fit = balanced.solve(cost, start=start)
+            if not (self.exact and len(back := _worst_violators(fit, inside, cost))):
+                break
+            inside[back], cost[back], start = True, 1.0, fit.coef
+        clustered = bool((inside & (cost == 0)).any())
+        task.report(sample_indices_=task.sample_indices[cost > 0], clustered_=clustered)
         return fit.form
+
+    def _most_majority(self, task: Task) -> int:
+        return max(self.max_majority or len(task), 3 * len(task.positives))
 
     def _shrink(self, task: Task) -> Indices:
         """The majority rows that outlast the rounds."""
@@ -196,7 +231,9 @@ class SupportClusterSVC(Seeded, SVMMethod):
             stays = scores >= -1 - self.slack
             stays[np.argsort(-scores, kind="stable")[:least]] = True
             active = active[stays]
-            settled = stays.mean() > 1 - _LEAST_REMOVED or len(active) <= 2 * least
+            crowded = len(active) > self._most_majority(task)
+            wanted = _LEAST_REMOVED_OF_MANY if crowded else _LEAST_REMOVED
+            settled = stays.mean() > 1 - wanted or len(active) <= 2 * least
             if settled or done == self.max_rounds:
                 break
             clusters = self._cluster(task, active, task.rng)
@@ -208,10 +245,26 @@ class SupportClusterSVC(Seeded, SVMMethod):
         return cluster(task, rows, min(count, len(rows)), rng)
 
 
-def _worst_violators(fit: Fit, inside: Indices) -> Indices:
+def _clustered_costs(task: Task, inside: Indices, count: int) -> Floats:
+    """Costs under which one row of each cluster of the remaining majority carries the cluster.
+
+    It is drawn by weight. Medoids lie nearer the centre than their rows, and an SVM on them learns
+    that outlying rows are of the minority.
+    """
+    rows = np.flatnonzero(inside & (task.y < 0))
+    clusters = cluster(task, rows, count, task.rng)
+    drawn = rows[_least_of_each(clusters.labels, task.rng.exponential(1 / task.weight[rows]))]
+    cost = task.by_class(1.0, 0.0)
+    cost[drawn] = clusters.weight / task.weight[drawn]
+    return cost
+
+
+def _worst_violators(fit: Fit, inside: Indices, cost: Floats) -> Indices:
     """Removed rows that violate the margin. A few of the worst usually satisfy the rest."""
-    violators = np.flatnonzero(~inside & (fit.scores > fit.task.tol - 1))
-    return violators[np.argsort(-fit.scores[violators], kind="stable")[: inside.sum() // 4 + 1]]
+    removed = np.flatnonzero(~inside)
+    scores = fit.scores_at(removed)
+    count = min(np.count_nonzero(scores > fit.task.tol - 1), np.count_nonzero(cost) // 4 + 1)
+    return removed[np.argsort(-scores, kind="stable")[:count]]
 
 
 def fit_on_medoids(task: Task, rows: Indices, clusters: Clusters) -> Floats:
