@@ -1,4 +1,4 @@
-"""`active` and `support-cluster` on many rows, beside `dec`: CPU time on one thread, and quality."""
+"""`active` and `support-cluster` on many rows, beside `dec`: CPU time on one core, and quality."""
 
 import argparse
 import time

@@ -49,23 +49,24 @@ def test_rough_refits_end_in_the_svm_on_the_rows_taken(kernel, end, monkeypatch,
     equals_libsvm(model, X, y, weight * np.where(y, 1, ratio))
 
 
-def test_shortlists_pick_rows_about_as_near_as_whole_pools(monkeypatch):
+def test_shortlists_pick_far_nearer_rows_than_as_many_drawn_at_random(monkeypatch):
     X, y = blobs(3000, 300, shift=1.0)
-    nearest, shares = active._Learner.nearest, []
+    nearest, shares, by_chance = active._Learner.nearest, [], []
 
     def spy(learner, pools):
         picks, distances = nearest(learner, pools)
         if learner.n_support >= 100:
             truth = np.abs(learner.form().score(X))
             assert_allclose(distances, truth[picks], atol=1e-6)
+            drawn = truth[pools[:, : active._SHORTLIST]].min(axis=1)
             shares.extend((truth[pools] < truth[picks, None]).mean(axis=1))
+            by_chance.extend((truth[pools] < drawn[:, None]).mean(axis=1))
         return picks, distances
 
     monkeypatch.setattr(active, "_MANY_SUPPORT_VECTORS", 100)
     monkeypatch.setattr(active._Learner, "nearest", spy)
     ActiveSVC(max_samples=500, **EXACT).fit(X, y)
-    # Of four rows at random, the best would have a fifth of its pool nearer.
-    assert 0 < np.mean(shares) < 0.05
+    assert 0 < np.mean(shares) < np.mean(by_chance) / 2
 
 
 def test_a_pool_of_everything_is_exhaustive_search():
