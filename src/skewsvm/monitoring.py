@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from skewsvm.persistence.model_file import load
+from skewsvm.persistence.model_file import file_hash, load, model_hash
 from skewsvm.predictor import Threshold
 from skewsvm.report.evaluation import evaluation_records
 from skewsvm.report.page import render_evaluation, render_evaluation_view
@@ -131,7 +131,8 @@ def evaluate(
 def named_model(model: Any, name: str = "") -> Named:
     """A model, or its file, which then gives the name."""
     if isinstance(model, str | PathLike):
-        name, model = str(model), load(Path(model))
-    elif hasattr(model, "fit"):
+        name = str(model)
+        return Named(name, predictor_of(load(Path(model)), name), file_hash(Path(model)))
+    if hasattr(model, "fit"):
         check_is_fitted(model)
-    return Named(name, predictor_of(model, name))
+    return Named(name, predictor_of(model, name), model_hash(model))

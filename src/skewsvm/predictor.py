@@ -320,6 +320,8 @@ class Predictor:
         if is_moved and hasattr(model, "profile_"):
             # The share that was flagged in training no longer tells `check` what to expect.
             model.profile_ = model.profile_.without_scores()
+        if is_moved and getattr(model, "card_", None) is not None:
+            model.card_ = replace(model.card_, is_adjusted=True)
         if getattr(model, "history_", None) is not None:  # The two must not observe for each other.
             model.history_ = deepcopy(model.history_)
         model._check_state()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from skewsvm.cli.destinations import Overwrite, refuse_inputs
-from skewsvm.cli.flags import flag
+from skewsvm.cli.flags import flag, recipe_of
 from skewsvm.cli.output import say, say_blocks, tell
 from skewsvm.cli.reading import Amount, By, Data, Per, Roles, TrainingFileFlags
 from skewsvm.cli.tuning import Directions, MaxRows, Testing, Tuning, read_dataset
@@ -50,7 +50,7 @@ def compare(
 
     If it is interrupted, the same command resumes.
     """
-    started = time.monotonic()
+    started, recipe = time.monotonic(), recipe_of(compare, locals())
     from skewsvm.comparison.contenders import line_up
     from skewsvm.comparison.engine import Interrupted, run_comparison
     from skewsvm.comparison.running.progress import show_pass, show_progress
@@ -81,6 +81,7 @@ def compare(
                 overwrite=overwrite,
                 listener=listener,
                 command=shlex.join(["skewsvm", *sys.argv[1:]]),
+                recipe=recipe,
                 started=started,
             )
     except Interrupted as interruption:

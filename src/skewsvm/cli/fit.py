@@ -3,12 +3,13 @@
 import ast
 import shlex
 import time
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from skewsvm.cli.destinations import Overwrite, check_model_output
-from skewsvm.cli.flags import flag
+from skewsvm.cli.flags import flag, recipe_of
 from skewsvm.cli.output import say, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.cli.tuning import Directions, MaxRows, Scheduler, Tuning, read_dataset
@@ -40,7 +41,7 @@ def fit(
     reading: TrainingFileFlags,
 ) -> None:
     """Tune one method, fit it on all rows, and save the model."""
-    started = time.monotonic()
+    started, recipe = time.monotonic(), recipe_of(fit, locals())
     from skewsvm.comparison.running.progress import show_pass
     from skewsvm.comparison.statistics.familiarity import familiarity_in
     from skewsvm.comparison.statistics.leaks import leaks_in
@@ -67,6 +68,9 @@ def fit(
     dataset = with_history(dataset, settings.seed)
     encoder, tuned = train(dataset, plan, settings, started)
     model = fitted_model(dataset, plan, settings, encoder, tuned)
+    assert model.card_ is not None
+    warned = tuple(caution["message"] for caution in cautions)
+    model.card_ = replace(model.card_, command=recipe, warnings=warned)
     save(model, out)
     _say_model(model, tuned.rows)
     _say_out_of_fold(tuned.inner_confusion, model.labels_, settings.goal)

@@ -2,8 +2,10 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import is_dataclass
+from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, get_args, get_origin
 
@@ -11,6 +13,8 @@ import typer
 from typer.models import OptionInfo
 
 from skewsvm.errors import InputError
+
+_NO_BEARING = ("out", "overwrite", "n_jobs", "scheduler")
 
 
 def flag(name: str, value: str, help: str, also: str | None = None) -> Any:
@@ -39,6 +43,27 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             for member in (members[name].values() if name in groups else [parameter])
         ],
     )
+
+
+def recipe_of(command: Callable[..., None], given: Mapping[str, Any]) -> str:
+    """The command line for these arguments, spelled in one way, for a model's card.
+
+    It lacks what cannot change the model: defaults, folders, the output and where the work runs.
+    """
+    return shlex.join(["skewsvm", command.__name__, *_words(command, given)])
+
+
+def _words(declared: Any, given: Mapping[str, Any]) -> Iterator[str]:
+    for name, parameter in inspect.signature(declared).parameters.items():
+        if is_dataclass(parameter.annotation):
+            yield from _words(parameter.annotation, vars(given[name]))
+        elif name not in _NO_BEARING and (value := given[name]) != parameter.default:
+            option = get_args(parameter.annotation)[1]
+            for each in value if isinstance(value, list) else [value]:
+                if isinstance(option, OptionInfo):
+                    yield str(option.default)
+                if not isinstance(each, bool):
+                    yield (Path(each).name or str(each)) if option.metavar == "DATA" else str(each)
 
 
 def refusing_repeats(command: Callable[..., None]) -> Callable[..., None]:

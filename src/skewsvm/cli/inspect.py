@@ -9,6 +9,7 @@ from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.errors import InputError, counted
 
 if TYPE_CHECKING:
+    from skewsvm.table_model.card import Card
     from skewsvm.tables.columns import Column
     from skewsvm.tables.dataset import Dataset
     from skewsvm.tables.encoder import TableEncoder
@@ -54,9 +55,11 @@ def _show_cells(table: "Table") -> None:
 def _show_dataset(dataset: "Dataset") -> None:
     from skewsvm.model_selection.fitting import fit
     from skewsvm.tables.encoder import TableEncoder
+    from skewsvm.tables.fingerprint import data_fingerprint
 
     rows, features = dataset.features.shape
     say(f"{dataset.name}: {rows:,} rows, {counted(features, 'feature column')}")
+    say(f"Fingerprint: {data_fingerprint(dataset)}")
     _show_classes(dataset.target_name, dataset.class_counts, dataset.positive_label)
     _show_columns(dataset.columns, fit(TableEncoder(), dataset.samples))
     say()
@@ -109,8 +112,28 @@ def _show_directions(model: Any) -> None:
         say(f"Directions: {directions_text(directions, model.pos_label_)}")
 
 
+def _show_card(card: "Card | None") -> None:
+    from skewsvm.report.tables import card_figures
+
+    if card is None:
+        say("\nIt has no card of its data and figures: it was fitted before release 0.3.0.")
+        return
+    say(f"\nData: {card.source}\nFingerprint: {card.fingerprint}")
+    for name, (first, last) in card.dates.items():
+        say(f"Span of {name}: {first} to {last}")
+    say(f"Command: {card.command}")
+    say(f"Versions: {', '.join(f'{name} {number}' for name, number in card.versions.items())}")
+    for held_out in card.held_out:
+        say(f"\nOn {counted(held_out.rows, 'held-out row')}. {held_out.how}\n")
+        say_table(*card_figures(held_out, card.goal))
+    if card.is_adjusted:
+        say("\nThe threshold or the base rate was changed after these figures were made.")
+    for warning in card.warnings:
+        say(f"\nWarning: {warning}")
+
+
 def _show_model(path: Path) -> None:
-    from skewsvm.persistence.model_file import load
+    from skewsvm.persistence.model_file import file_hash, load
     from skewsvm.report.words import thresholds_sentence
     from skewsvm.table_model.model import TableModel
     from skewsvm.tables.cells.text import listed
@@ -118,6 +141,7 @@ def _show_model(path: Path) -> None:
 
     model = load(path)
     say(f"{path.name}: a skewsvm model of {path.stat().st_size:,} bytes")
+    say(f"SHA-256: {file_hash(path)}")
     if isinstance(model, TableEncoder):
         _show_columns(model.choices_, model)
         return
@@ -142,6 +166,7 @@ def _show_model(path: Path) -> None:
         say(f"History: from {state.written(state.first_time)} to {state.written(state.last_time)}")
         say(f"Label delay: {model.label_delay}")
     _show_classes(model.target.name, model.class_counts, model.pos_label_)
+    _show_card(model.card_)
     _show_columns(
         model.columns, model.encoder_ if isinstance(model.encoder_, TableEncoder) else None
     )

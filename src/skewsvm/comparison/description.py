@@ -1,8 +1,5 @@
 """The parts of the results that are known before any method runs."""
 
-import re
-from importlib.metadata import version
-from platform import python_version
 from typing import Any
 
 import joblib
@@ -22,16 +19,10 @@ from skewsvm.results.comparison import (
     EvaluationFacts,
     GoalFacts,
 )
+from skewsvm.table_model.card import versions, without_addresses
 from skewsvm.table_model.plan import MethodPlan
-from skewsvm.version import __version__
 
-_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn", "polars")
 _FEW_POSITIVES = 20
-
-
-def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in _LIBRARIES}
-    return {"skewsvm": __version__, "python": python_version(), **libraries}
 
 
 def fingerprint(runner: Runner) -> str:
@@ -63,7 +54,7 @@ def _spelled_out(plan: MethodPlan) -> str:
     """With every parameter, which an estimator's own text cuts short, and no memory address."""
     estimator = plan.estimator()
     text = repr([type(estimator), sorted(estimator.get_params().items()), plan.space])
-    return re.sub(r" at 0x[0-9a-f]+", "", text)
+    return without_addresses(text)
 
 
 def describe_data(problem: Problem) -> DataFacts:

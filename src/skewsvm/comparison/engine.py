@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from skewsvm.comparison import description
+from skewsvm.comparison.card import with_results
 from skewsvm.comparison.contenders import line_up, under_directions
 from skewsvm.comparison.cross_validation import CrossValidation, Executor, executing, make_runner
 from skewsvm.comparison.folder import OutputFolder, locked
@@ -33,7 +34,9 @@ from skewsvm.inspection.importance import summarise
 from skewsvm.metrics.counts import binary_counts, curve
 from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.tuner import Tuned
+from skewsvm.persistence.model_file import model_hash
 from skewsvm.results.comparison import FORMAT, Importance, Model, Results, Run, listed_thresholds
+from skewsvm.table_model.card import versions
 from skewsvm.table_model.model import TableModel, fitted_model
 from skewsvm.table_model.training import overrun_notes, train
 from skewsvm.tables.dataset import Dataset
@@ -92,12 +95,14 @@ def run_comparison(
     overwrite: bool = False,
     listener: Listener | None = None,
     command: str | None = None,
+    recipe: str | None = None,
     started: float | None = None,
 ) -> Comparison:
     """Compare methods by nested cross-validation, and fit the winner on all rows.
 
     ``given`` is the user's own X. With ``out``, finished work is kept there as it ends, and the
     same call resumes from it. A time budget counts from ``started``, on ``time.monotonic()``.
+    ``recipe`` is the ``command`` for the model's card, if that names folders or threads.
     """
     started = time.monotonic() if started is None else started
     contenders = line_up(settings)
@@ -121,6 +126,10 @@ def run_comparison(
         except KeyboardInterrupt:
             results = run.results(Summary(run.problem, run.ledger), [], None)
             raise Interrupted(results, bool(folder and folder.write_partial(results))) from None
+        model, results = comparison.model, comparison.results
+        assert model.card_ is not None and results["model"] is not None
+        model.card_ = with_results(model.card_, dataset, results, recipe or command)
+        results["model"]["sha256"] = model_hash(model)
         if folder:
             folder.write(comparison.results, comparison.model, comparison.table)
         run.tracker.report("finished", comparison.results["selected"]["method"], steps=1)
@@ -204,6 +213,7 @@ class _Run(CrossValidation):
                 keeps_limit=self.problem.goal.matrix_met(np.array(tuned.inner_confusion)),
                 history=[] if dataset.history is None else dataset.history.names,
                 notes=[*model.notes_, *passed_over],
+                sha256=None,
             )
             return Winner(model, tuned, facts, dataset)
         raise InputError(" ".join(passed_over))
@@ -250,7 +260,7 @@ class _Run(CrossValidation):
                 fingerprint=self.fingerprint,
                 seed=problem.settings.seed,
                 command=self.command,
-                versions=description.versions(),
+                versions=versions(),
                 seconds=round(seconds, 3),
             ),
         )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from skewsvm.comparison.engine import Comparison
 from skewsvm.comparison.folder import OutputFolder, locked
+from skewsvm.persistence.model_file import model_hash
 from skewsvm.report import plots
 from skewsvm.report.page import render_notebook_view, render_page
 from skewsvm.report.terminal import answer_text
@@ -95,6 +96,8 @@ class ComparisonResult:
         """
         with locked(Path(folder)):
             output = OutputFolder(Path(folder), self.results["run"]["fingerprint"], overwrite)
+            assert self.results["model"] is not None
+            self.results["model"]["sha256"] = model_hash(self.model)  # It may have observed rows.
             output.write(self.results, self.model, self._table)
         self._folder = output.path
         return output.path / REPORT

@@ -39,7 +39,7 @@ def compare_models(ours: Answers, theirs: Answers, goal: Goal, figure: str, othe
             )
     low, high = figures[figure]["interval"] if figure in figures else (0, 0)
     verdict: Any = "better" if low > 0 else "worse" if high < 0 else "no clear difference"
-    return Against(other=other, figure=figure, verdict=verdict, figures=figures)
+    return Against(other=other, other_sha256=None, figure=figure, verdict=verdict, figures=figures)
 
 
 def _figures(answers: Answers, goal: Goal) -> Iterator[tuple[str, Area]]:

@@ -46,6 +46,8 @@ _FITTED_FORMS = {
 }
 _TABLE_PARTS = {
     "TableModel": "table_model.model:TableModel",
+    "Card": "table_model.card:Card",
+    "HeldOutFigures": "table_model.card:HeldOutFigures",
     "HistoryEncoder": "history.encoder:HistoryEncoder",
     "TableEncoder": "tables.encoder:TableEncoder",
     "Numbers": "tables.encodings:Numbers",

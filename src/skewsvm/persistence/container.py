@@ -31,15 +31,22 @@ def is_model_file(path: Path) -> bool:
 
 
 def write_container(path: Path, document: Any, arrays: dict[str, np.ndarray]) -> None:
+    parts = container_parts(document, arrays)
+    with atomic_writer(path) as file:
+        for part in parts:
+            file.write(part)
+
+
+def container_parts(document: Any, arrays: dict[str, np.ndarray]) -> tuple[bytes, memoryview]:
+    """The file's bytes, in two parts so that they are not copied."""
     text = json.dumps(document, allow_nan=False, separators=(",", ":")).encode()
     content = safetensors.numpy.save(
         {**arrays, _DOCUMENT: np.frombuffer(text, np.uint8)},
         metadata={"skewsvm": f"format={FORMAT} sha256={_NO_CHECKSUM}"},
     )
     start = content.index(_NO_CHECKSUM.encode())
-    with atomic_writer(path) as file:
-        file.write(content[:start] + _checksum(content, start))
-        file.write(memoryview(content)[start + len(_NO_CHECKSUM) :])
+    rest = memoryview(content)[start + len(_NO_CHECKSUM) :]
+    return content[:start] + _checksum(content, start), rest
 
 
 def _checksum(content: bytes, start: int) -> bytes:

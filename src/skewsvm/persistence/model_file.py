@@ -1,5 +1,6 @@
 """Saving and loading a model."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from skewsvm.errors import InputError
 from skewsvm.persistence.classes import is_state, stored_name
-from skewsvm.persistence.container import read_container, write_container
+from skewsvm.persistence.container import container_parts, read_container, write_container
 from skewsvm.persistence.document import Decoder, Encoder, KernelNeeded, UnknownClass
 from skewsvm.persistence.migrations import migrate
 from skewsvm.version import __version__
@@ -45,6 +46,26 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ...     load(pathlib.Path(folder, "model.skew")).predict([[0.0]]).tolist()
     ['no']
     """
+    write_container(Path(path), *_encoded(model))
+
+
+def model_hash(model: Any) -> str | None:
+    """The SHA-256 of the file that `save` would write; None if it would refuse."""
+    try:
+        start, rest = container_parts(*_encoded(model))
+    except InputError:
+        return None
+    digest = hashlib.sha256(start)
+    digest.update(rest)
+    return digest.hexdigest()
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _encoded(model: Any) -> tuple[Any, dict[str, Any]]:
     name = type(model).__name__
     if stored_name(type(model)) is None:
         raise InputError(
@@ -55,7 +76,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         raise InputError(f"Cannot save this {name}: it is not a fitted model.")
     encoder = Encoder()
     document = {"skewsvm": __version__, "model": encoder.encode(model, name)}
-    write_container(Path(path), document, encoder.arrays)
+    return document, encoder.arrays
 
 
 def can_save(value: Any) -> bool:

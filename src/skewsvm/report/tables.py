@@ -31,6 +31,18 @@ def figures(account: Any) -> TextTable:
     )
 
 
+def card_figures(held_out: Any, goal: str) -> TextTable:
+    """The goal's own figure comes first, unless it is one of the usual ones."""
+    values, intervals = held_out.figures, held_out.intervals
+    titles = {key: title for key, title in _TITLES.items() if key in values}
+    if "goal_value" in values and values["goal_value"] not in (values[key] for key in titles):
+        titles = {"goal_value": f"The goal's {parse_goal(goal).figure}", **titles}
+    ranges = {key: "{:.3f} to {:.3f}".format(*ends) for key, ends in intervals.items()}
+    rows = [[title, f"{values[key]:.3f}", ranges.get(key, "-")] for key, title in titles.items()]
+    width = 3 if intervals else 2
+    return TextTable(["Figure", "Value", "95% interval"][:width], [row[:width] for row in rows])
+
+
 def side_by_side(accounts: dict[str, Any]) -> TextTable:
     def cell(account: Any, key: str) -> str:
         return "-" if account[key] is None else "{} ({})".format(*_with_interval(account, key))

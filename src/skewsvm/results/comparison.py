@@ -356,6 +356,7 @@ class Model(TypedDict):
     keeps_limit: bool | None  # the goal's, on the out-of-fold rows that placed its threshold
     history: list[str]  # the names of its history columns
     notes: list[str]
+    sha256: str | None  # of its file; None if it has a part that no file can hold
 
 
 class Cost(TypedDict):

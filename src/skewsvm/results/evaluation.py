@@ -31,6 +31,7 @@ class Difference(TypedDict):
 
 class Against(TypedDict):
     other: str
+    other_sha256: str | None
     figure: str  # the one that the verdict goes by
     verdict: Literal["better", "worse", "no clear difference"]
     figures: dict[str, Difference]  # empty if the rows lack a class
@@ -40,6 +41,7 @@ class Evaluation(Account):
     """`labels` orders the confusion matrix; of two, the positive is last."""
 
     model: str
+    model_sha256: str | None  # of its file, or of the file that `save` would write
     source: str
     labels: list[Label]
     positive_label: Label | None

@@ -13,7 +13,7 @@ from typing import Any
 
 from skewsvm.comparison.contenders import Contender, labelled, line_up
 from skewsvm.comparison.cross_validation import CrossValidation, Executor, executing, make_runner
-from skewsvm.comparison.description import fingerprint, versions
+from skewsvm.comparison.description import fingerprint
 from skewsvm.comparison.folder import locked
 from skewsvm.comparison.outcomes import FitFailure, Job, JobResult
 from skewsvm.comparison.problem import Problem
@@ -33,6 +33,7 @@ from skewsvm.studies.measuring import (
 )
 from skewsvm.studies.sources import Source
 from skewsvm.studies.statistics import analyse
+from skewsvm.table_model.card import versions
 
 # Data sets are held, and run, together until they have this many cells.
 _CELLS_TOGETHER = 500_000

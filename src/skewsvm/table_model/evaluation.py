@@ -41,6 +41,7 @@ _FEWEST_BLOCKS = 5
 class Named(NamedTuple):
     name: str
     model: Predictor
+    sha256: str | None = None
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def evaluate_rows(named: Named, rows: FileRows | GivenRows, request: Request) ->
         later = "" if request.since is None else f" from {request.since} on"
         raise InputError(f"{read.table.name} has column names but no rows{later}.")
     trial = _Trial(model, read, replace(request, policy=replace(policy, amount=read.roles.amount)))
-    evaluation = trial.evaluation(named.name)
+    evaluation = trial.evaluation(named)
     if not request.beside_held_out:
         read.later.warn(model.warn_drift, stacklevel=3)
     if against is not None:
@@ -76,7 +77,7 @@ def evaluate_rows(named: Named, rows: FileRows | GivenRows, request: Request) ->
             rows = replace(rows, roles=Roles(read.roles.target))
         again = rows.scored_by(rival if rival.time is None else rival.starting(request.since))
         again.later.warn(rival.warn_drift, stacklevel=3)
-        evaluation["against"] = trial.against(Named(against.name, rival), again)
+        evaluation["against"] = trial.against(against._replace(model=rival), again)
     return evaluation
 
 
@@ -234,7 +235,7 @@ class _Trial:
     def _answers(self, said: Answers) -> Answers:
         return replace(said.take(self.kept), **self._truth)
 
-    def evaluation(self, name: str) -> Evaluation:
+    def evaluation(self, named: Named) -> Evaluation:
         model, policy = self.model, self.policy
         rule = "threshold" if self.request.beside_held_out else policy.rule(model)
         threshold = model.decision.probability_threshold if rule == "threshold" else None
@@ -242,7 +243,8 @@ class _Trial:
         return {
             **account,
             "positives": account["positives"] if len(self.labels) == 2 else None,
-            "model": name,
+            "model": named.name,
+            "model_sha256": named.sha256,
             "source": self.table.name,
             "labels": self.labels,
             "positive_label": model.positive,
@@ -325,7 +327,8 @@ class _Trial:
         ours, theirs = self._answers(self.said), self._answers(self._said(other.model, scored)[0])
         has_capacity, has_money = policy.top is not None, policy.amount is not None
         figure = deciding_figure(self.goal, self._goal_of(other.model), has_capacity, has_money)
-        return compare_models(ours, theirs, self.goal, figure, other.name)
+        found = compare_models(ours, theirs, self.goal, figure, other.name)
+        return {**found, "other_sha256": other.sha256}
 
 
 def _entity_codes(values: pl.Series) -> np.ndarray:

@@ -25,6 +25,7 @@ from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.predictor import Predictor, Threshold
 from skewsvm.streaming.sources import Loader
+from skewsvm.table_model.card import Card, make_card
 from skewsvm.table_model.plan import Grid, MethodPlan
 from skewsvm.table_model.training import train
 from skewsvm.tables.census_profile import with_census
@@ -138,6 +139,9 @@ class TableModel(Classifier):
         The parameters that tuning chose.
     notes_ : list of str
         What `fit` left out or found odd in the table, and where size or time cut it short.
+    card_ : record or None
+        The model card: `source`, `fingerprint`, `dates`, `command`, `versions`, `goal`,
+        `directions`, `held_out` and `warnings`. None for a file from before release 0.3.0.
 
     Examples
     --------
@@ -160,6 +164,7 @@ class TableModel(Classifier):
     prevalence_: float | None
     history_: HistoryEncoder | None = None
     time_: Column | None = None
+    card_: Card | None = None
     # A model file from release 0.1.0 has neither of these.
     profile_: Profile
     background_: Background
@@ -283,6 +288,7 @@ class TableModel(Classifier):
         X, y, weight = dataset.samples.X, dataset.samples.y, dataset.samples.weight
         self.prevalence_ = None if self.pos_label_ is None else float(np.average(y, weights=weight))
         vars(self).pop("crossed_calibration_", None)
+        self.card_ = make_card(self, dataset, tuned)
         self._check_state()
         score = self._predictor.rising_scores
         self.background_ = choose_background(ColumnParts(encoder), X, weight, score)
@@ -311,7 +317,7 @@ class TableModel(Classifier):
         parts = zip(
             (self.decision_, self.target_, self.origin_), (Decision, Target, Origin), strict=True
         )
-        if not all(isinstance(*part) for part in parts):
+        if not all(isinstance(*part) for part in (*parts, (self.card_, Card | None))):
             raise InputError("A part of the model is of the wrong type.")
         if len(set(self.labels_)) != count or len(estimator.classes_) != count:
             raise InputError("A model needs one distinct label for each class of its estimator.")
