@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 
@@ -129,6 +130,15 @@ def test_the_fingerprint_follows_the_values_and_not_what_holds_them():
         of(sparse.csr_matrix(2 * numbers)),
     ]
     assert len({of(X), *others}) == len(others) + 1
+
+
+def test_a_streamed_tables_card_has_the_dates_of_all_its_rows():
+    days = pd.date_range("2001-01-01", periods=6000)
+    table = pl.from_pandas(pd.DataFrame({"day": days, "a": np.random.default_rng(0).random(6000)}))
+    table = table.with_columns(bad=pl.col("a") > 0.98)
+    card = TableModel("logistic", max_rows=1000, inner_folds=2).fit(table.lazy(), "bad").card_
+    assert card.dates == {"day": ("2001-01-01", f"{days[-1]:%Y-%m-%d}")}
+    assert 800 < card.kept_rows < 1200 and "weight" not in card.command
 
 
 def test_an_older_file_has_no_card(capsys):

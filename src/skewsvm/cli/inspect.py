@@ -118,7 +118,8 @@ def _show_card(card: "Card | None") -> None:
     if card is None:
         say("\nIt has no card of its data and figures: it was fitted before release 0.3.0.")
         return
-    say(f"\nData: {card.source}\nFingerprint: {card.fingerprint}")
+    kept = "" if card.kept_rows is None else f", of the {card.kept_rows:,} rows that were kept"
+    say(f"\nData: {card.source}\nFingerprint: {card.fingerprint}{kept}")
     for name, (first, last) in card.dates.items():
         say(f"Span of {name}: {first} to {last}")
     say(f"Command: {card.command}")

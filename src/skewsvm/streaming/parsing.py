@@ -70,6 +70,6 @@ class BatchParser:
             if isinstance(kind, type(CATEGORY)):
                 keys = values.distinct.values
                 census.levels[name] = Census.level_cells(keys, values.codes, y, weight)
-            elif kind.is_amount and not is_gap.all():
+            elif not isinstance(values, Coded) and not is_gap.all():
                 census.ranges[name] = float(np.nanmin(values)), float(np.nanmax(values))
         return census

@@ -5,7 +5,7 @@ It holds nothing that differs between two equal fits, such as the time, a folder
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from inspect import signature
@@ -68,6 +68,8 @@ class Card:
     goal: str
     directions: dict[str, int]
     held_out: tuple[HeldOutFigures, ...]
+    #: Of a streamed table, how many rows were kept. The fingerprint covers only those.
+    kept_rows: int | None = None
     warnings: tuple[str, ...] = ()
     #: Whether the threshold or the base rate was changed after the figures were made.
     is_adjusted: bool = False
@@ -96,6 +98,7 @@ def make_card(model: Any, dataset: Dataset, tuned: Tuned) -> Card:
         tuned.decision.goal,
         directions_of(dataset.columns),
         tuple(_tuning_figures(dataset, tuned)),
+        None if dataset.census is None else len(dataset.labels),
     )
 
 
@@ -110,14 +113,19 @@ def without_addresses(text: str) -> str:
 
 
 def dates_of(dataset: Dataset) -> dict[str, tuple[str, str]]:
-    dates = {}
+    """Of a sample, those of the whole table if it was counted."""
+    clocks = {
+        column.name: Clock(dataset.samples.X.columns[column.name], True)
+        for column in dataset.columns
+        if column.date_format and column.name in dataset.kinds
+    }
     if (time := dataset.time) is not None and dataset.times is not None:
-        clock = Clock(dataset.times, bool(time.date_format), dataset.timeline.has_year)
-        dates[time.name] = clock.ends()
-    for name in (c.name for c in dataset.columns if c.date_format and c.name in dataset.kinds):
-        seconds = dataset.samples.X.columns[name]
-        if name not in dates and len(known := seconds[~np.isnan(seconds)]):
-            dates[name] = Clock(known, True).ends()
+        clocks[time.name] = Clock(dataset.times, bool(time.date_format), dataset.timeline.has_year)
+    dates, ranges = {}, {} if dataset.census is None else dataset.census.ranges
+    for name, clock in clocks.items():
+        times = np.append(clock.times, ranges.get(name, ()))
+        if len(known := times[~np.isnan(times)]):
+            dates[name] = replace(clock, times=known).ends()
     return dates
 
 
@@ -159,7 +167,8 @@ def _call_text(model: Any, dataset: Dataset) -> str:
         and repr(getattr(model, name)) != repr(default.default)
     ]
     times = dataset.times if model.time is None else None
-    per_row = {"sample_weight": dataset.weights, "groups": dataset.groups, "times": times}
+    weights = dataset.weights if dataset.census is None or dataset.in_role("weight") else None
+    per_row = {"sample_weight": weights, "groups": dataset.groups, "times": times}
     passed = "".join(f", {name}={name}" for name, values in per_row.items() if values is not None)
     return without_addresses(f"skewsvm.TableModel({', '.join(given)}).fit(X, y{passed})")
 
