@@ -10,6 +10,7 @@ from skewsvm.cli.evaluate import evaluate
 from skewsvm.cli.export import export
 from skewsvm.cli.fit import fit
 from skewsvm.cli.flags import refusing_repeats, with_groups
+from skewsvm.cli.help import GroupedHelp
 from skewsvm.cli.inspect import inspect
 from skewsvm.cli.methods import methods
 from skewsvm.cli.predict import predict
@@ -29,7 +30,7 @@ app = typer.Typer(
 
 COMMANDS = (compare, fit, predict, evaluate, check, export, inspect, study, methods)
 for command in COMMANDS:
-    app.command()(refusing_repeats(with_groups(command)))
+    app.command(cls=GroupedHelp)(refusing_repeats(with_groups(command)))
 
 
 def _show_version(asked: bool) -> None:

@@ -22,9 +22,9 @@ def check(
 ) -> None:
     """Say how new rows differ from those that a model was trained on.
 
-    Looks for new gaps, unseen levels, values out of range, a changed scale or distribution, other
-    texts, and a shift in the share of rows flagged. The exit status is 3 if a change is serious:
-    it moves the scores far, or cells were misread.
+    Looks for data drift: new missing values, unseen categories, values out of range, a changed
+    scale, distribution or vocabulary, and a shift in the share of rows flagged. The exit status is
+    3 if a change is serious: it moves the scores far, or cells were misread.
     """
     from skewsvm.persistence.model_file import load
     from skewsvm.table_model.predictions import check_file

@@ -15,9 +15,7 @@ from skewsvm.cli.reading import Roles, TrainingFileFlags
 from skewsvm.cli.tuning import Testing, Tuning
 
 _METHODS_HELP = "Names from `skewsvm methods`, or module:function for a classifier of your own."
-_METRIC_HELP = (
-    "What leads the results, such as roc_auc or average_precision. Default: the goal's figure."
-)
+_METRIC_HELP = "The metric that ranks, such as roc_auc or average_precision. Default: the goal's."
 _CONTROL_HELP = "The method that every other is tested against. Default: the first."
 
 

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from skewsvm.tables.dataset import Dataset
 
 _GOAL_HELP = (
-    "What tuning and the threshold serve: gmean (the default), f1, f2, mcc, 'recall>=0.9', "
+    "What to optimise: gmean (the default), f1, f2, mcc, 'recall>=0.9', "
     "'precision>=0.5', 'fpr<=0.01', top=2% or cost=20. Quote a goal that holds < or >."
 )
 _THRESHOLD_HELP = (
     "tuned (the default) places the threshold for the goal; native keeps the method's own."
 )
-_EXHAUSTIVE_HELP = "Try every candidate on every fold, even once it is plainly behind. Slow."
+_EXHAUSTIVE_HELP = "Run the full grid search, with no early stopping. Slow."
 
 Scheduler = Annotated[
     str | None, flag("scheduler", "ADDRESS", "Spread the work over this Dask cluster.")
@@ -51,8 +51,8 @@ class Tuning:
 class Testing:
     """Each is the field of a comparison's Settings that has its name."""
 
-    folds: Annotated[int, flag("folds", "N", "Folds for testing. Default: 5.")] = 5
-    repeats: Annotated[int, flag("repeats", "N", "Times to draw those folds. Default: 1.")] = 1
+    folds: Annotated[int, flag("folds", "N", "Cross-validation folds. Default: 5.")] = 5
+    repeats: Annotated[int, flag("repeats", "N", "Repeats, on new folds. Default: 1.")] = 1
     scheduler: Scheduler = None
 
 
@@ -60,11 +60,11 @@ class Testing:
 class Directions:
     increasing: Annotated[
         list[str] | None,
-        flag("increasing", "COL", "Its rise never lowers the probability. Can be repeated."),
+        flag("increasing", "COL", "Monotonic: more of it never lowers the risk. Can be repeated."),
     ] = None
     decreasing: Annotated[
         list[str] | None,
-        flag("decreasing", "COL", "Its rise never raises the probability. Can be repeated."),
+        flag("decreasing", "COL", "Monotonic: more of it never raises the risk. Can be repeated."),
     ] = None
 
 
