@@ -25,6 +25,7 @@ from skewsvm.tables.cells import dates
 from skewsvm.tables.cells.dates import read_date
 from skewsvm.tables.dataset import dataset_from_arrays, make_dataset
 from skewsvm.tables.options import ReadOptions
+from skewsvm.tables.schema import LaterTable
 from tests.table_model.trained import train
 
 pytestmark = pytest.mark.filterwarnings("error::skewsvm.SkewSVMWarning")
@@ -67,8 +68,11 @@ def expected(model):
 def scores_of_file(tmp_path):
     def scores(model, text, **options):
         (tmp_path / "new.csv").write_text(text)
-        batches = score_file(model._predictor, tmp_path / "new.csv", ReadOptions(**options))
-        return np.concatenate([scored.scores for _, scored in batches])
+        later = LaterTable(model._predictor.schema)
+        batches = score_file(model._predictor, later, tmp_path / "new.csv", ReadOptions(**options))
+        found = np.concatenate([scored.scores for _, scored in batches])
+        later.warn()
+        return found
 
     return scores
 
