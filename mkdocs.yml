@@ -47,6 +47,7 @@ nav:
   - Your own table:
       - comparing.md
       - events.md
+      - large-tables.md
       - directions.md
       - report.md
       - evaluating.md

@@ -54,6 +54,17 @@ def test_arrays_and_values_beside_them_stay_with_their_rows():
     assert_array_equal(data.amounts, abs(X[data.rows, 0]))
 
 
+def test_times_in_text_are_read_as_those_of_a_typed_column(tmp_path):
+    log = events().with_columns(pl.from_epoch(pl.col("time") * 977 + 10**9))
+    roles = {"time": "time", "entity": "card", "label_delay": "1d"}
+    typed, text = (
+        from_files(as_folder(log, tmp_path / kind, kind=kind), **roles)
+        for kind in ("parquet", "csv")
+    )
+    assert_array_equal(typed.times, text.times)
+    assert_array_equal(*(d.streamed_history.matrix[d.rows.argsort()] for d in (typed, text)))
+
+
 def test_a_cell_that_cannot_be_read_is_told_even_if_its_row_is_not_kept(tmp_path):
     frame = SALES.with_columns(SALES["size"].cast(pl.String).scatter(12_345, "broken"))
     data = from_files(as_folder(frame, tmp_path / "sales", kind="csv"))

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +27,7 @@ from skewsvm.tables.options import Origin, ReadOptions
 from skewsvm.tables.table import Table, join_batches
 
 _HEAD_CHARACTERS = 2**18
+_PARTITION_BATCH_BYTES = 2**24
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET_START = re.compile(rb"(?s)PAR1.*[\x00-\x08\x15]")  # A column may be named PAR1.
 _FORMATS = "CSV, TSV, space-aligned text, ARFF, KEEL, LIBSVM (each also gzipped), Excel and Parquet"
@@ -74,7 +74,8 @@ class Files:
         return table
 
     def scan(self) -> Iterator[Table]:
-        return _scan_pieces(self._pieces(self.sources), self._stack())
+        batches = _stacked(self._pieces(self.sources), self._stack())
+        return batches if self.folder is None else merge_small(batches)
 
     @cached_property
     def lengths(self) -> list[int]:
@@ -95,7 +96,7 @@ class Files:
             for rows, cut in _cuts(piece, length, size):
                 before, run = runs.pop() if runs and runs[-1][0] + rows <= size else (0, [])
                 runs.append((before + rows, [*run, cut]))
-        return [(rows, partial(_scan_pieces, run, stack)) for rows, run in runs]
+        return [(rows, partial(_scan_partition, run, stack)) for rows, run in runs]
 
     def _stack(self) -> Stack | None:
         return None if self.folder is None else Stack(self.name, [s.name for s in self.sources])
@@ -136,16 +137,15 @@ def _cuts(piece: _Piece, length: int, size: int) -> list[tuple[int, _Piece]]:
     return [(len(rows), piece._replace(source=replace(piece.source, rows=rows))) for rows in parts]
 
 
-def _scan_pieces(pieces: list[_Piece], stack: Stack | None) -> Iterator[Table]:
-    if stack is None:
-        return chain.from_iterable(_scan_file(piece.source) for piece in pieces)
-    return merge_small(_stacked(pieces, deepcopy(stack)))
+def _scan_partition(pieces: list[_Piece], stack: Stack | None) -> Iterator[Table]:
+    batches = (replace(batch, written=None) for batch in _stacked(pieces, deepcopy(stack)))
+    return merge_small(batches, _PARTITION_BATCH_BYTES)
 
 
-def _stacked(pieces: list[_Piece], stack: Stack) -> Iterator[Table]:
+def _stacked(pieces: list[_Piece], stack: Stack | None) -> Iterator[Table]:
     for source, number, partitions in pieces:
         for batch in _scan_file(source):
-            yield stack.add(batch, number, partitions)
+            yield batch if stack is None else stack.add(batch, number, partitions)
 
 
 def _length(source: Source) -> int:

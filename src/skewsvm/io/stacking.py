@@ -187,14 +187,14 @@ def _holds(values: pl.Series) -> str:
     return str(kind) if is_nested(values) else "text"
 
 
-def merge_small(batches: Iterable[Table]) -> Iterator[Table]:
+def merge_small(batches: Iterable[Table], least_bytes: int = 0) -> Iterator[Table]:
     """Small files are scored and checked together, as the rows of one file would be."""
     held: list[Table] = []
     size = 0
     for batch in batches:
         if held and not batch.frame.height:
             continue
-        if size and (size >= _BATCH_BYTES or batch.options != held[0].options):
+        if size and (size >= max(least_bytes, _BATCH_BYTES) or batch.options != held[0].options):
             yield join_batches(held, keep_written=True)
             size = 0
         held = [*held, batch] if size else [batch]

@@ -7,9 +7,11 @@ chance, so weighted sums estimate those of the whole table, however poor the fir
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
+from threadpoolctl import threadpool_limits
 
 from skewsvm.model_selection.fitting import fit
 from skewsvm.streaming.draws import POOL, draws, draws_by_key
@@ -77,7 +79,9 @@ class FirstModel:
             early_stopping=False,
             class_weight="balanced",
             random_state=seed,
-        ).fit(X[:, self._columns], is_rare[rows])
+        )
+        with _one_thread():
+            self._trees.fit(X[:, self._columns], is_rare[rows])
 
     def odds(self, columns: Columns, history: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """About how many times denser the rare rows lie here than the common ones."""
@@ -85,8 +89,14 @@ class FirstModel:
         if self._encoder is not None:
             own = {name: columns[name][rows] for name in self._encoder.columns_}
             X = np.hstack([self._encoder.encode(own), X])
-        log_odds = self._trees.decision_function(X[:, self._columns])
+        with _one_thread():
+            log_odds = self._trees.decision_function(X[:, self._columns])
         return np.exp(np.minimum(log_odds, _LARGEST_LOG_ODDS))
+
+
+def _one_thread() -> Any:
+    """Such small trees gain little from threads, and on a busy machine they lose tenfold."""
+    return threadpool_limits(1, "openmp")
 
 
 @dataclass(frozen=True)

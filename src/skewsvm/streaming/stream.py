@@ -9,7 +9,6 @@ from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from skewsvm.core.cluster import Workers, cancel, ended, task_key
 from skewsvm.core.threads import budget, check_stop, serial_blas
@@ -163,7 +162,7 @@ def _with_decimal(table: Table, mark: str | None) -> Table:
 
 def _run_task(reading: _Reading, summary: Summary, source: Any) -> tuple[Any, int]:
     """A task may run twice, so it fills a summary of its own."""
-    with budget(1), serial_blas, threadpool_limits(1, "openmp"):
+    with budget(1), serial_blas:
         return reading.fill(summary.blank(), source, lambda rows: None)
 
 

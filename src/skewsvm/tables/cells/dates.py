@@ -50,7 +50,7 @@ _PLAIN_DAYS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d.%m.%Y")
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M", "%D": "%m/%d/%y", "%e": "%d"}
 _SHORTHANDS |= {"%+": "%Y-%m-%dT%H:%M:%S%z", "%.3f": ".%f", "%.6f": ".%f", "%P": "%p"}
 _SHORTHANDS |= {"%.f": ".%f", "%#z": "%z", "%:z": "%z", "%-": "%", "%k": "%H", "%l": "%I"}
-_PLAIN_MOMENT = r"^[1-9]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,6})?$"
+PLAIN_MOMENT = r"^[1-9]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,6})?$"
 _EPOCH = datetime(1970, 1, 1)
 FEWEST_READ = 0.9
 
@@ -137,7 +137,7 @@ def parse_dates(values: pl.Series, date_format: str) -> pl.Series:
         return parse_numbers(values)[0]
     cells = as_text(values).str.strip_suffix(".0" if values.dtype.is_float() else "")
     # Logs hold millions of distinct times, nearly always in this one form.
-    is_plain = cells.str.contains(_PLAIN_MOMENT).fill_null(False) & (date_format[:5] != "%Y-%d")
+    is_plain = cells.str.contains(PLAIN_MOMENT).fill_null(False) & (date_format[:5] != "%Y-%d")
     plain = cells.set(~is_plain, None).str.replace("T", " ", literal=True)
     stamps = plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     seconds = pl.Series(stamps.to_physical().to_numpy() / 1e6, nan_to_null=True)

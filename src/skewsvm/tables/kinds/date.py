@@ -14,6 +14,7 @@ from skewsvm.errors import counted
 from skewsvm.tables.batch import Batch, Cells, as_floats, factorize, typed_number
 from skewsvm.tables.cells.dates import (
     FEWEST_READ,
+    PLAIN_MOMENT,
     AmbiguousDates,
     find_date_format,
     parse_dates,
@@ -97,10 +98,12 @@ class Date(Kind):
     ) -> None:
         for name, column in cells.items():
             trained, values = known.columns[name], list[Any]()
+            date_format = batch.options.date_format or trained.date_format
             if _is_typed(column) and (floats := as_floats(column)) is not None:
                 parsed.columns[name] = floats
+            elif batch.table is not None and (plain := _plain_log(column, date_format)) is not None:
+                parsed.columns[name], values = plain, column.drop_nulls().head(1).to_list()
             else:
-                date_format = batch.options.date_format or trained.date_format
                 values, codes = factorize(column, name)
                 seconds = [_read_cell(value, date_format, parsed.markers) for value in values]
                 parsed.note_strays(name, values, codes, seconds)
@@ -202,6 +205,14 @@ def _is_typed(cells: Cells) -> bool:
     if isinstance(cells, pl.Series):
         return dtype in (pl.Date, pl.Datetime)
     return getattr(dtype, "kind", "") == "M"
+
+
+def _plain_log(cells: pl.Series, date_format: str) -> np.ndarray | None:
+    """At once, if every cell of a file's column is a time in the one form that logs have."""
+    if cells.dtype != pl.String or not cells.str.contains(PLAIN_MOMENT).all():
+        return None
+    seconds = parse_dates(cells, date_format)
+    return seconds.to_numpy() if seconds.count() == cells.count() else None
 
 
 def _read_cell(value: Any, date_format: str, markers: Markers) -> float | None:
