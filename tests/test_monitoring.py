@@ -287,10 +287,10 @@ def test_a_comparison_at_capacity_with_money_subgroups_and_outside_data():
         alone["goal"] == "cost=0.1"
         and alone["capacity"] == result.results["validation"]["capacity"]
     )
-    inside, outside = words(repr(result)).split("Outside data:")
+    inside, outside = words(repr(result)).split("Validation data:")
     assert "No subgroup of 'channel' or 'card' clearly differs" in inside
     assert "The worst-served subgroup is '<b>web</b>'" in outside
-    assert "At capacity in the outside data" in result.to_html()
+    assert "At capacity in the validation data" in result.to_html()
     with pytest.raises(InputError, match="needs each row's time"):
         skewsvm.compare(X, OLD["fraud"], per="day")
     with pytest.raises(InputError, match="no cost to save"):

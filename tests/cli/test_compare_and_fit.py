@@ -29,6 +29,7 @@ def table(tmp_path, monkeypatch):
 
 def test_compare_says_what_it_read_and_writes_results_and_a_model(table, capsys, monkeypatch):
     options = ["--methods", "smote", "--folds", "2", "--inner-folds", "2", "--goal", "f2"]
+    options.append("--verbose")
     monkeypatch.setattr("sys.argv", ["/bin/skewsvm", "compare", "claims.csv", *options])
     assert main() == 0
     printed = capsys.readouterr().out

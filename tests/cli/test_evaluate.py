@@ -103,10 +103,10 @@ def test_validation_in_compare_is_evaluate_on_the_saved_model(evaluate, capsys, 
     assert main([*command.split(), "--validation", "short.csv"]) == 2
     assert "'amount'" in capsys.readouterr().err and not (tmp_path / "old-skewsvm").exists()
     assert main([*command.split(), "--validation", "later.csv"]) == 0
-    assert "Outside data" in capsys.readouterr().out
+    assert "Validation data: By weight, the model finds" in capsys.readouterr().out
     save(load("old-skewsvm/model.skew"), "m.skew")
     outside = json.loads((tmp_path / "old-skewsvm/results.json").read_text())["validation"]
     alone = json.loads(evaluate("--weight w --by shop --json").out)
     keys = ("confusion", "intervals", "gains", "by", "calibration")
     assert [outside[key] for key in keys] == [alone[key] for key in keys]
-    assert "On outside data" in (tmp_path / "old-skewsvm/report.html").read_text()
+    assert "<h2>Validation data" in (tmp_path / "old-skewsvm/report.html").read_text()

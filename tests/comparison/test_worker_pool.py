@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from skewsvm.comparison.contenders import line_up
@@ -43,6 +45,30 @@ def test_a_process_gives_the_same_results_and_ends_with_the_run(run, timeless, e
     assert timeless(run(X, Y, METHODS, n_jobs=1).results) == expected
     assert seen["here"] == []
     assert [process.poll() is None for process in seen["processes"]] == [False]
+
+
+def test_by_default_a_process_shares_the_work_and_changes_nothing(
+    run, timeless, expected, monkeypatch
+):
+    answered, here = threading.Event(), []
+    ask, run_here = local._Process.ask, Runner.run
+
+    def note_answer(process, message):
+        answer = ask(process, message)
+        if isinstance(message, tuple):
+            answered.set()
+        return answer
+
+    def wait_for_it(runner, job, allowance):
+        """So short a run would otherwise be over before the process is ready."""
+        here.append(answered.wait(timeout=120))
+        return run_here(runner, job, allowance)
+
+    monkeypatch.setattr(local, "process_count", process_count)
+    monkeypatch.setattr(local._Process, "ask", note_answer)
+    monkeypatch.setattr(Runner, "run", wait_for_it)
+    assert timeless(run(X, Y, METHODS, n_jobs=2).results) == expected
+    assert 0 < len(here) < 12 and all(here)
 
 
 def test_the_jobs_of_a_process_that_dies_run_here(run, timeless, expected, seen):

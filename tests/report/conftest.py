@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -50,6 +52,28 @@ def multiclass(quick_compare):
 @pytest.fixture(scope="session")
 def noise(quick_compare):
     return quick_compare(*blobs(180, 18, shift=0, columns=6), ["dec"])
+
+
+@pytest.fixture(scope="session")
+def interrupt(quick_compare):
+    """Gives the results of a run that gets a Ctrl-C after so many steps."""
+
+    def run(steps, **options):
+        def listener(event):
+            if event.done >= steps:
+                raise KeyboardInterrupt
+
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
+            patch.setattr("skewsvm.comparison.compare.show_progress", lambda: nullcontext(listener))
+            quick_compare(*blobs(100, 20, shift=2), progress=True, **options)
+        return caught.value.results
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def interrupted(interrupt):
+    return interrupt(5, n_jobs=1, folds=2)
 
 
 @pytest.fixture

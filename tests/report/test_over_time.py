@@ -7,6 +7,7 @@ import pytest
 from skewsvm.evaluation.over_time import over_time
 from skewsvm.evaluation.periods import Clock
 from skewsvm.metrics.answers import Answers
+from skewsvm.report.answer import make_answer
 from skewsvm.report.over_time import holding_up
 
 
@@ -29,6 +30,12 @@ def test_the_column_the_dates_the_gap_and_the_swing_are_told(timed, fading):
     for text in views(timed):
         assert dates in text and "A gap of 7 days, the label delay" in text
         assert "do not hold steady" in text and "rare cases found falls from" in text
+
+
+def test_the_rare_cases_tested_and_those_in_the_data_are_told_apart_at_once(timed, fading):
+    tested, subject = timed.held_out["actual"].sum(), make_answer(timed.results).subject
+    assert tested < fading[1].sum() and f"{fading[1].sum()} of 3,000 rows" in subject
+    assert f"only for training, so {tested} rare cases in {len(timed.held_out):,} rows" in subject
 
 
 def test_on_unchanging_rows_only_the_folds_thresholds_can_move(quick_compare):

@@ -3,16 +3,18 @@
 import re
 import shlex
 from copy import deepcopy
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.naive_bayes import GaussianNB
 
+from skewsvm import study
 from skewsvm.cli import main
 from skewsvm.report.page import Axis, render_page
+from tests.data import blobs
 from tests.report import browsers
 
 PHONE = {"width": 360, "height": 640}
@@ -47,7 +49,7 @@ def open_report(browser, tmp_path):
 
     def open_(results, edit=str, **size):
         path = tmp_path / "report.html"
-        path.write_bytes(edit(render_page(results, Path("loans-skewsvm"))).encode(errors="replace"))
+        path.write_bytes(edit(render_page(results, is_saved=True)).encode(errors="replace"))
         return browser.open(path, **size)
 
     yield open_
@@ -89,13 +91,13 @@ def test_the_slider_moves_the_matrix_and_the_dots(open_report, binary):
 def test_the_sliders_command_does_on_new_rows_what_the_page_says(
     open_report, complete, loans, tmp_path, monkeypatch
 ):
-    monkeypatch.chdir(tmp_path)
-    deepcopy(complete).save("loans-skewsvm")
+    monkeypatch.chdir(deepcopy(complete).save(tmp_path / "loans-skewsvm").parent)
     X, y = loans(4000, 2)
     X.to_csv("new.csv", index=False)
     page, selected = open_report(complete.results), complete.results["selected"]
     for stop in (12, 30, selected["curve"]["chosen"], len(selected["thresholds"]) - 15):
         page.slide_to(stop)
+        assert page.text("#command var") == "NEW_DATA"
         assert main(shlex.split(page.text("#command").replace("NEW_DATA", "new.csv"))[1:]) == 0
         flagged = pd.read_csv("scores.csv")["label"] == "bad"
         for name, rows in (("found_range", y == "bad"), ("alarms_range", y != "bad")):
@@ -115,7 +117,7 @@ def test_hostile_names_stay_text(open_report, binary, claims):
     assert not page.all("img, i, u") and len(page.all("script")) == 1
     assert sorted(page.texts("#importance bdi")) == sorted(X.columns)
     assert {*X.columns, y.name, *y} == set(page.texts("#data bdi"))
-    assert tag in page.driver.title and tag in page.text("#warnings")
+    assert tag in page.driver.title and tag in page.text(".leak")
 
 
 def test_a_leak_comes_first_and_the_figures_lose_their_colour(open_report, complete):
@@ -138,6 +140,7 @@ def test_a_phone_needs_no_sideways_scrolling_and_breaks_no_word(
         assert not page.run(SCROLLS_SIDEWAYS) and page.run(BROKEN_WORDS) == []
     cells = list(map(int, page.texts("#classes .confusion tbody td")))
     assert cells == [n for row in multiclass.results["selected"]["confusion"] for n in row]
+    assert "darker" not in page.text("#classes")  # In a dark theme, more is lighter.
     assert len(page.all("#classes .trace-0")) == 3 and not page.all("#threshold")
 
 
@@ -167,7 +170,103 @@ def test_on_paper_or_without_scripts_only_the_slider_is_missing(open_report, com
         page = open_report(complete.results, edit)
         assert not page.one("#threshold").is_displayed() and matrix(page) == [tp, fn, fp, tn]
         assert all(page.box(f"#{name}")["height"] for name in sections.split())
-        assert "skewsvm predict" in page.text("#answer")
+        assert "skewsvm predict" in page.text("#model")
+
+
+def test_the_first_screen_has_the_answer_the_warnings_and_the_contents(open_report, timed):
+    page = open_report(timed.results)
+    assert page.box("nav")["bottom"] < 800 and "over time" in page.text("#warnings")
+    links = page.all("nav a")
+    assert [link.text for link in links] == page.texts("h2")
+    page.one("#warnings a").click()
+    assert abs(page.box("#over-time")["top"]) < 2
+    assert all(page.all(link.get_dom_attribute("href")) for link in links)
+
+
+def test_the_slider_starts_at_the_headlines_intervals(open_report, binary, complete, timed):
+    for result in (binary, complete, timed):
+        selected = result.results["selected"]
+        own = selected["thresholds"][selected["curve"]["chosen"]]
+        assert own["sensitivity_interval"] == selected["intervals"]["sensitivity"]
+        page = open_report(result.results)
+        ranges = [f"likely {page.text(f'[data-shows={n}_range]')}" for n in ("found", "alarms")]
+        assert page.texts("#answer .key-figures small")[:2] == ranges
+    assert len(page.all(".terms")) == 1
+
+
+def test_charts_of_other_methods_than_the_saved_one_say_so(open_report, binary):
+    results = deepcopy(binary.results)
+    results["model"]["method"], results["selected"]["fold_methods"] = "dec", ["dec"] * 3
+    assert not open_report(results).all(".other-models")
+    results["selected"]["fold_methods"] = ["smote", "dec", "smote"]
+    page = open_report(results)
+    for section in ("calibration", "trade-off", "importance"):
+        note = page.text(f"#{section} .other-models")
+        assert "In 2 of 3 folds that was 'smote', not the saved method 'dec'" in note
+
+
+def test_the_page_of_an_interrupted_run(open_report, interrupted):
+    page = open_report(interrupted, **PHONE)
+    done = sum(row["status"] == "ok" for row in interrupted["methods"].values())
+    assert f"{done} of 3 methods finished" in page.text("#answer .notice")
+    assert "Skipped" in page.text("#methods") and "No model has been saved" in page.text("#model")
+    assert not page.all("#threshold, #command, script, .saved") and not page.run(SCROLLS_SIDEWAYS)
+
+
+def test_the_page_of_a_missed_goal(open_report, quick_compare):
+    result = quick_compare(*blobs(270, 30, shift=0.8), ["dec"], goal="precision>=0.99")
+    flagged = result.held_out.query("label == 1")
+    page = open_report(result.results)
+    assert page.text("#goal").startswith("The goal was not met") and not page.all(".good")
+    assert f"{flagged['actual'].sum()} of {len(flagged)} flag" in page.text(".key-figures")
+    assert page.text(".procedure .missed") == "misses the limit" and not page.all("#warnings")
+
+
+def test_the_page_of_no_signal(open_report, noise):
+    page = open_report(noise.results)
+    assert page.text("h1").startswith("No signal") and "Do not act" in page.text("#answer")
+    colour = page.run("return getComputedStyle(document.querySelector('#answer strong')).color")
+    assert np.ptp(list(map(int, re.findall(r"\d+", colour)))) < 30  # grey
+
+
+def test_the_page_of_weighted_rows(open_report, quick_compare):
+    X, y = blobs(270, 30, shift=1.5)
+    weight = np.random.default_rng(0).uniform(0.5, 20, 300)
+    result = quick_compare(X, y, ["dec"], sample_weight=weight)
+    rare = result.held_out.query("actual == 1")
+    found = weight[rare.query("label == 1")["row"]].sum()
+    page = open_report(result.results)
+    assert page.text("h1").startswith("By weight") and "Sums of weights" in page.text("#matrix")
+    assert page.text("#answer strong") == f"{found / weight[rare['row']].sum():.0%}"
+    assert float(page.text("[data-shows=tp]")) == pytest.approx(found, abs=0.5)
+
+
+@pytest.mark.parametrize("width", [360, 900])
+def test_long_labels_stay_within_their_chart_and_off_its_bars(open_report, binary, width):
+    results, names = deepcopy(binary.results), ["W" * 32, "many words " * 8, "a_b" * 30, "x"]
+    points = [{"value": name, "log_odds": k - 2.0} for k, name in enumerate(names)]
+    results["effects"][0].update(column="W" * 32, shape="levels", points=points)
+    page = open_report(results, width=width)
+    chart, label, bar = map(page.box, ("#effects figure", "#effects th", "#effects .bar"))
+    for part in ("h3 bdi", *(f"tr:nth-child({k}) bdi" for k in (1, 2, 3))):
+        assert page.box(f"#effects {part}")["right"] <= chart["right"] + 1
+    assert label["bottom"] <= bar["top"] + 1 and label["height"] < 45
+
+
+def test_a_study_page_in_the_dark_and_on_paper(browser, tmp_path):
+    sets = {f"set {k}": blobs(40, 10, seed=k) for k in range(2)}
+    methods = {name: GaussianNB() for name in "abc"}
+    study(sets, methods, folds=2, inner_folds=2, progress=False, out=tmp_path)
+    page = browser.open(tmp_path / "study.html", **PHONE)
+    assert "not significant (Friedman" in page.text("header") and "table.tex" in page.text("#table")
+    fills = page.run(
+        "return [...document.querySelectorAll('#diagram :is(text, path:not(defs *))')]"
+        ".map(e => getComputedStyle(e).fill)"
+    )
+    assert set(fills) == {"none", page.run("return getComputedStyle(document.body).color")}
+    # On paper, the summary is all that shows of a closed part.
+    assert all("best mean rank" in summary for summary in page.texts("summary"))
+    assert not page.run(SCROLLS_SIDEWAYS)
 
 
 @given(st.lists(st.floats(-1e6, 1), min_size=1, max_size=4))

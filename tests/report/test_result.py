@@ -1,6 +1,5 @@
 import json
 import re
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -22,7 +21,7 @@ def test_the_frame_holds_the_results_in_rank_order(binary):
 
 def test_save_writes_all_three_files_and_keeps_another_runs(binary, noise, claims, tmp_path):
     report = binary.save(tmp_path / "my results")
-    assert "my results/model.skew&#39; NEW_DATA" in re.sub("</?span>", "", report.read_text())
+    assert "predict model.skew <var>NEW_DATA</var>" in re.sub("</?span>", "", report.read_text())
     assert json.loads(report.with_name("results.json").read_text()) == binary.results
     X, _ = claims
     assert (load(report.with_name("model.skew")).predict(X) == binary.model.predict(X)).all()
@@ -53,21 +52,10 @@ def test_the_notebook_view_and_the_printed_text_keep_labels_as_text(binary, mult
 
 @pytest.mark.parametrize(("steps", "finished"), [(0, 0), (5, 1)])
 def test_ctrl_c_leaves_a_report_that_says_it_is_partial(
-    steps, finished, quick_compare, tmp_path, monkeypatch
+    steps, finished, quick_compare, interrupt, tmp_path
 ):
-    def interrupt(event):
-        if event.done >= steps:
-            raise KeyboardInterrupt
-
-    @contextmanager
-    def show_progress():
-        yield interrupt
-
-    monkeypatch.setattr("skewsvm.comparison.compare.show_progress", show_progress)
     options = {"out": tmp_path, "n_jobs": 1, "folds": 2}
-    with pytest.raises(KeyboardInterrupt) as caught:
-        quick_compare(*blobs(100, 20, shift=2), progress=True, **options)
-    results, page = caught.value.results, (tmp_path / "report.html").read_text()
+    results, page = interrupt(steps, **options), (tmp_path / "report.html").read_text()
     done = sum(row["status"] == "ok" for row in results["methods"].values())
     assert finished <= done < 3 and f"{done} of 3 methods finished" in page
     assert "This report is partial" in page and "NEW_DATA" not in page

@@ -4,13 +4,15 @@ import sys
 from copy import deepcopy
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from skewsvm import METHODS
 from skewsvm.cli import main
-from skewsvm.cli.output import say_table
+from skewsvm.cli.output import say_blocks, say_table
 from skewsvm.comparison.running.progress import Progress, show_progress
 from skewsvm.report import terminal
+from skewsvm.report.brief import brief_blocks
 from tests.data import blobs
 
 
@@ -26,11 +28,48 @@ def test_every_goal_fits_80_columns_and_leads_with_its_own_figure(goal, quick_co
     results["methods"][longest], results["model"]["method"] = row, longest
     headings, rows = terminal.ranked_table(results)
     say_table(headings, rows)
+    say_blocks(brief_blocks(results, room=20))
     text = "\n".join([*terminal.table_notes(results), terminal.answer_text(results)])
     assert max(map(len, (capsys.readouterr().out + text).splitlines())) <= 80
     assert float(rows[-1][2]) == pytest.approx(results["selected"]["goal_value"], abs=1e-3)
     assert ("!" in rows[-1][1]) == (results["selected"]["goal_met"] is False)
     assert ("The goal was not met" in result.to_html()) == ("!" in rows[-1][1])
+
+
+@pytest.mark.parametrize("room", [14, 20])
+def test_the_summary_keeps_its_room_and_counts_the_warnings_left_out(
+    room, complete, timed, multiclass, noise, interrupted, capsys
+):
+    minor = {"kind": "leak", "column": None, "serious": False}
+    many = [minor | {"message": f"Worry {k}. " + "Long. " * 20} for k in range(9)]
+    for results in (*(r.results for r in (complete, timed, multiclass, noise)), interrupted):
+        say_blocks(brief_blocks({**results, "warnings": many}, room))
+        printed = capsys.readouterr().out
+        assert len(printed.splitlines()) <= room and "whole procedure" in printed
+        assert f"{9 - printed.count('Worry')} more warnings" in printed
+
+
+def test_the_command_prints_28_lines_however_much_is_amiss_and_the_rest_if_asked(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    X, y = blobs(160, 40)
+    table = pd.DataFrame({"x": X[:, 0], "shop": np.resize(["a", "b"], 200)})
+    for k in range(4):
+        table[f"id{k}"], table[f"empty{k}"] = [f"A{k}x{row}" for row in range(200)], None
+        table[f"stray{k}"] = ["oops", *X[1:, 1] + k]
+    table.assign(refund=y, paid=1 - y, y=y).to_csv("rows.csv", index=False)
+    command = shlex.split("compare rows.csv --methods dec --folds 2 --inner-folds 2 --by shop")
+    assert main([*command, "--top", "10", "--goal", "recall>=0.5"]) == 0
+    brief = capsys.readouterr().out
+    assert len(brief.splitlines()) <= 28 and max(map(len, brief.splitlines())) <= 80
+    text = " ".join(brief.split())
+    assert "Do not rely" in text and "'refund' gives the target away" in text
+    assert "Likewise for" in text and "skewsvm predict" not in text
+    assert main([*command, "--verbose", "--overwrite"]) == 0
+    verbose = capsys.readouterr().out
+    for rest in ("'stray3' has 1 cell", "balanced-forest", "each subgroup of 'shop'"):
+        assert rest in verbose and rest not in brief
 
 
 def test_a_method_that_failed_is_named_with_its_reason(binary):

@@ -88,13 +88,13 @@ def test_holm_steps_down_and_never_falls():
 def test_lower_can_be_better():
     analysis = analysed([[2.0, 1.0 - k / 100] for k in range(8)], higher_is_better=False)
     assert list(analysis["ranking"]) == ["b", "a"]
-    assert findings.verdicts(analysis, "a") == ["Better than a: b."]
+    assert findings.verdicts(analysis, "a") == ["Significantly better than a: b."]
 
 
 def test_a_verdict_follows_the_ranks_and_not_one_large_loss():
     analysis = analysed([[0.5, 0.5 + k / 1000] for k in range(1, 20)] + [[0.9, 0.1]])
     assert analysis["ranking"]["b"]["versus_control"]["mean_difference"] < 0
-    assert findings.verdicts(analysis, "a") == ["Better than a: b."]
+    assert findings.verdicts(analysis, "a") == ["Significantly better than a: b."]
 
 
 @pytest.mark.parametrize("sets", [1, 2, 15])

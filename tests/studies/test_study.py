@@ -1,6 +1,7 @@
 """`study` and `skewsvm study`, from data sets to files."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -15,6 +16,8 @@ from sklearn.naive_bayes import GaussianNB
 from skewsvm import InputError, SkewSVMWarning, compare, study
 from skewsvm.cli import main
 from skewsvm.comparison.running.jobs import Runner
+from skewsvm.report.study.latex import to_latex
+from skewsvm.studies.statistics import analyse
 from tests.data import blobs
 
 SETS = {f"set {k}": blobs(60, 15, shift=1.5, seed=k) for k in range(2)}
@@ -94,12 +97,28 @@ def test_names_stay_text_on_the_page_and_in_the_diagram(result):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
-def test_the_table_compiles(result, tmp_path):
-    result.save(tmp_path)
-    document = r"\documentclass{article}\begin{document}\input{table}\end{document}"
-    (tmp_path / "paper.tex").write_text(document)
-    subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, check=True, input=b"")
+@pytest.mark.parametrize("layout", ["onecolumn", "twocolumn"])
+def test_the_table_compiles_and_fits_the_page(result, layout, tmp_path):
+    (tmp_path / "table.tex").write_text(result.to_latex() + to_latex(wide(result, 10), "gmean"))
+    body = r"{article}\begin{document}\input{table}\end{document}"
+    (tmp_path / "paper.tex").write_text(rf"\documentclass[{layout}]{body}")
+    command = ["pdflatex", "-halt-on-error", "paper"]
+    assert b"Overfull" not in subprocess.check_output(command, cwd=tmp_path, input=b"")
     assert f"{result.to_frame().loc['set 1', 'dec']:.3f}" in result.to_latex()
+
+
+def wide(result, count):
+    """The study with this many methods of long names."""
+    methods = [f"sklearn.tree:DecisionTreeClassifier{k}" for k in range(count)]
+    figures = {name: {method: [0.5, 0.6] for method in methods} for name in SETS}
+    changes = {"methods": methods, "sets": SETS, "control": "dec"}
+    return result.results | changes | {"analyses": {"gmean": analyse(figures, "dec", "G", True)}}
+
+
+@pytest.mark.parametrize(("count", "columns"), [(5, [5]), (6, [3, 3]), (11, [4, 4, 3])])
+def test_no_method_is_left_alone_in_a_table(result, count, columns):
+    layouts = re.findall(r"tabular}{l(c+)}", to_latex(wide(result, count), "gmean"))
+    assert list(map(len, layouts)) == columns
 
 
 def test_a_bad_set_or_a_failing_method_stops_nothing_else():

@@ -40,9 +40,9 @@ def test_each_column_gets_its_kind_and_the_choices_can_be_listed(fitted):
     kinds = ["identifier", "number", "number", "category", "category", "category", "date"]
     assert described["kind"].to_list() == [*kinds, "free text"]
     uses = dict(described["column", "use"].rows())
-    assert uses["age"] == "scaled, a flag for missing"
-    assert uses["shop"] == "class rates of 30 levels"
-    assert uses["plan"] == "flags for 3 levels, crossed with others"
+    assert uses["age"] == "scaled, a missing-value indicator"
+    assert uses["shop"] == "target encoding of 30 levels"
+    assert uses["plan"] == "one-hot encoding of 3 levels, crossed with others"
     assert described["outputs"][2].to_list() == ["age", "age missing"]
     assert "'order_id' was left out" in fitted.notes_[0]
 

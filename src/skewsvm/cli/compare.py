@@ -4,14 +4,27 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from skewsvm.cli.destinations import Overwrite, refuse_inputs
 from skewsvm.cli.flags import flag, recipe_of
 from skewsvm.cli.output import say, say_blocks, tell
 from skewsvm.cli.reading import Amount, By, Data, Per, Roles, TrainingFileFlags
-from skewsvm.cli.tuning import Directions, MaxRows, Testing, Tuning, read_dataset
+from skewsvm.cli.tuning import (
+    HOW_TO_SCORE,
+    Directions,
+    MaxRows,
+    Testing,
+    Tuning,
+    read_dataset,
+    what_was_read,
+)
 from skewsvm.io.folders import Folder
+
+if TYPE_CHECKING:
+    from skewsvm.results.comparison import Results
 
 
 def compare(
@@ -44,6 +57,9 @@ def compare(
         Path | None, flag("out", "DIR", "Where to write. Default: NAME-skewsvm, after the data.")
     ] = None,
     overwrite: Overwrite = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Print every method, table and note, not a summary.")
+    ] = False,
     reading: TrainingFileFlags,
 ) -> None:
     """Try the methods on held-out rows, report, and save the best model.
@@ -56,8 +72,8 @@ def compare(
     from skewsvm.comparison.running.progress import show_pass, show_progress
     from skewsvm.comparison.settings import Settings
     from skewsvm.comparison.validation import outside_file
-    from skewsvm.report.terminal import comparison_blocks
-    from skewsvm.report.traces import acting_command
+    from skewsvm.report.brief import MOST_LINES, brief_blocks, brief_notes
+    from skewsvm.report.terminal import comparison_blocks, wrapped
     from skewsvm.results.comparison import HELD_OUT, MODEL, REPORT, RESULTS
     from skewsvm.streaming.sources import Loader
 
@@ -68,6 +84,17 @@ def compare(
     refuse_inputs(written, [data.source, validation])
     loader = Loader(max_rows, settings.seed, True, settings.scheduler, show_pass)
     dataset = read_dataset(data, roles, directions, reading, loader, by=by, amount=amount)
+    notes, unshown = (dataset.notes, 0) if verbose else brief_notes(dataset.notes)
+    opening = "\n".join([*map(wrapped, what_was_read(dataset, roles)), *notes])
+    say(opening)
+
+    def say_results(results: "Results", closing: list[str]) -> None:
+        room = MOST_LINES - len(opening.splitlines()) - 1 - len(closing)
+        say()
+        say_blocks(comparison_blocks(results) if verbose else brief_blocks(results, room, unshown))
+        for line in closing:
+            say(line)
+
     outside = None
     if validation is not None:
         outside = outside_file(validation, reading.options, dataset, settings)
@@ -85,16 +112,22 @@ def compare(
                 started=started,
             )
     except Interrupted as interruption:
-        say()
-        say_blocks(comparison_blocks(interruption.results))
-        if interruption.written:
-            say(f"\nPartial report: {out / REPORT}")
+        closing = ["", f"Partial report: {out / REPORT}"] * interruption.written
+        say_results(interruption.results, closing)
         tell(f"The work so far is in {out}; the same command resumes.")
         raise
-    say()
-    say_blocks(comparison_blocks(comparison.results))
-    command = acting_command(out, comparison.results)
-    say(f"\nReport: {out / REPORT}\nScore new rows with:\n  {command}")
+    results = comparison.results
+    say_results(results, ["", f"Report: {out / REPORT}", *_what_next(results, out)])
+
+
+def _what_next(results: "Results", out: Path) -> list[str]:
+    from skewsvm.report.traces import acting_command
+
+    if any(caution["serious"] for caution in results["warnings"]):
+        return ["Next, follow the first warning's advice, and run again with --overwrite."]
+    if results["verdicts"]["no_signal"]:
+        return ["Next, check --target, or add columns or rare cases, and run again."]
+    return [HOW_TO_SCORE, f"  {acting_command(results, out)}"]
 
 
 def _default_folder(source: str | Path) -> Path:

@@ -12,7 +12,15 @@ from skewsvm.cli.destinations import Overwrite, check_model_output
 from skewsvm.cli.flags import flag, recipe_of
 from skewsvm.cli.output import say, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
-from skewsvm.cli.tuning import Directions, MaxRows, Scheduler, Tuning, read_dataset
+from skewsvm.cli.tuning import (
+    HOW_TO_SCORE,
+    Directions,
+    MaxRows,
+    Scheduler,
+    Tuning,
+    read_dataset,
+    what_was_read,
+)
 from skewsvm.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,6 +57,7 @@ def fit(
     from skewsvm.history.training import with_history
     from skewsvm.model_selection.settings import TuningSettings
     from skewsvm.persistence.model_file import save
+    from skewsvm.report.concerns import merged
     from skewsvm.streaming.sources import Loader
     from skewsvm.table_model.model import fitted_model
     from skewsvm.table_model.plan import MethodPlan
@@ -60,10 +69,12 @@ def fit(
     check_model_output(out, data.source, overwrite)
     loader = Loader(max_rows, settings.seed, False, scheduler, show_pass)
     dataset = read_dataset(data, roles, directions, reading, loader)
+    for line in (*what_was_read(dataset, roles), *merged(dataset.notes)):
+        say(line)
     with budget(threads=settings.n_jobs):
         cautions = leaks_in(dataset) + familiarity_in(dataset)
-    for caution in cautions:
-        tell(f"Warning: {caution['message']}")
+    for message in merged(caution["message"] for caution in cautions):
+        tell(f"Warning: {message}")
     tell(f"Tuning {plan.name}...")
     dataset = with_history(dataset, settings.seed)
     encoder, tuned = train(dataset, plan, settings, started)
@@ -74,7 +85,7 @@ def fit(
     save(model, out)
     _say_model(model, tuned.rows)
     _say_out_of_fold(tuned.inner_confusion, model.labels_, settings.goal)
-    say(f"Score new rows with: skewsvm predict {shlex.quote(str(out))} NEW_DATA")
+    say(f"{HOW_TO_SCORE}\n  skewsvm predict {shlex.quote(str(out))} NEW_DATA")
 
 
 def _parse_param(text: str) -> tuple[str, Any]:
@@ -129,4 +140,4 @@ def _say_out_of_fold(confusion: list[list[float]], labels: tuple[Any, ...], goal
         missing = list(compress(labels[1:], goal.shortfall(rare_counts(matrix)) > 0))
         line += f" for {listed(missing)}" if missing else " for each class but the commonest"
     say(f"{line}.")
-    say("Those rows also steered the tuning, so this flatters; `skewsvm compare` measures fairly.")
+    say("This is optimistic, since tuning saw those rows; `skewsvm compare` tests fairly.")

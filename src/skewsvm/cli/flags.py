@@ -14,7 +14,7 @@ from typer.models import OptionInfo
 
 from skewsvm.errors import InputError
 
-_NO_BEARING = ("out", "overwrite", "n_jobs", "scheduler")
+_NO_BEARING = ("out", "overwrite", "n_jobs", "scheduler", "verbose")
 
 
 def flag(name: str, value: str, help: str, also: str | None = None) -> Any:

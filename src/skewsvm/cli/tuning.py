@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from skewsvm.cli.flags import flag
-from skewsvm.cli.output import say
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.errors import counted
 
 if TYPE_CHECKING:
     from skewsvm.streaming.sources import Loader
     from skewsvm.tables.dataset import Dataset
+
+HOW_TO_SCORE = "To score new rows, put their file in place of NEW_DATA:"
 
 _GOAL_HELP = (
     "What to optimise: gmean (the default), f1, f2, mcc, 'recall>=0.9', "
@@ -76,15 +77,17 @@ def read_dataset(
     loader: "Loader",
     **reported: Any,
 ) -> "Dataset":
-    """Read the data, and say what was taken as the target and the positive class."""
     asked = roles.options | vars(directions) | reported
-    dataset = loader.from_files(data.source, reading.options, **asked)
+    return loader.from_files(data.source, reading.options, **asked)
+
+
+def what_was_read(dataset: "Dataset", roles: Roles) -> list[str]:
+    """Sentences on what was taken as the target and the positive class."""
     rows, positive = int(dataset.class_rows.sum()), dataset.positive_label
     other = "; --target names another" * (roles.target is None and len(dataset.origin.names) > 1)
-    say(f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}{other}.")
+    said = [f"Read {rows:,} rows of {dataset.name}. The target is {dataset.target_name!r}{other}."]
     if positive is not None:
         count = int(dataset.class_rows[-1])
-        say(f"The positive class is {positive!r}: {counted(count, 'row')} ({count / rows:.1%}).")
-    for note in dataset.notes:
-        say(note)
-    return dataset
+        share = f"{counted(count, 'row')} ({count / rows:.1%})"
+        said.append(f"The positive class is {positive!r}: {share}.")
+    return said

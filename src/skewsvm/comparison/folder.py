@@ -89,7 +89,7 @@ class OutputFolder:
 
     def _report_writers(self, results: Results) -> dict[str, Callable[[Path], None]]:
         # A file name can hold bytes that are not text.
-        page = render_page(results, self.path).encode(errors="replace")
+        page = render_page(results, is_saved=True).encode(errors="replace")
         return {
             REPORT: lambda path: write_atomically(path, page),
             RESULTS: lambda path: write_atomically(path, to_json(results)),

@@ -87,7 +87,7 @@ class ComparisonResult:
 
     def to_html(self) -> str:
         """The text of ``report.html``."""
-        return render_page(self.results, self._folder)
+        return render_page(self.results, is_saved=self._folder is not None)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
         """Write the report, the results, the held-out rows and the model; return the page's path.

@@ -70,8 +70,8 @@ def by_loss_sentence(account: Any) -> str:
     rule = loss_rule(money["column"], money["false_alarm_cost"])
     return (
         f" With --amount, predict instead flags {rule}. That catches "
-        f"{percent(outcome['money_caught'])} of the money, and the cost saved is "
-        f"{outcome['cost_saved']:.2f} in place of {money['cost_saved']:.2f}."
+        f"{percent(outcome['money_caught'])} of the money, and saves "
+        f"{percent(outcome['cost_saved'])} of the cost in place of {percent(money['cost_saved'])}."
     )
 
 

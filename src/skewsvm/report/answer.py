@@ -7,7 +7,9 @@ from typing import Any, cast
 from skewsvm.decision.goals import Goal, parse_goal
 from skewsvm.errors import counted
 from skewsvm.report.alerts import by_loss_sentence, capacity_sentence, money_sentence
-from skewsvm.report.findings import KeyFigure, reading_of
+from skewsvm.report.concerns import Concern, budget_notice, cautions, concerns, is_worse_outside
+from skewsvm.report.findings import KeyFigure, ManyClasses, TwoClasses, reading_of
+from skewsvm.report.method_names import Introductions
 from skewsvm.report.over_time import holding_up, times_tested
 from skewsvm.report.subgroups import worst_served
 from skewsvm.report.words import directions_text, figure_range, joined, percent, percent_range
@@ -23,19 +25,14 @@ _LIMITED = {
 _BY_WEIGHT = {kind: f"by weight, {text}" for kind, text in _LIMITED.items()}
 _BY_WEIGHT["top"] = "the rows that were flagged hold {} of the weight"
 _TESTED_ON = {"recall": "rare cases", "precision": "flags", "fpr": "other rows"}
-_SPLITS = {
-    "stratified": "",
-    "grouped": " Rows of one group stayed together.",
-    "time": " Every held-out row was later than its model's training rows.",
-    "grouped time": " Every held-out row was later than its model's rows, and from another group.",
-}
 
 
 @dataclass(frozen=True)
 class Answer:
     """``points`` holds short paragraphs by their titles.
 
-    ``leaks`` are the warnings that put every figure in doubt, each with its remedy.
+    ``leaks`` are the warnings that put every figure in doubt, each with its remedy. ``notice``
+    says what a time budget left undone, and ``concerns`` are all the other warnings.
     """
 
     headline: str
@@ -44,26 +41,29 @@ class Answer:
     points: dict[str, str] = field(default_factory=dict)
     leaks: list[str] = field(default_factory=list)
     goal_status: str | None = None
+    notice: str = ""
+    concerns: list[Concern] = field(default_factory=list)
 
 
 def make_answer(results: Results) -> Answer:
     selected: Any = results["selected"]
-    leaks = [caution["message"] for caution in results["warnings"] if caution["serious"]]
+    leaks, others = cautions(results, serious=True), concerns(results)
     if selected["confusion"] is None:
         headline = "The run was stopped before any method that can be saved had finished."
-        return Answer(headline, _subject(results), leaks=leaks)
-    reading = reading_of(selected)
+        return Answer(headline, _subject(results), leaks=leaks, concerns=others)
+    reading, named = held_out_reading(results), Introductions(results)
     headline, meaning, doubt = reading.headline(), reading.meaning(), reading.doubt()
     if results["verdicts"]["no_signal"]:
-        headline = "No signal was found: the model cannot be told from guessing."
+        headline = "No signal was found: the model is not significantly better than guessing."
         meaning = _no_signal(selected)
     elif leaks:
         meaning = f"{headline} That is with the data as it stands, and new rows may do far worse."
         headline = f"Do not rely on these figures yet: {_cause(results)}."
+    if leaks:
         doubt = "Not at all, until the warning is dealt with. No interval allows for such a fault."
     if (leader := results["verdicts"]["unsaved_leader"]) and not leaks:
         flaw = "ignores the directions" if results["directions"] else "cannot be saved"
-        headline += f" {_titled(results, leader)} did clearly better, but {flaw}."
+        headline += f" {_titled(results, leader, named)} did clearly better, but {flaw}."
     points = {
         "What it means": meaning,
         "How it was tested": _how_tested(results),
@@ -72,12 +72,12 @@ def make_answer(results: Results) -> Answer:
         "Money": money_sentence(selected) + by_loss_sentence(selected),
         "Over time": holding_up(results),
         "Subgroups": worst_served(selected),
+        "Validation data": _outside(results),
         "The goal": _goal(results),
-        "Outside data": _outside(results),
-        "The model": _why_saved(results),
-        "A better model": _unsaved_leader(results),
-        "Directions": _directions(results),
-        "Other methods": _how_others_did(results),
+        "The model": _why_saved(results, named),
+        "A better model": _unsaved_leader(results, named),
+        "Directions": _directions(results, named),
+        "Other methods": _how_others_did(results, named),
     }
     return Answer(
         headline,
@@ -86,7 +86,19 @@ def make_answer(results: Results) -> Answer:
         {title: text for title, text in points.items() if text},
         leaks,
         goal_status(selected),
+        budget_notice(results),
+        others,
     )
+
+
+def _has_weights(results: Results) -> bool:
+    return any(column["kind"] == "weight" for column in results["data"]["columns"])
+
+
+def held_out_reading(results: Results) -> "TwoClasses | ManyClasses":
+    """The weights of a streamed table's sample only undo the sampling, so they go unsaid."""
+    is_sample = results["data"]["kept_rows"] < results["data"]["rows"]
+    return reading_of(results["selected"], is_sample and not _has_weights(results))
 
 
 def _cause(results: Results) -> str:
@@ -104,16 +116,30 @@ def _subject(results: Results) -> str:
     data = results["data"]
     rare, rows = data["positives"], data["rows"]
     share, selected = percent(rare / rows), results["selected"]
-    has_weights = any(column["kind"] == "weight" for column in data["columns"])
-    if has_weights and selected["weighted"] and (matrix := selected["confusion"]):
+    if _has_weights(results) and selected["weighted"] and (matrix := selected["confusion"]):
         share += f", or {percent(sum(matrix[-1]) / sum(map(sum, matrix)))} by weight"
     count = f"{rare:,} of {rows:,} rows ({share})"
     target, label = quoted(data["target"]), quoted(data["classes"][-1]["label"])
     if len(data["classes"]) > 2:
-        return f"The target is {target}. Its rarest class, {label}, has {count}."
+        return (
+            f"The target is {target}. Its rarest class, {label}, has {count}.{rows_tested(results)}"
+        )
     return (
-        f"A rare case is a row where {target} is {label}: {count}. The model flags the rows that "
-        "it takes for rare cases, and a flag on any other row is a false alarm."
+        f"A rare case is a row where {target} is {label}: {count}.{rows_tested(results)} "
+        "A false alarm is any other row that the model flags."
+    )
+
+
+def rows_tested(results: Results) -> str:
+    """Why the headline counts fewer rows than the data has; with a space before it."""
+    data, selected = results["data"], results["selected"]
+    if data["kept_rows"] < data["rows"]:
+        return f" The figures are estimated from a sample of {data['kept_rows']:,} rows."
+    if selected["rows"] is None or selected["rows"] >= data["rows"]:
+        return ""
+    return (
+        f" The earliest rows are used only for training, so {selected['positives']:,} rare cases "
+        f"in {selected['rows']:,} rows were tested."
     )
 
 
@@ -126,24 +152,39 @@ def _no_signal(figures: Any) -> str:
     )
 
 
-def _how_tested(results: Results) -> str:
+def validation_name(results: Results) -> str:
     evaluation = results["evaluation"]
-    folds, repeats = evaluation["folds"], evaluation["repeats"]
-    parts = f"{folds} parts of the rows, called folds, were each"
+    folds, splits = evaluation["folds"], evaluation["splits"]
+    name = "a single train-test split" if folds == 1 else f"{folds}-fold cross-validation"
+    if "grouped" in splits:
+        columns = [quoted(c["name"]) for c in results["data"]["columns"] if c["kind"] == "group"]
+        name += f", grouped by {columns[0]}" if columns else ", grouped"
+    return name + ", in time order" * ("time" in splits)
+
+
+def _how_tested(results: Results) -> str:
+    evaluation, data = results["evaluation"], results["data"]
+    splits, repeats = evaluation["splits"], evaluation["repeats"]
+    rule = "only earlier rows" if "time" in splits else "the other rows"
     text = (
-        f"{'One part of the rows, called a fold, was' if folds == 1 else parts} held out: kept "
-        "from a model while it was chosen and trained, and then used to test it."
-        f"{_SPLITS[evaluation['splits']]} All figures are from such held-out rows"
+        f"By {validation_name(results)}: {'one' if evaluation['folds'] == 1 else 'each'} part of "
+        f"the rows, called a fold, was held out to test a model that was chosen and trained on "
+        f"{rule}."
     )
+    if "grouped" in splits:
+        text += " No group was in both training and test rows."
     if repeats > 1:
-        text += f", averaged over {repeats} different splits"
-    if results["selected"]["weighted"]:
-        text += ", and count each row by its weight"
-    if (kept := results["data"]["kept_rows"]) < (read := results["data"]["rows"]):
-        text += f". Of {read:,} rows read, {kept:,} were kept, with weights that stand for the rest"
-    if results["data"]["weights_are_counts"]:
-        text += ". The weights were taken as counts, and each case was dealt to a part on its own"
-    return f"{text}.{times_tested(results)}"
+        text += f" Figures are averaged over {repeats} different splits."
+    if data["kept_rows"] < data["rows"]:
+        text += (
+            f" Of {data['rows']:,} rows read, {data['kept_rows']:,} were kept, with weights that "
+            "stand for the rest."
+        )
+    if results["selected"]["weighted"] and _has_weights(results):
+        text += " Each row counts by its weight."
+    if data["weights_are_counts"]:
+        text += " The weights were taken as counts of cases, and cases were split one by one."
+    return text + times_tested(results)
 
 
 def _goal(results: Results) -> str:
@@ -151,15 +192,24 @@ def _goal(results: Results) -> str:
     figures: Any = results["selected"]
     words = results["goal"]["description"]
     if not goal.has_limit:
-        return (
-            f"To {words}. It sets no limit to meet or miss. The {goal.figure} reached "
-            f"is {figures['goal_value']:.2f} (95% interval "
-            f"{figure_range(figures['intervals']['goal_value'])}), where 1 is perfect."
-        )
+        return f"To {words}. {goal_reached(goal, figures)}"
     text = f"To {words}. It was {goal_status(figures)}: {goal_evidence(goal, figures)}"
     if model and model["keeps_limit"] is False and figures["goal_met"] is False:
-        text += " The saved model misses the limit on the rows that placed its threshold."
+        text += " The saved model also misses the limit in tuning."
     return text
+
+
+def goal_reached(goal: Goal, figures: Any) -> str:
+    """For a goal without a limit."""
+    value, interval = figures["goal_value"], figures["intervals"]["goal_value"]
+    if goal.kind == "cost":
+        return (
+            f"It saves {percent(value)} of the cost (95% interval {percent_range(interval)}), "
+            "against the cheaper of flagging all rows and none."
+        )
+    return (
+        f"The {goal.figure} is {value:.2f} (95% interval {figure_range(interval)}); 1 is perfect."
+    )
 
 
 def goal_status(figures: Any) -> str | None:
@@ -209,58 +259,60 @@ def _outside(results: Results) -> str:
     if outside is None:
         return ""
     text = (
-        f"The saved model was also tried on {counted(outside['rows'], 'row')} of "
+        f"The saved model was also tested on {counted(outside['rows'], 'row')} of "
         f"{outside['source']}. {reading_of(outside).headline()}"
     )
     if status := goal_status(outside):
         text += f" There the goal was {status}."
-    least_inside = cast(Any, results["selected"])["intervals"]["roc_auc"][0]
-    if outside["roc_auc"] and outside["intervals"]["roc_auc"][1] < least_inside:
+    if is_worse_outside(results):
         text += " It ranks those rows clearly worse than held-out ones, so the two sources differ."
     return f"{text} {worst_served(outside)}".strip()
 
 
-def _why_saved(results: Results) -> str:
-    name, model = results["selected"]["method"], results["model"]
+def saved_model(results: Results, named: Introductions) -> str:
+    name, model, data = results["selected"]["method"], results["model"], results["data"]
     if name is None:
         return ""
-    summary = results["methods"][name]["summary"].rstrip(".")
-    if not summary[1:2].isupper():  # an acronym keeps its capital
-        summary = summary[:1].lower() + summary[1:]
     if model is None:
-        return f"None has been saved. The leader so far is {name!r} ({summary})."
-    rows = f"{model['rows']:,} rows" if model["rows"] < results["data"]["rows"] else "all rows"
-    return f"The method saved is {name!r} ({summary}), fitted on {rows}. {_reason(results, name)}"
+        return f"No model has been saved. The leader so far is {named(name)}."
+    rows = "all rows"
+    if model["rows"] < data["rows"]:
+        rows = f"a sample of {model['rows']:,} of the {data['rows']:,} rows"
+    return f"The saved model is {named(name)}, fitted on {rows}."
 
 
-def _reason(results: Results, name: str) -> str:
+def _why_saved(results: Results, named: Introductions) -> str:
+    text, model = saved_model(results, named), results["model"]
+    if model is None:
+        return text
+    name, methods = model["method"], results["methods"]
     values = {
         other: row["inner_value"]
-        for other, row in results["methods"].items()
+        for other, row in methods.items()
         if row["savable"] and row["inner_value"] is not None
     }
     if len(values) == 1:
-        return "It was the only method to finish that can be saved."
-    tuning = "in tuning, the trials that are run within the training rows alone"
+        return f"{text} It was the only method to finish that can be saved."
+    tuning = "in cross-validation on the training rows"
     leader = max(values, key=values.__getitem__)
     if values[leader] <= values[name]:
-        text = f"Of the methods that can be saved, it served the goal best {tuning}."
-    elif any(leader in note for note in (results["model"] or {"notes": []})["notes"]):
-        text = f"{leader!r} did better {tuning}, but could not be fitted on all rows."
+        text += f" Of the {len(values)} finished methods that can be saved, it was best {tuning}."
+    elif any(leader in note for note in model["notes"]):
+        text += f" {named(leader)} did better {tuning}, but its final fit failed."
     else:
-        text = f"It is the simplest of the methods that were level at the top {tuning}."
+        text += f" It is the simplest of the methods that tied for best {tuning}."
     if results["verdicts"]["best_method"] != name:
-        text += " Choosing by the held-out ranking instead would make the figures look too good."
+        text += " Choosing by the test rows instead would make the figures look too good."
     return text
 
 
-def _titled(results: Results, name: str) -> str:
+def _titled(results: Results, name: str, named: Introductions) -> str:
     """To start a sentence. A label that the user gave keeps its spelling."""
     title = results["methods"][name]["title"]
-    return repr(name) if title == name else title[0].upper() + title[1:]
+    return named(name) if title == name else title[0].upper() + title[1:]
 
 
-def _unsaved_leader(results: Results) -> str:
+def _unsaved_leader(results: Results, named: Introductions) -> str:
     leader, saved = results["verdicts"]["unsaved_leader"], results["selected"]["method"]
     if leader is None or saved is None:
         return ""
@@ -270,7 +322,7 @@ def _unsaved_leader(results: Results) -> str:
         lead += f"{behind['goal_value']:.3f} for {saved!r}"
     else:
         lead = f"comes nearer to the goal's limit than {saved!r}"
-    text = f"{leader!r} {lead}, and the gap is more than chance."
+    text = f"{named(leader)} {lead}, and the gap is significant."
     if results["directions"]:
         return f"{text} It ignores the directions, so it was not saved. Check that each is true."
     return (
@@ -279,56 +331,79 @@ def _unsaved_leader(results: Results) -> str:
     )
 
 
-def _directions(results: Results) -> str:
+def _directions(results: Results, named: Introductions) -> str:
     directions = results["directions"]
     if directions is None:
         return ""
     text = (
         f"{directions_text(directions['columns'], results['data']['positive_label'])} Only "
-        f"{joined(list(map(repr, directions['kept_by'])))} can guarantee that, so the other "
+        f"{joined(list(map(named, directions['kept_by'])))} can guarantee that, so the other "
         "methods were fitted without it and cannot be saved."
     )
+    return f"{text} {cost_of_directions(results)}"
+
+
+def cost_of_directions(results: Results) -> str:
+    if (directions := results["directions"]) is None:
+        return ""
     if directions["cost"] is None:
-        return f"{text} What it costs is not known, as the method without it did not finish."
+        return "What the directions cost is not known: the method without them did not finish."
     cost = directions["cost"]["average_precision"]
     low, high = cost["interval"]
     verdict = "a clear loss" if low > 0 else "a clear gain" if high < 0 else "no clear loss or gain"
     return (
-        f"{text} Average precision is {cost['with_directions']:.3f} with the directions, and "
-        f"{cost['without']:.3f} without ({directions['against']!r}) on the same rows. They cost "
+        f"Average precision is {cost['with_directions']:.3f} with the directions, and "
+        f"{cost['without']:.3f} without them on the same rows. They cost "
         f"{cost['loss']:.3f} (95% interval {low:.3f} to {high:.3f}): {verdict}."
     )
 
 
-def _how_others_did(results: Results) -> str:
+def _how_others_did(results: Results, named: Introductions) -> str:
     ranked = {name: row for name, row in results["methods"].items() if row["rank"]}
     best = results["verdicts"]["best_method"]
     if best is None or len(ranked) < 2:
         return ""
-    close = [
-        repr(n) for n, row in ranked.items() if row["tied_with_best"] is not False and n != best
-    ]
-    leader = repr(best)
-    if not ranked[best]["savable"]:
-        leader += " (there for comparison, and never saved)"
-    text = f"Of {len(ranked)} methods, {leader} ranks first"
+    close = sum(row["tied_with_best"] is not False for row in ranked.values()) - 1
+    finished = " that finished" * (len(ranked) < len(results["methods"]))
+    text = f"Of the {len(ranked)} methods{finished}, {named(best)} ranks first on the test rows"
     if not close:
-        text += ", clearly ahead of the rest."
+        text += ", significantly ahead of the rest."
     elif results["evaluation"]["folds"] == 1:
-        text += f", but one fold is too little to say how it stands against {joined(close)}."
-    elif len(close) == len(ranked) - 1:
-        text += ", but its lead over any other could be chance."
+        text += f", but one fold is too little to compare it with {counted(close, 'other')}."
     else:
-        text += f", but its lead over {joined(close)} could be chance."
-    return f"{text} {_against_references(results)}".strip()
+        others = "any other" if close == len(ranked) - 1 else f"{close} of the others"
+        text += f", but its lead over {others} is not significant."
+    if not ranked[best]["savable"]:
+        text += " It is there for comparison, and is never saved."
+    return f"{text} {_against_references(results, named)}".strip()
 
 
-def _against_references(results: Results) -> str:
+def _against_references(results: Results, named: Introductions) -> str:
     if results["verdicts"]["nothing_beats_references"] is None:
         return ""
     methods = results["methods"]
-    ran = [row["title"] for row in methods.values() if row["reference"] and row["rank"]]
-    yardsticks = f"the references, the standard methods that serve as yardsticks ({joined(ran)})"
-    if winners := [repr(name) for name, row in methods.items() if row["beats_references"]]:
-        return f"All of {yardsticks} are clearly beaten by {joined(winners)}."
-    return f"Nothing clearly beats the best of {yardsticks}."
+    ran, missing = (
+        [row["title"] for row in methods.values() if row["reference"] and bool(row["rank"]) == done]
+        for done in (True, False)
+    )
+    references = f"standard reference methods{' that finished' * bool(missing)} ({joined(ran)})"
+    text = f"No other method is significantly better than the best of the {references}."
+    if winners := [name for name, row in methods.items() if row["beats_references"]]:
+        who = named(winners[0]) if len(winners) == 1 else f"{len(winners)} methods"
+        text = f"All the {references} are significantly beaten by {who}."
+    return text + f" There is no result for {joined(missing)}." * bool(missing)
+
+
+def other_models_note(results: Results) -> str:
+    """For a chart of held-out rows, if not all were scored by the saved method."""
+    model, selected = results["model"], results["selected"]
+    winners = selected["fold_methods"]
+    others = [name for name in winners if model and name != model["method"]]
+    if model is None or not others:
+        return ""
+    return (
+        f"This shows the model chosen in each fold. In {len(others)} of "
+        f"{counted(len(winners), 'fold')} that was "
+        f"{joined(list(map(repr, dict.fromkeys(others))), word='or')}, not the saved method "
+        f"{model['method']!r}, so the saved model may differ."
+    )

@@ -5,7 +5,8 @@ from typing import Any
 from skewsvm.decision.goals import parse_goal
 from skewsvm.errors import counted
 from skewsvm.report.alerts import capacity_sentence, loss_rule, money_sentence, top_rule
-from skewsvm.report.answer import Answer, goal_evidence
+from skewsvm.report.answer import Answer, goal_evidence, goal_reached
+from skewsvm.report.concerns import Concern, over_time_and_subgroups
 from skewsvm.report.findings import reading_of
 from skewsvm.report.over_time import verdict_over_time
 from skewsvm.report.subgroups import worst_served
@@ -21,7 +22,8 @@ _OF_ALL = ("specificity", "gmean", "f1", "mcc", "goal_value", "cost_saved")
 def evaluation_answer(found: Any) -> Answer:
     if found["confusion"] is None:
         headline = "No row has a label yet, so nothing can be measured."
-        return Answer(headline, _flagging(found), points={"Pending": _pending(found)})
+        points = {"Pending": _pending(found)}
+        return Answer(headline, _flagging(found), points=points, concerns=_concerns(found))
     time = found["time"]
     points = {
         "Two models": _against(found),
@@ -40,7 +42,14 @@ def evaluation_answer(found: Any) -> Answer:
         "\n".join(filter(None, subject)),
         reading_of(found).key_figures(),
         {title: text for title, text in points.items() if text},
+        concerns=_concerns(found),
     )
+
+
+def _concerns(found: Any) -> list[Concern]:
+    changes = counted(len(found["changes"]), "change")
+    drift = Concern(f"Data drift: {changes} since training.", "notes")
+    return [*over_time_and_subgroups(found, found["time"]), *[drift] * bool(found["changes"])]
 
 
 def _headline(found: Any) -> str:
@@ -74,11 +83,7 @@ def _flagging(found: Any) -> str:
 def _goal(found: Any) -> str:
     goal = parse_goal(found["goal"])
     if goal.kind == "cost" and found["goal_value"] is not None:
-        low, high = found["intervals"]["goal_value"]
-        return (
-            f"By the goal {goal}, the cost saved is {found['goal_value']:.2f} (95% interval "
-            f"{low:.2f} to {high:.2f}), where 1 is perfect."
-        )
+        return f"The goal is {goal}. {goal_reached(goal, found)}"
     if found["goal_met"] is None:
         return ""
     status = "met" if found["goal_met"] else "not met"

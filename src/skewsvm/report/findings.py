@@ -6,7 +6,7 @@ import numpy as np
 
 from skewsvm.errors import counted
 from skewsvm.metrics.counts import Confusion
-from skewsvm.report.words import percent, percent_range
+from skewsvm.report.words import mean_count, percent, percent_range
 from skewsvm.tables.cells.text import quoted
 
 
@@ -17,8 +17,9 @@ class KeyFigure(NamedTuple):
     interval: str
 
 
-def reading_of(figures: Any) -> "TwoClasses | ManyClasses":
-    return (ManyClasses if figures["classes"] else TwoClasses)(figures)
+def reading_of(figures: Any, is_sample: bool = False) -> "TwoClasses | ManyClasses":
+    """If the rows are a sample, its weights make the figures estimates for all rows."""
+    return (ManyClasses if figures["classes"] else TwoClasses)(figures, is_sample)
 
 
 def risk_sentence(figures: Any) -> str:
@@ -39,12 +40,13 @@ def risk_sentence(figures: Any) -> str:
 class TwoClasses:
     """With weights, counts are not numbers of rows, so it speaks in shares."""
 
-    def __init__(self, figures: Any) -> None:
+    def __init__(self, figures: Any, is_sample: bool) -> None:
         self.figures, self.intervals = figures, figures["intervals"]
+        self.by_weight = figures["weighted"] and not is_sample
         (tn, fp), (fn, tp) = figures["confusion"]
         self.counts = Confusion(tp, fp, fn, tn)
         self.rare, self.others = figures["positives"], figures["rows"] - figures["positives"]
-        self.found, self.alarms = round(self.counts.tp), round(self.counts.fp)
+        self.found, self.alarms = mean_count(tp), _mean_counted(fp, "false alarm")
 
     def _range(self, key: str) -> str:
         if key == "false_positive_rate":
@@ -54,31 +56,33 @@ class TwoClasses:
     def headline(self) -> str:
         if self.figures["weighted"]:
             return (
-                f"By weight, the model finds {percent(self.counts.sensitivity)} of the rare cases "
-                f"and flags {percent(self.counts.false_positive_rate)} of the other rows."
+                f"{'By weight, the' if self.by_weight else 'The'} model finds "
+                f"{percent(self.counts.sensitivity)} of the rare cases and flags "
+                f"{percent(self.counts.false_positive_rate)} of the other rows."
             )
+        is_mean = "." in self.found + self.alarms
         return (
-            f"The model finds {self.found:,} of the {self.rare:,} rare cases, with "
-            f"{counted(self.alarms, 'false alarm')} among the {self.others:,} other rows."
+            f"{'On average, the' if is_mean else 'The'} model finds {self.found} of the "
+            f"{self.rare:,} rare cases, with {self.alarms} among the {self.others:,} other rows."
         )
 
     def key_figures(self) -> list[KeyFigure]:
         counts, shown = self.counts, []
         if self.rare:
-            basis = f"{self.found:,} of {counted(self.rare, 'rare case')}"
-            shown.append(self._key_figure("rare cases found", "sensitivity", basis))
+            basis = f"{self.found} of {counted(self.rare, 'rare case')}"
+            shown.append(self._key_figure("Rare cases found (recall)", "sensitivity", basis))
         if self.others:
-            basis = f"{counted(self.alarms, 'false alarm')} in {counted(self.others, 'other row')}"
-            shown.append(self._key_figure("other rows flagged", "false_positive_rate", basis))
-        if counts.tp + counts.fp:
-            basis = f"{self.found:,} of {counted(self.found + self.alarms, 'flag')}"
-            shown.append(self._key_figure("flags that are right", "precision", basis))
+            basis = f"{self.alarms} in {counted(self.others, 'other row')}"
+            shown.append(self._key_figure("Other rows flagged", "false_positive_rate", basis))
+        if flags := counts.tp + counts.fp:
+            basis = f"{self.found} of {_mean_counted(flags, 'flag')}"
+            shown.append(self._key_figure("Flags that are right (precision)", "precision", basis))
         return shown
 
-    def _key_figure(self, subject: str, key: str, basis: str) -> KeyFigure:
-        basis = "counted by weight" if self.figures["weighted"] else basis
-        share = percent(getattr(self.counts, key))
-        return KeyFigure(f"Share of {subject}", share, basis, self._range(key))
+    def _key_figure(self, title: str, key: str, basis: str) -> KeyFigure:
+        if self.figures["weighted"]:
+            basis = "counted by weight" if self.by_weight else "estimated for all rows"
+        return KeyFigure(title, percent(getattr(self.counts, key)), basis, self._range(key))
 
     def meaning(self) -> str:
         counts = self.counts
@@ -87,29 +91,36 @@ class TwoClasses:
         found, alarms, missed = (
             round(count * batch / counts.rows) for count in (counts.tp, counts.fp, counts.fn)
         )
-        unit = "rows like these" + ", counted by weight" * self.figures["weighted"]
+        unit = "rows like these" + ", counted by weight" * self.by_weight
         return (
             f"Of every {batch:,} {unit}, expect it to flag about {found + alarms:,}: "
             f"{counted(found, 'rare case')} and {counted(alarms, 'false alarm')}. It would miss "
             f"about {counted(missed, 'rare case')}."
         )
 
-    def doubt(self) -> str:
+    def evidence(self) -> str:
+        """What the intervals rest on."""
         worth = round(self.figures["effective_rows"][1])
-        fewer = f", which tell as much as {worth:,} independent ones of equal weight"
+        fewer = f" (an effective sample size of {worth:,})" * (worth < 0.9 * self.rare)
+        return counted(self.rare, "rare case") + fewer
+
+    def doubt(self) -> str:
         return (
-            f"With {self.rare:,} rare cases to test on{fewer if worth < 0.9 * self.rare else ''}, "
-            f"it is likely (95% interval) that in new rows the saved model will find "
-            f"{self._range('sensitivity')} of the rare cases and flag "
-            f"{self._range('false_positive_rate')} of the other rows."
+            f"Based on {self.evidence()}, the saved model will likely (95% interval) find "
+            f"{self._range('sensitivity')} of new rare cases and flag "
+            f"{self._range('false_positive_rate')} of other rows."
         )
+
+
+def _mean_counted(count: float, noun: str) -> str:
+    return f"{mean_count(count)} {noun}{'s' * (mean_count(count) != '1')}"
 
 
 class ManyClasses:
     """The hardest class is the one of which the smallest share is found; of equals, the rarest."""
 
-    def __init__(self, figures: Any) -> None:
-        self.figures = figures
+    def __init__(self, figures: Any, is_sample: bool) -> None:
+        self.figures, self.by_weight = figures, figures["weighted"] and not is_sample
         self.classes, self.matrix = figures["classes"], np.array(figures["confusion"])
         present = [k for k, one in enumerate(self.classes) if one["rows"]]
         by_size = sorted(present, key=lambda k: (self.classes[k]["rows"], -k))
@@ -119,7 +130,7 @@ class ManyClasses:
     def headline(self) -> str:
         worst, best = self.classes[self.hardest], self.classes[self.by_recall[-1]]
         low, high, count = percent(worst["recall"]), percent(best["recall"]), len(self.by_recall)
-        within = f"of the {'weight' if self.figures['weighted'] else 'rows'} in each of the {count}"
+        within = f"of the {'weight' if self.by_weight else 'rows'} in each of the {count}"
         if low == high:
             return f"The model recognises {low} {within} classes."
         return (
@@ -135,7 +146,7 @@ class ManyClasses:
         if self.figures["sensitivity"] is None:
             return figures
         average = KeyFigure(
-            "Share of a class found, on average",
+            "Average class (macro recall)",
             percent(self.figures["sensitivity"]),
             f"mean of {len(self.classes)} classes",
             percent_range(self.figures["intervals"]["sensitivity"]),
@@ -144,11 +155,13 @@ class ManyClasses:
 
     def _class_figure(self, position: int, role: str) -> KeyFigure:
         one = self.classes[position]
-        found = f"{round(self.matrix[position, position]):,} of its {one['rows']:,} rows found"
+        found = f"{mean_count(self.matrix[position, position])} of its {one['rows']:,} rows found"
+        if self.figures["weighted"]:
+            found = f"of its {'weight' if self.by_weight else 'rows'} found"
         return KeyFigure(
             f"{role} class, {quoted(one['label'])}",
             percent(one["recall"]),
-            "of its weight found" if self.figures["weighted"] else found,
+            found,
             percent_range(one["recall_interval"]),
         )
 
@@ -169,10 +182,12 @@ class ManyClasses:
         right = percent(matrix[k, k] / matrix[:, k].sum())
         return f"{text} When it answers {label}, it is right {right} of the time."
 
+    def evidence(self) -> str:
+        return f"{counted(self.classes[self.hardest]['rows'], 'row')} of the hardest class"
+
     def doubt(self) -> str:
-        hardest = self.classes[self.hardest]
+        interval = percent_range(self.classes[self.hardest]["recall_interval"])
         return (
-            f"With {hardest['rows']:,} rows of the hardest class to test on, it is likely (95% "
-            f"interval) that in new rows the saved model will find "
-            f"{percent_range(hardest['recall_interval'])} of that class."
+            f"Based on {self.evidence()}, the saved model will likely (95% interval) find "
+            f"{interval} of that class in new rows."
         )

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from inspect import getmembers, isfunction
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,11 +17,12 @@ from markupsafe import Markup
 from skewsvm.errors import counted
 from skewsvm.report import effects, ranking, tables, words
 from skewsvm.report.alerts import entity_note, money_sentence
-from skewsvm.report.answer import make_answer
+from skewsvm.report.answer import held_out_reading, make_answer, other_models_note
 from skewsvm.report.evaluation import evaluation_answer
 from skewsvm.report.findings import reading_of, risk_sentence
+from skewsvm.report.method_names import explanation
 from skewsvm.report.subgroups import worst_served
-from skewsvm.report.traces import acting_command, class_traces, slider_stops, traces
+from skewsvm.report.traces import PLACEHOLDER, acting_command, class_traces, slider_stops, traces
 from skewsvm.results.comparison import PROCEDURE, Results
 from skewsvm.results.evaluation import Evaluation
 from skewsvm.tables.kinds import kind_title
@@ -32,8 +32,8 @@ _LONGEST_WHOLE = 32
 _LEAST_SPAN = 0.01
 
 
-def render_page(results: Results, folder: Path | None = None) -> str:
-    """The whole page. ``folder`` is where the model is saved, if it is."""
+def render_page(results: Results, is_saved: bool = False) -> str:
+    """The whole page. If it ``is_saved``, the model's file lies beside it."""
     script, curves, methods = render("slider.js"), traces(results), results["methods"]
     columns = results["data"]["columns"]  # Most of a wide table's are alike.
     return render(
@@ -41,10 +41,12 @@ def render_page(results: Results, folder: Path | None = None) -> str:
         **_answer_and_ranking(results),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        scoring=None if folder is None else acting_command(folder, results),
+        scoring=acting_command(results) if is_saved else None,
+        evidence=held_out_reading(results).evidence() if results["selected"]["confusion"] else "",
+        other_models=other_models_note(results),
         held_out=True,
         traces=curves,
-        stops=slider_stops(curves[0], results, folder) if curves else [],
+        stops=slider_stops(curves[0], results) if curves else [],
         class_traces=class_traces(results),
         column_groups=words.grouped(((c["kind"], c["treatment"]), c) for c in columns),
         method_notes=words.grouped((note, m) for m in methods for note in methods[m]["notes"]),
@@ -91,13 +93,18 @@ def _environment() -> Environment:
     )
     environment.globals.update(Axis=Axis, axis=Axis.around, zip=zip, tables=tables)
     environment.globals.update(
-        reading_of=reading_of, PROCEDURE=PROCEDURE, MEASURES=ranking.MEASURES
+        reading_of=reading_of,
+        explanation=explanation,
+        PROCEDURE=PROCEDURE,
+        MEASURES=ranking.MEASURES,
     )
     for module in (words, effects, ranking):
         environment.filters.update(getmembers(module, isfunction))
     for function in (
         name,
         command,
+        contents,
+        breakable,
         counted,
         kind_title,
         risk_sentence,
@@ -114,6 +121,11 @@ def name(value: object) -> Markup:
     text = str(value)
     if len(text) <= _LONGEST_WHOLE:
         return Markup("<bdi class={}>{}</bdi>").format("words" if " " in text else "whole", text)
+    return breakable(text)
+
+
+def breakable(text: str) -> Markup:
+    """A name that may be broken after its separators, or anywhere if it has too few."""
     parts = re.split(r"(?<=[_./])", text)
     fits = all(len(word) <= _LONGEST_WHOLE for part in parts for word in part.split())
     joined = Markup("<wbr>").join(parts)
@@ -122,7 +134,17 @@ def name(value: object) -> Markup:
 
 def command(text: str) -> Markup:
     """A browser would otherwise break a line after the dashes of a flag."""
-    return Markup(" ").join(Markup("<span>{}</span>").format(word) for word in text.split(" "))
+    return Markup(" ").join(
+        Markup("<{0}>{1}</{0}>").format("var" if word == PLACEHOLDER else "span", word)
+        for word in text.split(" ")
+    )
+
+
+def contents(sections: Markup) -> Markup:
+    """A list of links to the sections. Users' text in them is escaped, so it cannot add one."""
+    found = re.findall(r'<section id="([\w-]+)">\s*<h2>(.*?)</h2>', sections)
+    links = "".join(f'<li><a href="#{anchor}">{title}</a></li>' for anchor, title in found)
+    return Markup(f'<nav aria-label="Contents"><b>Contents</b><ol>{links}</ol></nav>' * bool(found))
 
 
 @dataclass(frozen=True)

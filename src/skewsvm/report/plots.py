@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from skewsvm.errors import InputError
+from skewsvm.report.answer import other_models_note
 from skewsvm.report.canvas import BLUE, GREY, INK, ORANGE, add_legend, axes_or_new
 from skewsvm.report.ranking import measures, ranked_rows
 from skewsvm.report.traces import class_traces, traces
@@ -97,4 +98,6 @@ def plot_calibration(results: Results, ax: "Axes | None") -> "Axes":
     ax.vlines(given, lows, highs, color=BLUE, linewidth=2.5, alpha=0.45)
     ax.plot(given, [band["observed"] for band in bins], "o", color=BLUE)
     ax.set(xlabel="Probability given", ylabel="Share that are rare cases", title="Calibration")
+    if other_models_note(results):
+        ax.set_title("Calibration of each fold's model, not all of the saved method")
     return ax

@@ -20,11 +20,11 @@ MEASURES = {
         Measure(
             "gmean", "G-mean", "G-mean", "the geometric mean of the shares found in each class"
         ),
-        Measure("sensitivity", "Sensitivity", "Sens.", "the share of rare cases found, or recall"),
+        Measure("sensitivity", "Recall", "Recall", "the share of rare cases found, or sensitivity"),
         Measure("specificity", "Specificity", "Spec.", "the share of other rows left unflagged"),
         Measure("precision", "Precision", "Prec.", "the share of flags that are right"),
-        Measure("f1", "F1", "F1", "a blend of sensitivity and precision"),
-        Measure("mcc", "MCC", "MCC", "the correlation of predicted with actual classes"),
+        Measure("f1", "F1", "F1", "the harmonic mean of recall and precision"),
+        Measure("mcc", "MCC", "MCC", "the Matthews correlation of predicted with actual classes"),
         Measure(
             "average_precision",
             "Average precision",
@@ -46,11 +46,11 @@ _IN_TOP = Measure(
     "the share of rare cases found when every method flags exactly the goal's share of rows",
 )
 _FLAGGED = Measure("goal_limited", "Flagged", "Flag.", "the share of all rows that are flagged")
-_SAVED = Measure(
+_COST_REDUCTION = Measure(
     "goal_value",
-    "Cost saved",
-    "Saved",
-    "the share of cost saved against the cheaper of flagging all rows and none",
+    "Cost reduction",
+    "Reduct.",
+    "the share of the cost that is avoided, against the cheaper of flagging all rows and none",
 )
 
 # By the kind of goal: the figure that ranks the methods, and the two that best explain it.
@@ -61,7 +61,7 @@ _LEADING: dict[str, tuple[str | Measure, ...]] = {
     "precision": ("sensitivity", "precision", "specificity"),
     "fpr": ("sensitivity", "specificity", "gmean"),
     "top": (_IN_TOP, _FLAGGED, "precision"),
-    "cost": (_SAVED, "sensitivity", "specificity"),
+    "cost": (_COST_REDUCTION, "sensitivity", "specificity"),
 }
 
 

@@ -77,7 +77,7 @@ def gains(account: Any) -> TextTable:
     amounts = ("Weight", "Rare weight") if weighted else ("Rows", "Rare cases")
     has_money = account["gains"][0]["money_caught"] is not None
     return TextTable(
-        ["Top", *amounts, "Of all rare", "Precision", "Lift", *["Of the money"] * has_money],
+        ["Top", *amounts, "Recall", "Precision", "Lift", *["Of the money"] * has_money],
         [
             [
                 percent(gain["share"]),
@@ -88,9 +88,19 @@ def gains(account: Any) -> TextTable:
                 f"{gain['lift']:.1f}",
                 *([percent(gain["money_caught"])] if has_money else []),
             ]
-            for gain in account["gains"]
+            for gain in (_in_whole_rows(gain, account) for gain in account["gains"])
         ],
     )
+
+
+def _in_whole_rows(gain: Any, account: Any) -> Any:
+    """Rows at the edge count in part. A reader checks the shares against the rounded counts."""
+    if account["weighted"]:
+        return gain
+    flagged, found = max(round(gain["flagged"]), 1), round(gain["found"])
+    recall = found / account["positives"]
+    lift = recall / (flagged / account["rows"])
+    return gain | {"sensitivity": recall, "precision": found / flagged, "lift": lift}
 
 
 def risk(account: Any) -> TextTable:

@@ -5,7 +5,7 @@ from typing import Any
 
 from skewsvm.report import tables
 from skewsvm.report.alerts import entity_note
-from skewsvm.report.answer import make_answer
+from skewsvm.report.answer import make_answer, rows_tested
 from skewsvm.report.evaluation import evaluation_answer
 from skewsvm.report.findings import risk_sentence
 from skewsvm.report.ranking import chance_note, measures, ranked_rows, unfinished
@@ -14,6 +14,7 @@ from skewsvm.results.evaluation import Evaluation
 from skewsvm.tables.cells.text import quoted
 
 WIDTH = 80
+_MARKS = {"=": "tied for best", "*": "the saved model", "!": "misses the goal's limit"}
 
 #: A paragraph or a table. A blank line goes between two.
 Block = str | tables.TextTable
@@ -25,6 +26,10 @@ def wrapped(text: str, hang: str = "") -> str:
     )
 
 
+def warning(text: str) -> str:
+    return wrapped(f"Warning: {text}", "  ")
+
+
 def ranked_table(results: Results) -> tuple[list[str], list[list[str]]]:
     """Headings and cells."""
     lead, *rest = measures(results)
@@ -32,7 +37,7 @@ def ranked_table(results: Results) -> tuple[list[str], list[list[str]]]:
     return headings, [
         [
             str(row.get("rank", "")),
-            f"{name} {_marks(name, row, results)}".strip(),
+            f"{name} {marks(name, row, results)}".strip(),
             _figure(row[lead.key], 3),
             *(_figure(end, 2) for end in row["intervals"][lead.key]),
             *(_figure(row[measure.key], 3) for measure in rest),
@@ -49,23 +54,27 @@ def _figure(value: float, decimals: int, room: int | None = None) -> str:
     return next((text for text in texts if len(text) <= room), texts[-1])
 
 
-def _marks(name: str, row: Any, results: Results) -> str:
+def marks(name: str, row: Any, results: Results) -> str:
     saved = results["model"] is not None and name == results["model"]["method"]
     tied = row.get("tied_with_best") and row["rank"] > 1
     return "=" * bool(tied) + "*" * saved + "!" * (row["goal_met"] is False)
 
 
+def legend(rows: dict[str, Any], results: Results) -> str:
+    used = "".join(marks(name, row, results) for name, row in rows.items())
+    return "   ".join(f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used)
+
+
 def table_notes(results: Results) -> list[str]:
     """What the table's marks mean, and which methods are missing from it."""
     rows = ranked_rows(results)
-    used = "".join(_marks(name, row, results) for name, row in rows.items())
-    keys = {"=": "cannot be told from the best", "*": "saved", "!": "misses the goal's limit"}
-    lines = ["   ".join(f"{mark} {meaning}" for mark, meaning in keys.items() if mark in used)]
+    lines = [legend(rows, results)]
     if rows:
-        lines.append("Low, High: 95% interval. AP: average precision. AUC: ROC AUC.")
+        short = [f"{m.short}: {m.title}." for m in measures(results) if m.short != m.title]
+        lines.append(" ".join(["Low, High: 95% interval.", *short]))
         lines.append(chance_note(next(iter(rows.values()))))
     if PROCEDURE in rows:
-        lines.append(f"The {PROCEDURE} also picks the method in each fold: quote that row.")
+        lines.append(f"The {PROCEDURE} is nested cross-validation: quote that row.")
     lines += [
         f"{status.capitalize()}: {', '.join(names)}. {reason}"
         for status, reason, names in unfinished(results)
@@ -76,26 +85,26 @@ def table_notes(results: Results) -> list[str]:
 def answer_text(results: Results) -> str:
     answer = make_answer(results)
     partial = "Partial results. " if results["partial"] else ""
-    minor = [c["message"] for c in results["warnings"] if not c["serious"]]
+    minor = [concern.text for concern in answer.concerns if concern.section is None]
     blocks = (
-        [wrapped(partial + answer.headline)],
-        [wrapped(f"Warning: {message}", "  ") for message in answer.leaks],
+        [wrapped(partial + answer.headline + rows_tested(results))],
+        [warning(message) for message in (*answer.leaks, answer.notice) if message],
         [wrapped(f"{title}: {text}", "  ") for title, text in answer.points.items()],
-        [wrapped(f"Warning: {message}", "  ") for message in minor],
+        list(map(warning, minor)),
     )
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def comparison_blocks(results: Results) -> list[Block]:
-    """All that `skewsvm compare` prints of its results."""
+    """All that `skewsvm compare --verbose` prints of its results."""
     selected, outside = results["selected"], results["validation"]
     ranked = tables.TextTable(*ranked_table(results))
     blocks: list[Block] = [ranked] if ranked.rows else []
     blocks += ["\n".join(table_notes(results))]
     blocks += [*_capacity_blocks(selected), *_subgroup_blocks(selected)]
     if outside:
-        blocks.append(tables.side_by_side({"Held out": selected, "Outside data": outside}))
-        blocks += [wrapped(f"Outside data: {note}", "  ") for note in outside["notes"]]
+        blocks.append(tables.side_by_side({"Held out": selected, "Validation data": outside}))
+        blocks += [wrapped(f"Validation data: {note}", "  ") for note in outside["notes"]]
     return [block for block in (*blocks, answer_text(results)) if block]
 
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from skewsvm.metrics.counts import Confusion
-from skewsvm.report.words import amount, percent, percent_range
+from skewsvm.report.words import mean_count, percent, percent_range
 from skewsvm.results.comparison import MODEL, Results
 
 Points = tuple[np.ndarray, np.ndarray]
+PLACEHOLDER = "NEW_DATA"
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def class_traces(results: Results) -> list[Trace]:
     return [Trace(str(one["label"]), curve) for one, curve in pairs]
 
 
-def slider_stops(trace: Trace, results: Results, folder: Path | None) -> list[dict[str, Any]]:
+def slider_stops(trace: Trace, results: Results) -> list[dict[str, Any]]:
     """All that the page shows at each threshold, so that its script only has to copy it.
 
     Until a model is saved there are no thresholds, and a stop has only its counts.
@@ -74,7 +75,7 @@ def slider_stops(trace: Trace, results: Results, folder: Path | None) -> list[di
     shares = counts.sensitivity, counts.false_positive_rate, counts.flagged_share, counts.precision
     stops = []
     for i, (found, alarms, flagged, right) in enumerate(zip(*shares, strict=True)):
-        text = {n: amount(getattr(counts, n)[i], weighted) for n in ("tp", "fp", "fn", "tn")}
+        text = {n: mean_count(getattr(counts, n)[i], weighted) for n in ("tp", "fp", "fn", "tn")}
         text.update(found=percent(found), alarms=percent(alarms), flagged=percent(flagged))
         text["right"] = percent(right) if flagged else "n/a"
         if selected["thresholds"]:
@@ -83,16 +84,14 @@ def slider_stops(trace: Trace, results: Results, folder: Path | None) -> list[di
                 probability=percent(point["probability"], 3),
                 found_range=percent_range(point["sensitivity_interval"]),
                 alarms_range=percent_range(point["false_positive_rate_interval"]),
-                command=scoring_command(
-                    folder, None if i == trace.chosen else point["probability"]
-                ),
+                command=scoring_command(None if i == trace.chosen else point["probability"]),
             )
         dots = {name: [round(x[i], 4), round(y[i], 4)] for name, (x, y) in curves.items()}
         stops.append({"text": text, "dots": dots})
     return stops
 
 
-def acting_command(folder: Path | None, results: Results) -> str:
+def acting_command(results: Results, folder: Path = Path()) -> str:
     """With the capacity and the amounts that the comparison was given."""
     capacity, money, flags = results["selected"]["capacity"], results["selected"]["money"], []
     if capacity:
@@ -101,15 +100,16 @@ def acting_command(folder: Path | None, results: Results) -> str:
         )
     if money:
         flags += ["--amount", money["column"]]
-    return scoring_command(folder, flags=flags)
+    return scoring_command(flags=flags, folder=folder)
 
 
 def scoring_command(
-    folder: Path | None, threshold: float | None = None, flags: Sequence[Any] = ()
+    threshold: float | None = None, flags: Sequence[Any] = (), folder: Path = Path()
 ) -> str:
-    model = str((folder or Path()) / MODEL)
+    """A page may be moved or mailed, so its commands are for its own folder."""
+    model = str(folder / MODEL)
     model = f"./{model}" if model.startswith("-") else model
-    words = ["skewsvm", "predict", model, "NEW_DATA", *flags]
+    words = ["skewsvm", "predict", model, PLACEHOLDER, *flags]
     if threshold is not None:
         words += ["--threshold", np.format_float_positional(threshold, trim="-")]
     return shlex.join([*words, "--out", "scores.csv"])

@@ -21,6 +21,13 @@ def amount(value: float, weighted: bool = False) -> str:
     return f"{value:.3g}" if weighted and value < 100 else f"{round(value):,}"
 
 
+def mean_count(value: float, weighted: bool = False) -> str:
+    """A mean over repeats keeps a decimal, without which it would belie the share beside it."""
+    if weighted or value >= 1000:
+        return amount(value, weighted)
+    return f"{value:.1f}".removesuffix(".0")
+
+
 def ratio(value: float) -> str:
     return f"{value:.2f}" if value < 10 else f"{value:.0f}" if value < 1000 else ">999"
 

@@ -75,6 +75,7 @@ class StudyResults(TypedDict):
     metric: str
     control: str
     methods: list[str]
+    descriptions: dict[str, str]  # what each method is
     settings: dict[str, Any]
     sets: dict[str, SetFacts]
     unusable: dict[str, str]

@@ -22,6 +22,7 @@ from skewsvm.comparison.running.progress import Listener, Tracker
 from skewsvm.comparison.running.schedule import Allowance, Schedule
 from skewsvm.comparison.settings import Settings
 from skewsvm.errors import InputError, option
+from skewsvm.report.method_names import explanation
 from skewsvm.results.study import FORMAT, Analysis, SetFacts, StudyResults
 from skewsvm.studies.folder import CheckpointsByMethod, check_folder, write_study
 from skewsvm.studies.measuring import (
@@ -73,6 +74,7 @@ def run_study(
             metric=next(iter(metrics)),
             control=control,
             methods=list(contenders),
+            descriptions={k: explanation(k, c.summary, c.title) for k, c in contenders.items()},
             settings=settings.procedure,
             sets=run.sets,
             unusable=run.unusable,

@@ -88,7 +88,7 @@ class MissingFlags:
 
     sources: tuple[str, ...]
 
-    use = "a flag for missing"
+    use = "a missing-value indicator"
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -119,7 +119,7 @@ class Lookup:
         if not self.table.any():
             return ""
         return (
-            f"flags for {counted(self.factor.size - 1, 'level')}"
+            f"one-hot encoding of {counted(self.factor.size - 1, 'level')}"
             if self.holds_flags
             else self.factor.use
         )

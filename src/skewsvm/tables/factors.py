@@ -36,7 +36,7 @@ class Levels(Record):
 
     @property
     def use(self) -> str:
-        return f"class rates of {counted(len(self.levels), 'level')}"
+        return f"target encoding of {counted(len(self.levels), 'level')}"
 
     @cached_property
     def _positions(self) -> dict[str | None, int]:

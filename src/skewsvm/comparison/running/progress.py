@@ -134,7 +134,7 @@ def _activity(event: Progress) -> str:
         return str(event.method)
     if event.stage == "comparing":
         return "Comparing methods"
-    return "Weighing the columns" if event.stage == "importance" else f"Fitting {event.method}"
+    return "Column importance" if event.stage == "importance" else f"Fitting {event.method}"
 
 
 def _status(event: Progress, waited: float = 0.0) -> str:

@@ -57,12 +57,15 @@ def saved_curve(
     # Away from its own threshold the model is matched to the folds, so no offset is left.
     matched = replace(doubt, offset=0.0)
     points = [
-        _operating_point(probability, at_share, matched)
+        _operating_point(
+            probability, at_share, at_share.plausible_matrices(matched, _DRAWS_AT_A_POINT)
+        )
         for probability, at_share in zip(
             probabilities[kept], tally.at_shares(answers, shares[kept]), strict=True
         )
     ]
-    points.insert(curve["chosen"], _operating_point(own, tally, doubt))
+    # The headline's own draws, so that both give one interval.
+    points.insert(curve["chosen"], _operating_point(own, tally, tally.plausible_matrices(doubt)))
     return curve, points
 
 
@@ -114,9 +117,10 @@ def _short_number(low: float, high: float) -> float:
     return next((x for x in rounded if abs(x - middle) <= (high - low) / 4), middle)
 
 
-def _operating_point(probability: float, tally: WeightedConfusion, doubt: Doubt) -> OperatingPoint:
-    counts = binary_counts(tally.matrix)
-    drawn = binary_counts(tally.plausible_matrices(doubt, _DRAWS_AT_A_POINT))
+def _operating_point(
+    probability: float, tally: WeightedConfusion, draws: np.ndarray
+) -> OperatingPoint:
+    counts, drawn = binary_counts(tally.matrix), binary_counts(draws)
     return OperatingPoint(
         probability=float(probability),
         sensitivity_interval=interval_of_draws(drawn.sensitivity, counts.sensitivity),

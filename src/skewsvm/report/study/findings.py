@@ -6,6 +6,8 @@ from skewsvm.results.study import ALPHA, Analysis, StudyResults
 
 # On fewer data sets, even a method that always wins has a Wilcoxon p-value above ALPHA.
 _FEWEST_SETS = 6
+_BETTER, _WORSE = "Significantly better than", "Significantly worse than"
+_NEITHER = "Not significantly different from"
 
 
 def p_text(p_value: float) -> str:
@@ -37,24 +39,35 @@ def headline(analysis: Analysis) -> str:
     return f"{joined(leaders)} {verb} the best mean rank by {where}."
 
 
+def significance(analysis: Analysis) -> str:
+    """By Friedman's test; empty if there is none."""
+    if (test := analysis["friedman"]) is None:
+        return ""
+    return "statistically significant" if test["p_value"] < ALPHA else "not significant"
+
+
 def verdicts(analysis: Analysis, control: str) -> list[str]:
     sentences = []
     if test := analysis["friedman"]:
-        finding = "The methods differ" if test["p_value"] < ALPHA else "The ranks may be chance"
         sentences.append(
-            f"{finding} (Friedman chi-square {test['statistic']:.2f}, {p_clause(test['p_value'])})."
+            f"The differences in rank are {significance(analysis)} (Friedman chi-square "
+            f"{test['statistic']:.2f}, {p_clause(test['p_value'])})."
         )
     if len(analysis["ranking"]) < 2:
         return sentences
     if control not in analysis["ranking"]:
         return [*sentences, f"The control, {control}, has no result to test the others against."]
     if len(analysis["ranked_sets"]) < _FEWEST_SETS:
-        return [*sentences, f"Telling two methods apart takes at least {_FEWEST_SETS} data sets."]
-    groups: dict[str, list[str]] = {"Better than": [], "Worse than": [], "Not told apart from": []}
+        return [
+            *sentences,
+            f"The differences from {control} are not significant: Wilcoxon's test needs at least "
+            f"{_FEWEST_SETS} data sets.",
+        ]
+    groups: dict[str, list[str]] = {_BETTER: [], _WORSE: [], _NEITHER: []}
     for method, row in analysis["ranking"].items():
         if versus := row["versus_control"]:
-            side = "Better than" if versus["rank_sum_for"] > versus["statistic"] else "Worse than"
-            groups[side if versus["holm_p_value"] < ALPHA else "Not told apart from"].append(method)
+            side = _BETTER if versus["rank_sum_for"] > versus["statistic"] else _WORSE
+            groups[side if versus["holm_p_value"] < ALPHA else _NEITHER].append(method)
     return sentences + [
         f"{relation} {control}: {joined(methods, most=40)}."
         for relation, methods in groups.items()
@@ -97,8 +110,8 @@ def protocol(results: StudyResults) -> str:
     """How the figures were measured, in one sentence."""
     settings = results["settings"]
     repeats = f", drawn {settings['repeats']} times," if settings["repeats"] > 1 else ""
-    search = "an exhaustive search" if settings["exhaustive"] else "a race"
-    boundary = "tuned thresholds" if settings["threshold"] == "tuned" else "native thresholds"
+    search = "a full grid search" if settings["exhaustive"] else "a grid search with early stopping"
+    boundary = "tuned thresholds" if settings["threshold"] == "tuned" else "untuned thresholds"
     return (
         f"Up to {settings['folds']} test folds{repeats} and {settings['inner_folds']} inner folds; "
         f"{search} for the goal {settings['goal']}; {boundary}; seed {settings['seed']}."

@@ -1,12 +1,21 @@
 """A study's table in LaTeX that needs no package."""
 
+import math
+import re
+import textwrap
 import unicodedata
+from itertools import pairwise
 
 from skewsvm.report.study import findings
 from skewsvm.results.study import Analysis, StudyResults
 
 # What fits a page of the standard article class. A larger table is continued.
-_METHODS_PER_TABLE, _SETS_PER_TABLE = 5, 40
+_SETS_PER_TABLE, _WIDTH = 40, 345
+# In points: a column of figures, and a letter of a name.
+_COLUMN, _LETTER = 54, 4.3
+# Longer names are broken into lines.
+_METHOD_LETTERS, _SET_LETTERS = 11, 40
+_SUMMARIES = ("Mean", "Mean rank", "Wins/ties/losses", "Holm p-value")
 _SPECIAL = {
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
     "\\": r"$\backslash$",
@@ -34,32 +43,51 @@ def _character(sign: str) -> str:
 
 def to_latex(results: StudyResults, metric: str) -> str:
     analysis, sets, methods = results["analyses"][metric], [*results["sets"]], results["methods"]
+    longest = min(max(len(name) for name in (*sets, *_SUMMARIES)), _SET_LETTERS)
     tables: list[str] = []
-    for left in range(0, len(methods), _METHODS_PER_TABLE):
-        shown = methods[left : left + _METHODS_PER_TABLE]
-        for top in range(0, len(sets), _SETS_PER_TABLE):
+    for shown in _even_parts(methods, int((_WIDTH - _LETTER * longest) // _COLUMN)):
+        for names in _even_parts(sets, _SETS_PER_TABLE):
             blocks = [
-                [_line("Data set", list(map(escape, shown)))],
-                [_set_line(analysis, name, shown) for name in sets[top : top + _SETS_PER_TABLE]],
+                [_line("Data set", [_stacked(method, _METHOD_LETTERS, "c") for method in shown])],
+                [_set_line(analysis, name, shown) for name in names],
             ]
-            if top + _SETS_PER_TABLE >= len(sets):
+            if names[-1] == sets[-1]:
                 blocks.append(_summary_lines(analysis, shown))
             caption = "Continued." if tables else _caption(results, analysis)
             tables.append(_table(caption, len(shown), blocks))
     return "\n".join(tables)
 
 
+def _even_parts(names: list[str], most: int) -> list[list[str]]:
+    """As few parts as can be, so even that none is left with a single name."""
+    count = math.ceil(len(names) / most)
+    ends = [math.ceil(len(names) * part / count) for part in range(count + 1)]
+    return [names[start:end] for start, end in pairwise(ends)]
+
+
+def _stacked(name: str, letters: int, alignment: str) -> str:
+    """Braces keep a line that starts with [ or * from being read as part of the break before."""
+    lines = [""]
+    for word in re.split(r"(?<=[-_.: ])|(?<=[a-z])(?=[A-Z])", name):
+        if len(lines[-1] + word) <= letters:
+            lines[-1] += word
+        else:
+            lines += textwrap.wrap(word, letters, drop_whitespace=False)
+    text = r"\\".join(f"{{{escape(line)}}}" for line in lines if line)
+    return text if len(name) <= letters else f"\\shortstack[{alignment}]{{{text}}}"
+
+
 def _table(caption: str, columns: int, blocks: list[list[str]]) -> str:
     return "\n".join(
         [
-            r"\begin{table}[tbp]",
+            r"\begin{table*}[tp]",  # The star spans both columns of a two-column article.
             f"\\caption{{{caption}}}",
             r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{3pt}",
             f"\\begin{{tabular}}{{l{'c' * columns}}}",
             *(line for block in blocks for line in (r"\hline", *block)),
             r"\hline",
             r"\end{tabular}",
-            "\\end{table}\n",
+            "\\end{table*}\n",
         ]
     )
 
@@ -72,15 +100,16 @@ def _caption(results: StudyResults, analysis: Analysis) -> str:
     ]
     if test := analysis["friedman"]:
         statistic, p_value = test["statistic"], findings.p_clause(test["p_value"])
-        sentences.append(f"Friedman chi-square {statistic:.2f}, {p_value}.")
+        sentences.append(
+            f"Friedman chi-square {statistic:.2f}, {p_value}: {findings.significance(analysis)}."
+        )
     if len(analysis["ranked_sets"]) < len(results["sets"]):
         sentences.append("The last lines cover only the data sets on which every method finished.")
     return escape(" ".join(sentences))
 
 
 def _line(name: str, cells: list[str]) -> str:
-    # Braces keep a name that starts with [ or * from being read as part of the line break before.
-    return " & ".join([f"{{{escape(name)}}}", *cells]) + r" \\"
+    return " & ".join([_stacked(name, _SET_LETTERS, "l"), *cells]) + r" \\"
 
 
 def _set_line(analysis: Analysis, name: str, methods: list[str]) -> str:
@@ -101,5 +130,5 @@ def _summary_lines(analysis: Analysis, methods: list[str]) -> list[str]:
         cells[method] = f"${mean}$", f"${rank}$", holm and "/".join(record), holm and f"${holm}$"
     return [
         _line(name, [(method in cells and cells[method][k]) or "--" for method in methods])
-        for k, name in enumerate(("Mean", "Mean rank", "Wins/ties/losses", "Holm p-value"))
+        for k, name in enumerate(_SUMMARIES)
     ]

@@ -3,7 +3,8 @@ const reset = document.getElementById("reset");
 const stops = JSON.parse(slider.dataset.stops);
 
 function unbroken(word) {
-  return Object.assign(document.createElement("span"), { textContent: word });
+  const tag = word === "NEW_DATA" ? "var" : "span";
+  return Object.assign(document.createElement(tag), { textContent: word });
 }
 
 function show() {

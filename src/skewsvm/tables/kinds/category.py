@@ -125,8 +125,8 @@ def read_levels(
         notes += (f"In column {quoted(name)}, {spellings}{apart}",)
     if twins := punctuation_twins(text, keys):
         notes += (f"In column {quoted(name)}, {listed(twins)} count as different levels.",)
-    how = "flags for" if levels + bool(missing) <= MOST_FLAGGED_LEVELS else "the class rates of"
-    action = f"{how} its {counted(levels, 'level')}" + " and missing" * bool(missing)
+    how = "one-hot" if levels + bool(missing) <= MOST_FLAGGED_LEVELS else "target"
+    action = f"{how} encoding of its {counted(levels, 'level')}" + " and missing" * bool(missing)
     summary = listed(text.filter(keys.is_first_distinct() & keys.is_not_null()).head(3))
     column = Column(name, "text", missing, action, summary + ", ..." * (levels > 3))
     return Reading(column, values if values.dtype in (pl.Enum, pl.Categorical) else text, notes)

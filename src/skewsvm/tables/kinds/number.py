@@ -189,7 +189,7 @@ def _read_numbers(table: Table, numbers: pl.Series, strays: pl.Series, forced: b
         )
     if len(far := flattening_cells(array)):
         notes.append(_describe_far_cells(table, name, array, far))
-    action = "scaled" + ", with a flag for missing" * bool(missing)
+    action = "scaled" + ", with a missing-value indicator" * bool(missing)
     summary = f"{np.nanmin(array):.6g} to {np.nanmax(array):.6g}"
     return Reading(Column(name, "number", missing, action, summary), numbers, tuple(notes))
 
