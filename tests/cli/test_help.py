@@ -21,13 +21,14 @@ def sections(command, capsys):
 def test_each_flag_stands_once_and_no_heading_has_many(command, capsys):
     found = sections(command, capsys).values()
     declared = [name for p in COMMANDS[command].params for name in p.opts if name[:2] == "--"]
+    declared = [name for name in declared if name != "--text"]
     assert sorted(flag for flags in found for flag in flags) == sorted([*declared, "--help"])
     assert max(map(len, found)) <= 10
 
 
-def test_the_former_name_of_category_is_set_apart_and_still_works(capsys):
+def test_the_former_name_of_category_is_hidden_and_still_works(capsys):
     found = sections("compare", capsys)
-    assert found["Deprecated"] == ["--text"] and "--category" in found["Columns and classes"]
+    assert "--text" not in str(found) and "--category" in found["Columns and classes"]
     shown = []
     for flags in ([], ["--text", "Length"], ["--category", "Length"]):
         assert main(["inspect", "--example", "abalone9-18", *flags]) == 0

@@ -73,7 +73,10 @@ def test_fitted_attributes_remain(name, attributes):
 
 @pytest.mark.parametrize(("command", "flags"), entries("flags"))
 def test_flags_remain(command, flags):
-    assert set(flags) <= set(surface.flags(command))
+    """One that the help no longer shows must still be taken."""
+    assert surface.run(command, "--gone", "1", "--help")[0] == 2
+    for hidden in set(flags) - set(surface.flags(command)):
+        assert surface.run(command, hidden, "1", "--help")[0] == 0
 
 
 @each_release

@@ -25,7 +25,7 @@ class GroupedHelp(TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {
-            heading: [] for heading in ("Arguments", _MAIN, *_TOPICS, "Deprecated")
+            heading: [] for heading in ("Arguments", _MAIN, *_TOPICS)
         }
         for parameter in self.get_params(ctx):
             if (record := parameter.get_help_record(ctx)) is None:
@@ -34,10 +34,8 @@ class GroupedHelp(TyperCommand):
                 sections["Arguments"].append(record)
                 continue
             name, *former = (each for each in parameter.opts if each.startswith("--"))
-            for old in former:
+            if former:  # They still work, but are not shown.
                 record = f"{name} {parameter.metavar}", record[1]
-                advice = f"Use {name}, which does the same. Can be repeated."
-                sections["Deprecated"].append((f"{old} {parameter.metavar}", advice))
             sections[_TOPIC_OF.get(name, _MAIN)].append(record)
         for topic in _TOPICS:
             if len(sections[topic]) == 1:
