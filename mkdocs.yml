@@ -1,7 +1,6 @@
 site_name: skewsvm
 site_description: Support vector machines for data in which the class that matters is rare
 strict: true
-use_directory_urls: false  # so that the site can be read from disk
 
 theme:
   name: material
@@ -14,6 +13,7 @@ theme:
 hooks: [scripts/site_hooks.py]
 plugins:
   - search
+  - offline  # so that the site can be read and searched from disk
   - mkdocstrings:
       handlers:
         python:
@@ -30,6 +30,8 @@ plugins:
             show_source: false
             separate_signature: true
             show_docstring_attributes: true
+extra:
+  polyfills: [scripts/iframe-worker.js]  # under any other name, `offline` fetches one from the web
 markdown_extensions:
   - tables
   - pymdownx.highlight
@@ -43,39 +45,43 @@ validation:
 nav:
   - Home: index.md
   - Tutorial: tutorial.md
-  - What is new: changelog.md
-  - Your own table:
+  - How-to:
       - comparing.md
       - events.md
       - large-tables.md
       - directions.md
-      - report.md
+      - classes.md
       - evaluating.md
       - explaining.md
-      - classes.md
       - checking.md
       - deploying.md
       - mlflow.md
-      - files.md
-      - encoding.md
-  - The methods:
-      - auto.md
-      - choosing.md
-      - gallery.md
-      - methods/costs.md
-      - methods/sampling.md
-      - methods/genetic.md
-      - methods/ensembles.md
-      - methods/one-class.md
-      - methods/kernel-shaping.md
-      - methods/hybrids.md
-      - methods/other-kernel-models.md
-  - Research:
       - study.md
       - drop-in.md
-      - benchmarks.md
   - Reference:
+      - goals.md
+      - report.md
+      - files.md
+      - json.md
+      - model-format.md
       - api.md
       - API reference: reference.md
-      - model-format.md
+      - Methods:
+          - methods/costs.md
+          - methods/sampling.md
+          - methods/genetic.md
+          - methods/ensembles.md
+          - methods/one-class.md
+          - methods/kernel-shaping.md
+          - methods/hybrids.md
+          - methods/other-kernel-models.md
+      - benchmarks.md
+      - What is new: changelog.md
+  - Explanation:
+      - procedure.md
+      - intervals.md
+      - auto.md
+      - encoding.md
+      - choosing.md
+      - gallery.md
       - architecture.md

@@ -1,4 +1,4 @@
-"""The pages of the documentation site that are made when it is built."""
+"""The pages and links of the documentation site that are made when it is built."""
 
 import inspect
 import re
@@ -23,6 +23,13 @@ def on_files(files: Files, config: Any) -> Files:
     for name, content in pages.items():
         files.append(File.generated(config, name, content=content))
     return files
+
+
+def on_page_markdown(markdown: str, **_: Any) -> str:
+    """Links that leave the docs folder in a checkout lead to the site's own pages."""
+    auto_svc = f"reference.md#{skewsvm.AutoSVC.__module__}.AutoSVC"
+    markdown = markdown.replace("](../src/skewsvm/methods/auto/classifier.py", f"]({auto_svc}")
+    return markdown.replace("](../CHANGELOG.md", "](changelog.md")
 
 
 def _from_root(name: str) -> str:
