@@ -29,6 +29,7 @@ def on_page_markdown(markdown: str, **_: Any) -> str:
     """Links that leave the docs folder in a checkout lead to the site's own pages."""
     auto_svc = f"reference.md#{skewsvm.AutoSVC.__module__}.AutoSVC"
     markdown = markdown.replace("](../src/skewsvm/methods/auto/classifier.py", f"]({auto_svc}")
+    markdown = markdown.replace("](../README.md", "](index.md")
     return markdown.replace("](../CHANGELOG.md", "](changelog.md")
 
 

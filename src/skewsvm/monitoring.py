@@ -80,7 +80,7 @@ def evaluate(
         How much each row counts. This, `groups`, `by` and `amount` may name columns of `X`.
     groups : array of shape (n_samples,) or str, optional
         Rows with the same value are not independent, and the intervals allow for that. They
-        allow for the model's time column unasked.
+        allow for the model's time column automatically.
     by : array, str, list of those or frame, optional
         Subgroups to compare. Dates go by period.
     per : {"hour", "day", "week", "month", "quarter", "year"} or float, optional

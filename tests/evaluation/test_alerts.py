@@ -12,7 +12,7 @@ from skewsvm.evaluation.account import full_account
 from skewsvm.evaluation.alerts import Alerts
 from skewsvm.evaluation.pending import expectation
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.intervals import Doubt
+from skewsvm.metrics.intervals import Uncertainty
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame({"day": RNG.integers(12, size=900), "card": RNG.integers(30, size=900)})
@@ -28,7 +28,7 @@ def account_of(goal="gmean", amounts=AMOUNTS):
     alerts = Alerts.of(3, "day", days, p, losses, {"card": ROWS["card"].to_numpy()})
     answers = Answers(2, y, 1 * (p > 0.3), p, p, amounts=amounts)
     name = None if amounts is None else "amount"
-    return full_account(answers, parse_goal(goal), [0, 1], Doubt(), (), alerts, name)
+    return full_account(answers, parse_goal(goal), [0, 1], Uncertainty(), (), alerts, name)
 
 
 def assert_top_three(outcome, table, by):

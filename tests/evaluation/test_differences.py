@@ -13,7 +13,7 @@ from skewsvm.evaluation.disparities import compare_subgroups
 from skewsvm.evaluation.periods import CALENDAR
 from skewsvm.evaluation.subgroups import Membership
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.intervals import Doubt
+from skewsvm.metrics.intervals import Uncertainty
 from skewsvm.report.subgroups import worst_served
 
 GMEAN = parse_goal("gmean")
@@ -83,7 +83,7 @@ def subgroups_of(**groups):
         np.repeat(part, [c[3] for c in cells]) for part in list(zip(*cells, strict=True))[:3]
     )
     answers = Answers(2, y, flags, 1.0 * flags, np.full(len(y), 0.1))
-    return compare_subgroups(answers, Membership.of(pl.Series("race", names)), 1, Doubt())
+    return compare_subgroups(answers, Membership.of(pl.Series("race", names)), 1, Uncertainty())
 
 
 def _cells(alarms, others, found, rare):

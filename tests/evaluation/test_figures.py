@@ -13,7 +13,7 @@ from skewsvm.evaluation.account import full_account
 from skewsvm.evaluation.figures import measure
 from skewsvm.evaluation.subgroups import Membership
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.intervals import Doubt, WeightedConfusion
+from skewsvm.metrics.intervals import Uncertainty, WeightedConfusion
 
 GMEAN = parse_goal("gmean")
 
@@ -25,7 +25,7 @@ def drawn(others, rare, shift=1.5, seed=0, **more):
 
 
 def figures(answers, goal=GMEAN):
-    return measure(answers, goal, [0, 1], Doubt())
+    return measure(answers, goal, [0, 1], Uncertainty())
 
 
 def test_weighted_figures_with_tied_scores_are_scikit_learns():
@@ -98,7 +98,7 @@ def test_a_goal_is_shown_only_by_enough_rows():
 def test_gains_and_risk_in_a_worked_example():
     scores = np.repeat([0.8, 0.4, 0.0], [10, 20, 170])
     y = np.concatenate([np.arange(n) < rare for n, rare in ((10, 8), (20, 8), (170, 4))]) * 1
-    account = full_account(Answers(2, y, 0 * y, scores, scores), GMEAN, [0, 1], Doubt())
+    account = full_account(Answers(2, y, 0 * y, scores, scores), GMEAN, [0, 1], Uncertainty())
     gains = {gain["share"]: gain for gain in account["gains"]}
     assert list(gains) == [0.05, 0.1, 0.2, 0.3, 0.5, 1]
     assert [gains[0.05][key] for key in ("found", "precision", "lift")] == pytest.approx(
@@ -113,7 +113,7 @@ def test_subgroups_are_counted_by_themselves():
     answers, names = drawn(300, 40), np.where(np.arange(340) % 3, "North", "south").astype(object)
     names[:5], names[6] = None, "SOUTH"
     membership = Membership.of(pl.Series("region", names.tolist()))
-    groups = full_account(answers, GMEAN, [0, 1], Doubt(), [membership])["by"]["groups"]
+    groups = full_account(answers, GMEAN, [0, 1], Uncertainty(), [membership])["by"]["groups"]
     assert [group["name"].lower() for group in groups] == ["north", "south", "(missing)"]
     y, flagged = answers.actual[names == "North"] == 1, answers.predicted[names == "North"]
     shares = [groups[0][key] for key in ("flagged_share", "sensitivity", "false_positive_rate")]

@@ -11,7 +11,7 @@ from skewsvm.evaluation.figures import measure
 from skewsvm.evaluation.over_time import over_time
 from skewsvm.evaluation.periods import CALENDAR, Clock
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.intervals import Doubt
+from skewsvm.metrics.intervals import Uncertainty
 
 DAY, NEW_YEAR = 86_400, pd.Timestamp("2024-01-01").timestamp()
 FIGURES = ("sensitivity", "specificity", "precision", "average_precision", "roc_auc")
@@ -29,7 +29,7 @@ def scored(rng, days=120, per_day=20, bursts=0.0, ease=lambda day: 1.5):
 
 
 def figures_of(answers):
-    return measure(answers, parse_goal("gmean"), [0, 1], Doubt())
+    return measure(answers, parse_goal("gmean"), [0, 1], Uncertainty())
 
 
 def names(times, is_dated, wanted=6):

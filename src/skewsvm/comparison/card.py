@@ -15,7 +15,7 @@ from skewsvm.tables.dataset import Dataset
 
 
 def with_results(card: Card, dataset: Dataset, results: Results, command: str | None) -> Card:
-    """The comparison's figures take the place of those from tuning, which flatter."""
+    """Replace the optimistic figures from tuning with the comparison's held-out ones."""
     evaluation = results["evaluation"]
     repeats = f", drawn {evaluation['repeats']} times" * (evaluation["repeats"] > 1)
     how = (

@@ -67,7 +67,7 @@ def compare(
     Parameters
     ----------
     X : array, pandas or Polars frame, or sparse matrix of shape (n_samples, n_features)
-        Raw rows. Text is encoded, gaps are filled and columns are scaled within each fold.
+        Raw rows. They are encoded, imputed and scaled within each fold.
     y : array of shape (n_samples,)
         Class labels.
     methods : list, dict or "all", optional
@@ -76,7 +76,7 @@ def compare(
         encoded rows, unless it starts with a step made for tables, such as a ``ColumnTransformer``.
         One that a model file cannot hold is ranked, but never chosen.
     goal : str, default="gmean"
-        What tuning, the threshold and the ranking serve: "gmean", "f1" or another F-beta, "mcc",
+        What tuning, thresholds and ranking optimise: "gmean", "f1" or another F-beta, "mcc",
         "recall>=0.9", "precision>=0.5", "fpr<=0.01", "top=2%" or "cost=20".
     pos_label : label, optional
         The class to find; all others are merged. By default, the rarer of two.
@@ -103,14 +103,14 @@ def compare(
         What each row puts at stake. `top` then ranks by probability times amount, a cost goal is
         for each unit of it, and the figures add the share of the money caught.
     validation : tuple, optional
-        Outside data for the saved model to be tried on, as ``(X, y)`` or ``(X, y, sample_weight)``.
+        A second table to test the saved model on, as ``(X, y)`` or ``(X, y, sample_weight)``.
         Columns that `sample_weight`, `groups`, `by` or `amount` name are used too, if `X` has them.
     categories, numbers, free_text, drop : list of str or int, optional
         As in `TableEncoder`.
     drop_classes : label or list of labels, optional
         Classes whose rows are left out, such as one that has too few to be tested.
     monotonic_cst : dict or sequence, optional
-        Directions, as in `TableModel`. A method that cannot guarantee them is fitted without them
+        Constraints, as in `TableModel`. A method that cannot guarantee them is fitted without them
         and ranked, but never chosen. So is "auto-free", which shows what they cost "auto".
     threshold : {"tuned", "native"}, default="tuned"
         Place each threshold for the goal, or keep each method's own boundary.

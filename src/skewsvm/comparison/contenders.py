@@ -28,7 +28,7 @@ from skewsvm.persistence.model_file import can_save
 from skewsvm.results.comparison import FOREST, PROCEDURE
 from skewsvm.table_model.plan import MethodPlan
 
-# Trees in each inner fold's forest. They only place its threshold, and Python pays for each.
+# Trees in each inner fold's forest. These only place the threshold, and each adds Python overhead.
 _INNER_TREES = 25
 _RARE_ROWS_TO_STOP_EARLY = 100
 #: Our own references, with their titles. The last is the pilot, and is run whatever the budget.
@@ -51,7 +51,7 @@ class _Forest(Tunable, BalancedRandomForestClassifier):
 
 
 class _Boosting(HistGradientBoostingClassifier):
-    """Stops early wherever enough rare rows can tell when, and not only past 10,000 rows."""
+    """Stops early whenever there are enough rare rows, not only past 10,000 rows."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if np.bincount(y).min() >= _RARE_ROWS_TO_STOP_EARLY:

@@ -267,11 +267,11 @@ class _Run(CrossValidation):
 
 
 def as_in_the_folds(tuned: Tuned, inner_confusions: np.ndarray, problem: Problem) -> Tuned:
-    """The saved model, flagging the mean of the shares that the folds' thresholds flagged.
+    """The saved model, with its threshold moved towards the folds' mean false positive rate.
 
-    The best threshold is noisy when positives are few, so the last fit's own may flag twice or half
-    of that, and the mean is what the figures describe. No held-out row has a say in it:
-    ``inner_confusions`` has the matrix from tuning of each fold's model.
+    With few positives the tuned threshold is noisy, and may flag twice or half as many rows as the
+    folds' models, which the reported figures describe. No held-out row is used:
+    ``inner_confusions`` has each fold's confusion matrix from tuning.
     """
     held, goal = tuned.held, problem.goal
     if held is None or not _is_free_to_move(problem):
@@ -284,7 +284,8 @@ def as_in_the_folds(tuned: Tuned, inner_confusions: np.ndarray, problem: Problem
     levels, counts = curve(held.actual, held.scores, held.weight)
     misses = abs(counts.false_positive_rate - wanted)
     misses[goal.shortfall(counts) > 0] = np.inf
-    # Of equal false-alarm rates the last finds most. Past the last level there is no gap.
+    # Of thresholds with equal false positive rates, take the lowest, which has the most recall. It
+    # must lie between two scores, so the last level is skipped.
     gap = len(levels) - 2 - int(misses[-2::-1].argmin()) if len(levels) > 1 else 0
     if len(levels) == 1 or misses[gap] >= abs(own - wanted) - 1e-12:
         return tuned
@@ -297,7 +298,11 @@ def as_in_the_folds(tuned: Tuned, inner_confusions: np.ndarray, problem: Problem
 
 
 def _is_free_to_move(problem: Problem) -> bool:
-    """Forward in time, early folds know too little. Other limits than recall pin the share."""
+    """Whether the saved model's threshold may be moved.
+
+    Not with times, where the early folds have too few rows to go by; and not under a limit on
+    precision, false positives or the flagged share, which already fixes it.
+    """
     goal = problem.goal
     return (
         len(problem.labels) == 2

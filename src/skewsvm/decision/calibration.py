@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 _POSITIVES_PER_SEGMENT = 60
 _MOST_SEGMENTS = 6
-# Log-odds per standard deviation of the scores: flat to the eye, yet strictly rising.
+# The least slope, in log-odds per standard deviation: negligible, but it keeps the rows' order.
 _LEAST_SLOPE = 1e-3
 _BEND_PENALTY = 0.5
 
@@ -80,7 +80,7 @@ def _fit_curve(
 
 
 def _knots(standard: np.ndarray, hit: np.ndarray, segments: int) -> np.ndarray:
-    """Bends that share out the rarer side's rows, kept apart where scores are tied."""
+    """Knots at quantiles of the rarer class's scores, kept distinct where scores are tied."""
     rarer = standard[hit if hit.mean() <= 0.5 else ~hit]
     if segments == 1:
         return np.array([-1.0, 1.0])
@@ -91,7 +91,7 @@ def _knots(standard: np.ndarray, hit: np.ndarray, segments: int) -> np.ndarray:
 
 
 def _fit_slopes(ramps: np.ndarray, hit: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Logistic regression with rising slopes, shrunk by the share of its fit that chance gives."""
+    """Logistic regression with positive slopes, shrunk towards flat when the evidence is weak."""
     # Evidence is counted in rows of the rarer side, whatever the scale of the weights.
     rarer = hit if hit.mean() <= 0.5 else ~hit
     weights = weights / (weights[rarer].mean() if rarer.any() else weights.mean())

@@ -21,7 +21,7 @@ from skewsvm.metrics.counts import confusion_matrix, rare_counts
 
 #: Probabilities and thresholds count as at least this, so that their logarithms are finite.
 LEAST = 1e-200
-# The commonest class passes by at least this times its probability: too little to beat another.
+# The commonest class's least margin, as a factor of its probability: it wins only by default.
 _TOKEN = 1e-100
 # In the search, a row is shared among the classes whose margins are within about this of its best.
 _SOFTNESS = 0.25
@@ -153,10 +153,11 @@ def _margins(chances: np.ndarray, thresholds: np.ndarray, commonest: int = 0) ->
 def _raise_figure(
     goal: Goal, actual: np.ndarray, chances: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Thresholds that sum to 1, so that every row passes one. Class 0 is the commonest.
+    """The thresholds that maximise the goal. Class 0 is the commonest.
 
-    The goal's figure is counted half by the rows' labels, which hang on a few rare rows, and half
-    by their probabilities, which draw on all rows but trust the calibration.
+    They sum to 1, so that every row passes one. The goal is the mean of two estimates: by the
+    labels, which is noisy with few rare rows, and by the probabilities, which relies on
+    calibration.
     """
     count, logs = chances.shape[1], np.log(np.maximum(chances, LEAST))
     if goal.kind == "cost":  # Bayes's rule
@@ -186,10 +187,10 @@ def _keep_limits(
 ) -> np.ndarray:
     """Thresholds under which the labels keep the limit for each rare class. Class 0 has none.
 
-    Classes that cannot all be found that often would outbid each other until every row was
-    flagged. So those that bid hardest aim a little lower, until they can.
+    If similar classes cannot all reach a recall, their thresholds would fall until every row was
+    flagged. So the target is lowered, step by step, for those whose thresholds fall fastest.
     """
-    # The allowance of `top` goes by the number of rows, whatever the scale of their weights.
+    # In effective rows, since the tolerance of `top` is a standard error.
     weights = weights * (weights.sum() / np.square(weights).sum())
     levels = np.full(chances.shape[1] - 1, goal.level)
     while True:
@@ -203,9 +204,9 @@ def _keep_limits(
 def _bid(
     goals: list[Goal], actual: np.ndarray, chances: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Place each rare class's threshold as for two classes, and then again given the others'.
+    """Place each rare class's threshold given the others', in rounds, until all goals are met.
 
-    Also returns how far their logarithms fell in the last two rounds; 0 once all goals are met.
+    Also returns how far each log threshold fell in the last two rounds; 0 if all goals are met.
     """
     count, logs = chances.shape[1], np.log(np.maximum(chances, LEAST))
     cuts, margins = np.zeros((_MOST_ROUNDS + 1, count)), np.zeros_like(chances)

@@ -121,7 +121,7 @@ class _Side:
 
 
 class _Classes:
-    """Both classes' scores, and the merit of any cut between them."""
+    """Both classes' scores, and the goal's smoothed figure at any threshold ("cut")."""
 
     def __init__(
         self, goal: Goal, positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None
@@ -140,13 +140,13 @@ class _Classes:
 
     def _width(self) -> float:
         rare, common = self.rare.bandwidth(), self.common.bandwidth()
-        # These goals hang on the few positives; the others on the negatives' tail.
+        # These goals depend mostly on the few positives; the others on the negatives' upper tail.
         if self.goal.kind in ("gmean", "recall", "cost"):
             return float(np.sqrt(rare * common))
         return min(rare, common)
 
     def vote_gaps(self) -> np.ndarray | None:
-        """For scores with few distinct values, the only real choices: the gaps between them."""
+        """If scores take few values, as votes do, the midpoints between them; otherwise None."""
         scores = self.all_scores
         steps = np.flatnonzero(scores[1:] != scores[:-1])
         if len(steps) > min(_MOST_VOTE_LEVELS, len(scores) // 2):
@@ -167,7 +167,7 @@ class _Classes:
         return np.concatenate([[below_all], (cuts[1:] + cuts[:-1]) / 2, [above_all]])
 
     def clear_of_scores(self, cut: float) -> float:
-        """A cut that all but touches a score goes mid-gap, where rounding cannot flip a tie."""
+        """Move a cut that nearly equals a score to the midpoint, so rounding flips no label."""
         above = int(self.all_scores.searchsorted(cut, "right"))
         if not 0 < above < len(self.all_scores):
             return cut
@@ -186,19 +186,19 @@ class _Classes:
         if goal.kind == "top":
             shortfall = counted.flagged_share - goal.level
         else:
-            # Smoothing widens the tails, which is a margin already: do not add the two up.
+            # Smoothing already gives a safety margin, so take the larger of the two, not their sum.
             spared = goal.shortfall(counted) + self._spare(smooth)
             shortfall = np.maximum(goal.shortfall(smooth), spared)
         merit = np.where(shortfall <= 0, goal.value(smooth), -shortfall)
         if goal.kind == "top":
-            # Among cuts that find the same positives, use up the allowance.
+            # Of cuts with equal recall, prefer the one nearest the wanted share.
             merit += 1e-6 * np.minimum(shortfall, 0)
         if goal.kind == "precision":
             merit[counted.tp == 0] = -2.0
         return merit
 
     def _spare(self, counts: Confusion) -> np.ndarray:
-        """The margin on a limit: a standard error, but never most of the room that it leaves."""
+        """The safety margin on a limit: a standard error, up to 3/4 of the room beyond it."""
         level, room = self.goal.level, 1 - self.goal.level
         if self.goal.kind == "recall":
             rows = self.rare.effective_rows

@@ -11,7 +11,7 @@ from skewsvm.evaluation.disparities import compare_subgroups
 from skewsvm.evaluation.figures import measure, no_figures, observed_risk, overall_risk
 from skewsvm.evaluation.subgroups import Membership
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.intervals import Doubt
+from skewsvm.metrics.intervals import Uncertainty
 from skewsvm.results.comparison import Account, CalibrationBin, Gain, Label, Subgroups
 
 _MOST_BINS = 10
@@ -37,29 +37,32 @@ def full_account(
     answers: Answers,
     goal: Goal,
     labels: Sequence[Label],
-    doubt: Doubt,
+    uncertainty: Uncertainty,
     memberships: Sequence[Membership] = (),
     alerts: Alerts | None = None,
     amount: str | None = None,
 ) -> Account:
     """`amount` names the column that the answers' amounts are from."""
-    account: Account = {**empty_account(), **measure(answers, goal, labels, doubt)}
+    account: Account = {**empty_account(), **measure(answers, goal, labels, uncertainty)}
     if len(labels) == 2 and (probabilities := answers.probabilities) is not None:
         account["risk"] = overall_risk(answers)
         account["calibration"] = calibration_bins(answers, probabilities)
     if len(labels) == 2 and answers.class_rows.all():
         account["gains"] = gains(answers)
-    account["subgroups"] = _by_subgroup(answers, labels, doubt, memberships)
+    account["subgroups"] = _by_subgroup(answers, labels, uncertainty, memberships)
     account["by"] = next(iter(account["subgroups"]), None)
     if alerts is not None:
-        account["capacity"] = capacity_figures(answers, alerts, goal, doubt)
+        account["capacity"] = capacity_figures(answers, alerts, goal, uncertainty)
     if amount is not None:
-        account["money"] = money_figures(answers, amount, goal, doubt)
+        account["money"] = money_figures(answers, amount, goal, uncertainty)
     return account
 
 
 def _by_subgroup(
-    answers: Answers, labels: Sequence[Label], doubt: Doubt, memberships: Sequence[Membership]
+    answers: Answers,
+    labels: Sequence[Label],
+    uncertainty: Uncertainty,
+    memberships: Sequence[Membership],
 ) -> list[Subgroups]:
     """Of many classes, the rarest is the one to find."""
     target = 1
@@ -67,10 +70,12 @@ def _by_subgroup(
         rows = np.where(answers.class_rows > 0, answers.class_rows, np.inf)
         target = len(labels) - 1 - int(rows[::-1].argmin())
         sides = [int(answers.class_rows.argmax()), target]
-        doubt = Doubt(*(np.broadcast_to(part, len(labels))[sides] for part in astuple(doubt)))
+        uncertainty = Uncertainty(
+            *(np.broadcast_to(part, len(labels))[sides] for part in astuple(uncertainty))
+        )
     side = answers.one_against_rest(target)
     return [
-        compare_subgroups(side, membership, labels[target], doubt, len(memberships))
+        compare_subgroups(side, membership, labels[target], uncertainty, len(memberships))
         for membership in memberships
     ]
 

@@ -16,9 +16,10 @@ _AREAS = {"average_precision": Ranking.average_precision, "roc_auc": Ranking.roc
 
 
 def deciding_figure(goal: Goal, other_goal: Goal, has_capacity: bool, has_money: bool) -> str:
-    """Flags can be compared where they are as many, or serve one goal that weighs both errors.
+    """The metric that decides which of two models is better.
 
-    Under a limit, the model that misses it would look better, so the ranking decides.
+    Thresholded metrics are fair only if both models flag as many rows, or share a goal without a
+    limit. Under a limit, a model that misses it would look better, so average precision decides.
     """
     if has_capacity:
         return "money_caught" if has_money else "sensitivity"

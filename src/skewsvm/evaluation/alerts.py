@@ -1,4 +1,4 @@
-"""What a capacity of so many alerts finds, and what share of the money flags catch."""
+"""Figures for a fixed number of alerts in each period, and the share of money caught."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,12 +11,12 @@ from skewsvm.decision.goals import Goal
 from skewsvm.evaluation.figures import shares_of
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import binary_counts
-from skewsvm.metrics.intervals import Doubt, WeightedConfusion, interval_of_draws
+from skewsvm.metrics.intervals import Uncertainty, WeightedConfusion, interval_of_draws
 from skewsvm.results.comparison import Capacity, Money, Outcome
 
 
 class _EntityAlerts(NamedTuple):
-    """For each row: its entity, its entity's visit to its period, and whether that is flagged."""
+    """For each row: its entity, its (entity, period) pair, and whether that pair is flagged."""
 
     entities: np.ndarray
     visits: np.ndarray
@@ -25,7 +25,7 @@ class _EntityAlerts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Alerts:
-    """The rows that get the `top` places of each period, numbered in `periods`."""
+    """The flags for the `top` riskiest rows of each period. `periods` is each row's period."""
 
     top: int
     per: str | None
@@ -79,34 +79,37 @@ class Alerts:
         )
 
 
-def capacity_figures(answers: Answers, alerts: Alerts, goal: Goal, doubt: Doubt) -> Capacity:
-    doubt = replace(doubt, offset=0.0, wander=0.0)  # No threshold has to land anywhere.
+def capacity_figures(
+    answers: Answers, alerts: Alerts, goal: Goal, uncertainty: Uncertainty
+) -> Capacity:
+    # The number of alerts is fixed, so the threshold adds no uncertainty.
+    uncertainty = replace(uncertainty, offset=0.0, offset_variance=0.0)
     plain = alerts.by_probability
     return {
         "top": alerts.top,
         "per": alerts.per,
         "periods": len(np.unique(alerts.periods)) // answers.repeats,
-        **_outcome(_flagging(answers, alerts.flags), goal, doubt),
+        **_outcome(_flagging(answers, alerts.flags), goal, uncertainty),
         "by_probability": None
         if plain is None
-        else _outcome(_flagging(answers, plain), goal, doubt),
+        else _outcome(_flagging(answers, plain), goal, uncertainty),
         "entities": [
-            {"column": column, **_outcome(_by_visit(answers, own), goal, doubt)}
+            {"column": column, **_outcome(_by_visit(answers, own), goal, uncertainty)}
             for column, own in alerts.by_entity.items()
         ],
     }
 
 
-def money_figures(answers: Answers, column: str, goal: Goal, doubt: Doubt) -> Money:
+def money_figures(answers: Answers, column: str, goal: Goal, uncertainty: Uncertainty) -> Money:
     assert answers.amounts is not None and answers.probabilities is not None
     by_loss = None
     if goal.kind == "cost":
         flags = worth_flagging(answers.probabilities, answers.amounts, goal.level)
-        by_loss = _outcome(_flagging(answers, flags), goal, replace(doubt, offset=0.0))
+        by_loss = _outcome(_flagging(answers, flags), goal, replace(uncertainty, offset=0.0))
     return {
         "column": column,
         "at_stake": float(answers.by_amount.mass @ answers.actual),
-        **_outcome(answers, goal, doubt),
+        **_outcome(answers, goal, uncertainty),
         "false_alarm_cost": 1 / goal.level if goal.kind == "cost" else None,
         "by_expected_loss": by_loss,
     }
@@ -117,7 +120,7 @@ def _flagging(answers: Answers, flags: np.ndarray) -> Answers:
 
 
 def _by_visit(answers: Answers, alerts: _EntityAlerts) -> Answers:
-    """One entry for each entity in each period. Those of one entity are not independent."""
+    """One entry for each (entity, period) pair, grouped by entity for the intervals."""
     _, first, visits = np.unique(alerts.visits, return_index=True, return_inverse=True)
     actual, flags = np.bincount(visits, answers.actual) > 0, alerts.flags[first].astype(int)
     lost = np.bincount(visits, answers.by_amount.mass * answers.actual)
@@ -132,12 +135,12 @@ def _by_visit(answers: Answers, alerts: _EntityAlerts) -> Answers:
     )
 
 
-def _outcome(answers: Answers, goal: Goal, doubt: Doubt) -> Outcome:
-    values, intervals = shares_of(answers, ["precision", "sensitivity"], doubt)
+def _outcome(answers: Answers, goal: Goal, uncertainty: Uncertainty) -> Outcome:
+    values, intervals = shares_of(answers, ["precision", "sensitivity"], uncertainty)
     if goal.kind == "cost" and "money_caught" in values and answers.class_rows.all():
         costs = WeightedConfusion.of(answers.by_amount)
         values["cost_saved"] = saved = float(goal.matrix_value(costs.matrix))
-        draws = goal.matrix_value(costs.plausible_matrices(doubt))
+        draws = goal.matrix_value(costs.plausible_matrices(uncertainty))
         intervals["cost_saved"] = interval_of_draws(draws, saved)
     counts = binary_counts(answers.as_counts(answers.fold_matrices.sum(axis=0)))
     return Outcome(

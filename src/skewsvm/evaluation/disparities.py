@@ -11,32 +11,38 @@ from scipy.stats import hypergeom
 from skewsvm.evaluation.subgroups import Membership, subgroup_figures
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import Confusion, binary_counts
-from skewsvm.metrics.intervals import ALPHA, Doubt, WeightedConfusion, interval_of_draws
+from skewsvm.metrics.intervals import ALPHA, Uncertainty, WeightedConfusion, interval_of_draws
 from skewsvm.results.comparison import Gap, Label, Ratio, Subgroups
 
-#: The shares that get ratios, each with the sign that makes more of it worse.
+#: The rates that get ratios: 1 where higher is worse, and -1 where lower is.
 _HARM = {"flagged_share": 1, "sensitivity": -1, "false_positive_rate": 1}
-# The errors, each with the class that it is a share of. More flags may only follow more cases.
+# The rates that are tested, each with the class that is its denominator. The flagged share is not
+# tested, since a subgroup with more rare cases should get more flags.
 _JUDGED = {"sensitivity": 1, "false_positive_rate": 0}
 
 
 class _Group(NamedTuple):
     figures: Any
     draws: Confusion
-    worth: np.ndarray  # of each class, in independent rows
+    worth: np.ndarray  # each class's effective sample size
 
 
 def compare_subgroups(
-    answers: Answers, membership: Membership, label: Label, doubt: Doubt, columns: int = 1
+    answers: Answers,
+    membership: Membership,
+    label: Label,
+    uncertainty: Uncertainty,
+    columns: int = 1,
 ) -> Subgroups:
-    """For answers of two classes. `columns` is how many are searched for a gap in all."""
+    """For two classes. `columns` is how many columns are tested in all, for Bonferroni."""
     rng, groups = np.random.default_rng(0), []
     for name, own in membership.split(answers):
         tally = WeightedConfusion.of(own)
-        # A moved threshold moves every subgroup, and each must be drawn apart from the others.
-        draws = rng.permutation(tally.plausible_matrices(Doubt(doubt.overlap)))
-        worth = tally.effective_rows / doubt.overlap
-        groups.append(_Group(subgroup_figures(name, own, doubt), binary_counts(draws), worth))
+        # A threshold shift is common to all subgroups, so it is left out of their ratios. The draws
+        # are shuffled because every subgroup's come from the same seed.
+        draws = rng.permutation(tally.plausible_matrices(Uncertainty(uncertainty.overlap)))
+        worth = tally.effective_rows / uncertainty.overlap
+        groups.append(_Group(subgroup_figures(name, own, uncertainty), binary_counts(draws), worth))
     best, gaps = {}, list[Gap]()
     for figure in _HARM:
         known = [group for group in groups if group.figures[figure] is not None]
@@ -71,7 +77,10 @@ def _add_ratios(groups: list[_Group], reference: _Group, figure: str) -> None:
 
 
 def _gaps(groups: list[_Group], reference: _Group, figure: str, searches: int) -> Iterator[Gap]:
-    """Largest first. By Fisher's exact test, with Bonferroni's allowance for every pair."""
+    """The subgroups that do significantly worse than `reference`, the worst first.
+
+    The test is Fisher's exact one, Bonferroni-corrected for all pairs and `searches`.
+    """
 
     def errors(group: _Group) -> tuple[int, int]:
         rows, share = round(group.worth[_JUDGED[figure]]), group.figures[figure]

@@ -15,7 +15,7 @@ from skewsvm.metrics.counts import (
     matrix_gmean,
 )
 from skewsvm.metrics.intervals import (
-    Doubt,
+    Uncertainty,
     WeightedConfusion,
     area_interval,
     interval_of_draws,
@@ -24,7 +24,7 @@ from skewsvm.metrics.intervals import (
 from skewsvm.metrics.ranking import Area
 from skewsvm.results.comparison import CalibrationBin, ClassFigures, Figures, Label
 
-# A ROC area usually varies as a share of this many times the rows of the smaller class.
+# A ROC AUC typically has the variance of a proportion among this many times the rarer class's rows.
 _AUC_ROWS = 2.0
 
 
@@ -32,22 +32,24 @@ def no_figures() -> Figures:
     return cast(Figures, dict.fromkeys(Figures.__annotations__))
 
 
-def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt) -> Figures:
+def measure(
+    answers: Answers, goal: Goal, labels: Sequence[Label], uncertainty: Uncertainty
+) -> Figures:
     """A figure is None, and has no interval, when the rows lack a class that it needs."""
     tally = WeightedConfusion.of(answers)
-    matrix, drawn = tally.matrix, tally.plausible_matrices(doubt)
+    matrix, drawn = tally.matrix, tally.plausible_matrices(uncertainty)
     values, draws = count_figures(matrix, goal), count_figures(drawn, goal)
     if goal.kind == "top" and len(labels) == 2:
         # Thresholds flag a little more or less than the share, which must not decide a ranking.
         at_share = tally.at_shares(answers, np.array([goal.level]))[0]
         values["goal_value"] = goal.matrix_value(at_share.matrix)
         draws["goal_value"] = goal.matrix_value(
-            at_share.plausible_matrices(replace(doubt, offset=0.0, wander=0.0))
+            at_share.plausible_matrices(replace(uncertainty, offset=0.0, offset_variance=0.0))
         )
     if goal.kind == "cost" and answers.amounts is not None:
         costs = WeightedConfusion.of(answers.by_amount)
         values["goal_value"] = goal.matrix_value(costs.matrix)
-        draws["goal_value"] = goal.matrix_value(costs.plausible_matrices(doubt))
+        draws["goal_value"] = goal.matrix_value(costs.plausible_matrices(uncertainty))
         if not costs.matrix[1].any():
             del values["goal_value"]
     values = {name: float(values[name]) for name in _defined(list(values), matrix)}
@@ -56,7 +58,7 @@ def measure(answers: Answers, goal: Goal, labels: Sequence[Label], doubt: Doubt)
     figures = no_figures()
     sides = sides_of(answers)
     if answers.class_rows.all():
-        add_areas(values, intervals, answers, sides, tally, doubt)
+        add_areas(values, intervals, answers, sides, tally, uncertainty)
     figures.update(cast(Figures, values))
     figures["intervals"] = intervals
     figures["confusion"] = answers.as_counts(matrix).tolist()
@@ -92,13 +94,13 @@ def _defined(names: list[str], matrix: np.ndarray) -> list[str]:
 
 
 def sides_of(answers: Answers) -> list[Answers]:
-    """The questions of two classes that figures of ranking are means over."""
+    """The two-class problems that ROC AUC and average precision are averaged over."""
     classes = answers.n_classes
     return [answers] if classes == 2 else list(map(answers.one_against_rest, range(classes)))
 
 
 def as_judged(answers: Answers, goal: Goal) -> Answers:
-    """With the weights that the goal's figure goes by: in a cost, a miss counts by its amount."""
+    """Reweighted for the goal: under a cost goal, each positive counts by its amount."""
     return answers.by_amount if goal.kind == "cost" else answers
 
 
@@ -108,7 +110,7 @@ def add_areas(
     answers: Answers,
     sides: list[Answers],
     tally: WeightedConfusion,
-    doubt: Doubt,
+    uncertainty: Uncertainty,
 ) -> None:
     rankings = [side.ranking for side in sides]
     rare = tally.effective_rows[-len(sides) :]
@@ -116,14 +118,14 @@ def add_areas(
     pairs = len(rare) ** 2 / (1 / rare + 1 / (tally.effective_rows.sum() - rare)).sum()
     area = mean_area([ranking.roc_auc() for ranking in rankings])
     values["roc_auc"] = area.value
-    intervals["roc_auc"] = area_interval(answers, area, _AUC_ROWS * pairs, doubt)
+    intervals["roc_auc"] = area_interval(answers, area, _AUC_ROWS * pairs, uncertainty)
 
     area = mean_area([ranking.average_precision() for ranking in rankings])
     chance = float(np.mean([ranking.precision_by_chance() for ranking in rankings]))
     base_rate = np.mean(tally.matrix.sum(axis=1)[-len(sides) :]) / tally.matrix.sum()
     bias = max(chance - base_rate, 0) * (1 - area.value) / (1 - chance)
     values.update(average_precision=area.value, average_precision_by_chance=chance)
-    intervals["average_precision"] = area_interval(answers, area, positives, doubt, bias)
+    intervals["average_precision"] = area_interval(answers, area, positives, uncertainty, bias)
 
 
 def mean_area(areas: list[Area]) -> Area:
@@ -132,7 +134,7 @@ def mean_area(areas: list[Area]) -> Area:
 
 
 def _as_rows(goal: Goal, tally: WeightedConfusion) -> np.ndarray:
-    """The allowance of ``top`` goes by the number of rows, whatever the scale of their weights."""
+    """The matrix in effective rows for a ``top`` goal, whose tolerance is a standard error."""
     per_row = tally.squares.sum() / tally.matrix.sum()
     return tally.matrix / (per_row if goal.kind == "top" else 1)
 
@@ -173,23 +175,28 @@ def _class_figures(
     return classes
 
 
-def gmean_at(answers: Answers, predicted: np.ndarray, doubt: Doubt) -> tuple[float, list[float]]:
+def gmean_at(
+    answers: Answers, predicted: np.ndarray, uncertainty: Uncertainty
+) -> tuple[float, list[float]]:
     """The G-mean of other labels for the same rows, and its interval."""
     tally = WeightedConfusion.of(answers, predicted)
     value = float(matrix_gmean(tally.matrix))
-    drawn = tally.plausible_matrices(replace(doubt, offset=0.0))
+    drawn = tally.plausible_matrices(replace(uncertainty, offset=0.0))
     return value, interval_of_draws(matrix_gmean(drawn), value)
 
 
 def shares_of(
-    answers: Answers, names: Sequence[str], doubt: Doubt
+    answers: Answers, names: Sequence[str], uncertainty: Uncertainty
 ) -> tuple[dict[str, float], dict[str, list[float]]]:
-    """Those of these shares that have something to divide by, and their intervals.
+    """The named rates whose denominators are not zero, and their intervals.
 
     With amounts, "money_caught" is added.
     """
     tally = WeightedConfusion.of(answers)
-    counts, drawn = binary_counts(tally.matrix), binary_counts(tally.plausible_matrices(doubt))
+    counts, drawn = (
+        binary_counts(tally.matrix),
+        binary_counts(tally.plausible_matrices(uncertainty)),
+    )
     bases = {
         "flagged_share": counts.rows,
         "sensitivity": counts.tp + counts.fn,
@@ -199,7 +206,7 @@ def shares_of(
     values = {name: float(getattr(counts, name)) for name in names if bases[name]}
     intervals = {name: interval_of_draws(getattr(drawn, name), values[name]) for name in values}
     if answers.amounts is not None:
-        caught, ends = shares_of(answers.by_amount, ["sensitivity"], doubt)
+        caught, ends = shares_of(answers.by_amount, ["sensitivity"], uncertainty)
         if caught:
             values["money_caught"] = caught["sensitivity"]
             intervals["money_caught"] = ends["sensitivity"]

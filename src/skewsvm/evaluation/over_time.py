@@ -11,18 +11,18 @@ from skewsvm.evaluation.periods import MOST_PERIODS, Clock, Unit
 from skewsvm.evaluation.subgroups import Membership, subgroup_figures
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import curve
-from skewsvm.metrics.intervals import ALPHA, Doubt, design_effect
+from skewsvm.metrics.intervals import ALPHA, Uncertainty, design_effect
 from skewsvm.results.comparison import OverTime, Subgroup, Swing, matters
 
 _RARE_ROWS_IN_A_PERIOD, _FEWEST_WANTED, _MOST_WANTED = 25, 4, 10
 _MOST_ASKED = 400
 _SHUFFLES = 1999
-# Fewer blocks than this have too few orders to show anything.
+# Fewer blocks than this have too few permutations for a test.
 _FEWEST_BLOCKS = 10
-#: The shares that are judged, each with the class that it is a share of.
+#: The rates that are tested, each with the class that is its denominator.
 _JUDGED = {"sensitivity": 1, "false_positive_rate": 0}
-# A swing that matters: this much recall; or false alarms by this factor, and by this share of
-# the number of rare cases.
+# A swing is large if a rate changes by this much. One in false alarms is also large if they rise by
+# this factor and add this many for each rare case.
 _RECALL_GAP, _ALARM_FACTOR, _ALARMS_PER_CASE = 0.1, 1.5, 0.1
 # If a typical period's interval of recall is wider than this, finding no swing shows little.
 _TOO_WIDE = 0.5
@@ -67,7 +67,9 @@ def over_time(answers: Answers, clock: Clock, unit: Unit | None = None) -> OverT
 
 
 def _by_period(answers: Answers, membership: Membership) -> tuple[list[Subgroup], list[Swing]]:
-    periods = [subgroup_figures(name, own, Doubt()) for name, own in membership.split(answers)]
+    periods = [
+        subgroup_figures(name, own, Uncertainty()) for name, own in membership.split(answers)
+    ]
     codes = membership.codes
     return periods, [
         _swing(figure, periods, _p_value(answers.take(rows), codes[rows]), answers)
@@ -77,7 +79,10 @@ def _by_period(answers: Answers, membership: Membership) -> tuple[list[Subgroup]
 
 
 def _levelled(answers: Answers) -> Answers:
-    """Were every fold to flag one share of its other rows. Where thresholds land is partly luck."""
+    """The predictions if every fold's threshold gave the same false positive rate.
+
+    A swing that this removes was caused by the thresholds, not by the scores.
+    """
     others, predicted = answers.actual == 0, np.zeros_like(answers.predicted)
     share = np.average(answers.predicted[others], weights=answers.mass[others])
     for rows in answers.fold_rows:
@@ -88,10 +93,10 @@ def _levelled(answers: Answers) -> Answers:
 
 
 def _p_value(answers: Answers, periods: np.ndarray) -> float:
-    """The chance that the share flagged would differ as much between periods that were alike.
+    """The p-value for all periods having the same flagged share.
 
-    Rows of one day may all be easy or all hard, so whole blocks are shuffled among the periods.
-    Where a period is too few blocks for that, its rows or groups count as independent.
+    Rows of one day may all be easy or all hard, so whole blocks are permuted among the periods.
+    With too few blocks, a chi-squared test takes rows or groups as independent.
     """
     flagged, mass = answers.predicted, answers.mass
     if not np.ptp(flagged):
@@ -115,7 +120,7 @@ def _p_value(answers: Answers, periods: np.ndarray) -> float:
 
 
 def _swing(figure: str, periods: list[Any], p_value: float, answers: Answers) -> Swing:
-    """Its ends are the periods that are most surely low and high, which a sliver never is."""
+    """The lowest and highest period by z-score, so that a period of few rows is not picked."""
     known = [period for period in periods if period[figure] is not None]
     rare = figure == "sensitivity"
     values = np.array([period[figure] for period in known])

@@ -40,7 +40,10 @@ def _share(part: float, whole: float) -> float | None:
 
 
 def _likely_sums(weights: np.ndarray, chances: np.ndarray) -> list[float]:
-    """By a Poisson count, scaled and shifted to the sum's mean and variance: it has the skew."""
+    """A 95% range for a weighted sum of Bernoulli draws with these chances.
+
+    It is a Poisson count scaled and shifted to the sum's mean and variance, which keeps the skew.
+    """
     mean, variance = weights @ chances, weights**2 @ (chances * (1 - chances))
     if not variance:
         return [float(mean)] * 2

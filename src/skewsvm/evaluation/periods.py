@@ -1,4 +1,4 @@
-"""Cutting time into periods to report by, and into blocks of rows that are alike by their time."""
+"""Cutting time into periods for reporting, and into blocks for intervals and tests."""
 
 import calendar
 import math
@@ -16,7 +16,7 @@ from skewsvm.tables.factors import DAY
 _EPOCH = datetime(1970, 1, 1)
 _LENGTHS = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
 MOST_PERIODS = 24
-# Fewer blocks would say little of a variance, and shorter ones would miss slow swings.
+# Fewer blocks would estimate a variance poorly, and shorter ones would miss slow swings.
 _BLOCKS = 20
 _BLOCKS_IN_A_PERIOD = 8
 _FEWEST_WHOLE_DAYS = 5

@@ -10,7 +10,7 @@ import polars as pl
 from skewsvm.evaluation.figures import add_areas, overall_risk, shares_of
 from skewsvm.evaluation.periods import Clock, Unit
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.intervals import Doubt, WeightedConfusion
+from skewsvm.metrics.intervals import Uncertainty, WeightedConfusion
 from skewsvm.results.comparison import Subgroup
 from skewsvm.tables.cells.numbers import parse_numbers
 from skewsvm.tables.cells.text import value_keys
@@ -105,11 +105,11 @@ def _levels(
     return names, np.minimum(np.argsort(order), MOST_SUBGROUPS - 1)[level]
 
 
-def subgroup_figures(name: str, answers: Answers, doubt: Doubt) -> Subgroup:
+def subgroup_figures(name: str, answers: Answers, uncertainty: Uncertainty) -> Subgroup:
     """For one subgroup's answers of two classes."""
-    values, intervals = shares_of(answers, _SHARES, doubt)
+    values, intervals = shares_of(answers, _SHARES, uncertainty)
     if answers.class_rows.all() and answers.ranking.has_areas:
-        add_areas(values, intervals, answers, [answers], WeightedConfusion.of(answers), doubt)
+        add_areas(values, intervals, answers, [answers], WeightedConfusion.of(answers), uncertainty)
     return Subgroup(
         name=name,
         rows=int(answers.class_rows.sum()),

@@ -26,7 +26,7 @@ _ISO = rf"{_MONTH}-\d\d(?:[T ]{_CLOCK}(?:{_ZONE})?)?"
 
 
 def read_dates(name: str, cells: Tensor, date_format: str, markers: Sequence[str]) -> Tensor:
-    """Whole seconds since 1970 in UTC, with NaN for a gap. Any other text stops the run."""
+    """Whole seconds since 1970 in UTC, or NaN if missing. Any other text stops the run."""
     missing = strings.is_one_of(cells, {*MISSING, *NO_NUMBER, *markers})
     if date_format == "%Y-%m":
         cells = matches(cells, f" *{_MONTH}").where(strings.join(cells, "-01"), cells)

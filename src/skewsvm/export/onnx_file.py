@@ -18,10 +18,10 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model as one ONNX graph, which scores raw rows without skewsvm.
 
     The graph has an input for each column, under its name and with one value for each row. Numbers
-    are float64, with NaN for a gap. Categories, free text and ISO 8601 dates are strings, with an
-    empty one for a gap. The outputs are `label` and `probability`, which is that of the rare class,
-    or has a column for each of more than two classes. A model without probabilities gives `score`
-    instead. A graph that reads free text uses one operator of ONNX Runtime's own, `Tokenizer`.
+    are float64, with NaN for a missing value. Categories, free text and ISO 8601 dates are strings,
+    which are empty if missing. The outputs are `label` and `probability`, which is that of the rare
+    class, or has a column for each of more than two classes. A model without probabilities gives
+    `score` instead. A graph that reads free text uses ONNX Runtime's own operator `Tokenizer`.
 
     `onnx_inputs` makes the inputs from a data frame. Exporting needs the extra ``skewsvm[onnx]``.
 

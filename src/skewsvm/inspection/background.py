@@ -84,7 +84,7 @@ def _traits(values: Floats) -> Floats:
 
 
 def _herd(traits: Floats) -> Indices:
-    """Add the row that brings the mean nearest to 0, again and again: each prefix is typical."""
+    """Kernel herding: add the row that brings the mean nearest to 0, so any prefix is typical."""
     costs = np.einsum("ij,ij->i", traits, traits)
     chosen: list[int] = []
     for _ in range(min(SIZE, len(traits))):

@@ -1,7 +1,7 @@
-"""How far a change in one column moves the scores of later rows.
+"""How far drift in one column moves the scores of later rows.
 
-Some of the rows are scored again, with the column put back as it was in training by as small an
-alteration as will do. The other columns stay as they are.
+A sample is scored again, with that column mapped back to its training distribution by the smallest
+change that does so. The other columns stay as they are.
 """
 
 from collections.abc import Callable
@@ -63,10 +63,10 @@ def judged_by_effect(
     probabilities: Callable[[dict[str, Values]], Floats],
     rare_position: int,
 ) -> list[Change]:
-    """The changes, serious if they move the scores far; those that move them most come first.
+    """The changes, marked serious if they move the scores far, the largest effect first.
 
-    Texts and dates cannot be put back, so all that the probabilities have moved since training is
-    laid to them. A change keeps its verdict if the profile is too old to measure it.
+    Texts and dates cannot be mapped back, so the whole shift in probabilities since training is
+    attributed to them. A change keeps its verdict if the profile is too old to measure it.
     """
     drift = [c for c in changes if c.kind in DRIFT and c.column != WHOLE_TABLE]
     rows = sample.first(max(_RESCORED_ROWS // max(len(drift), 1), _FEWEST_ROWS))
@@ -107,7 +107,7 @@ def _for_encoder(values: np.ndarray) -> Values:
 
 
 def _restored(values: np.ndarray, name: str, profile: Profile, gaps: bool) -> np.ndarray | None:
-    """A copy with the training rows' share of `gaps`, or else with their distribution."""
+    """A copy with the training share of missing values if `gaps`, else its distribution."""
     rng, numbers = np.random.default_rng(0), profile.numbers
     values, missing = values.copy(), gap_mask(values)
     category = next((own for own in profile.categories if own.name == name), None)
@@ -147,7 +147,7 @@ def _requantiled(
 
 
 def _redealt(levels: np.ndarray, category: LevelProfile, rng: np.random.Generator) -> np.ndarray:
-    """Rows of levels that have grown go to those that have shrunk. Unknown levels count as one."""
+    """Move rows from levels that have grown to those that have shrunk. Unseen levels are one."""
     count = len(category.levels)
     codes = np.array([category.positions.get(level, count) for level in levels.tolist()], np.intp)
     found, shares = np.bincount(codes, minlength=count + 1), category.counts / category.counts.sum()

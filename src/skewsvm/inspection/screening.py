@@ -1,6 +1,7 @@
-"""Which of very many inputs matter enough, in one row, to be tried alone.
+"""Screening for Shapley values of very wide rows.
 
-The rest move together in a few groups. So a row takes a fixed number of calls, however wide it is.
+The inputs likeliest to matter are each a player of the Shapley game, and the rest form a few group
+players. So a row takes a fixed number of model calls, however wide it is.
 """
 
 from collections.abc import Callable
@@ -17,7 +18,7 @@ PLAYERS = _ALONE + _GROUPS
 
 
 class Screen:
-    """What `function` does when one input of a background row takes its value from the next row.
+    """A linear estimate of each input's effect, from swapping it between background rows.
 
     `ownership` has a row for each input, with a 1 for each of its columns.
     """
@@ -43,7 +44,7 @@ class Screen:
         self._strengths = np.where(lengths.any(axis=0), strengths, strengths.max())
 
     def guesses(self, differences: Floats) -> tuple[Floats, Floats]:
-        """For rows less their starts: each input's likely effect, and how large it may be."""
+        """For rows minus their background rows: each input's estimated effect, and its scale."""
         steps = differences / self._units
         sizes = self._strengths * np.sqrt(self._by_input(steps**2))
         return self._by_input(steps * self._slopes), sizes
@@ -60,7 +61,7 @@ def players_of(sizes: Floats) -> Indices:
 
 
 def shared_out(values: Floats, players: Indices, guesses: Floats, sizes: Floats) -> Floats:
-    """Each input gets its guess and, by its size, a part of the rest of its player's value."""
+    """Split each player's value among its inputs: the estimate, plus the residual by scale."""
     cells, sizes = players + PLAYERS * np.arange(len(players))[:, None], sizes**2 + 1e-200
 
     def totals(each: Floats) -> Floats:

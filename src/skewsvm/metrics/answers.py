@@ -1,4 +1,4 @@
-"""What a model said of labelled rows that it was not trained on."""
+"""A model's predictions for labelled rows that it was not trained on."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -37,7 +37,7 @@ class Answers:
         return replace(self, **{k: v[rows] for k, v in given.items() if np.ndim(v)})
 
     def one_against_rest(self, target: int) -> "Answers":
-        """The same answers as those to a question of two classes."""
+        """The same predictions, for the two-class problem of one class against the rest."""
         if self.n_classes == 2:
             return self
         return replace(
@@ -59,12 +59,12 @@ class Answers:
 
     @cached_property
     def mass(self) -> np.ndarray:
-        """What each entry adds to a count, so that counts are means over the repeats."""
+        """Each entry's weight over the number of repeats, so that counts are means over them."""
         return (np.ones(len(self.actual)) if self.weights is None else self.weights) / self.repeats
 
     @cached_property
     def class_rows(self) -> np.ndarray:
-        """The rows of the data in each class, whatever they weigh."""
+        """The unweighted number of rows in each class."""
         return np.round(np.bincount(self.actual, minlength=self.n_classes) / self.repeats).astype(
             int
         )

@@ -1,4 +1,4 @@
-"""95% intervals that allow for weights, groups and time, and for measuring one model by others."""
+"""95% confidence intervals that allow for weights, groups, time and cross-validation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,42 +15,42 @@ ALPHA = 0.05
 
 _ENDS = np.array([ALPHA / 2, 1 - ALPHA / 2])
 _DRAWS = 2000
-# The rows' own account of an area's variance counts as much as the usual one at this many errors.
+# An AUC's estimated variance is shrunk towards a typical one, which counts as this many errors.
 _PRIOR_ERRORS = 6.0
 
 
 @dataclass(frozen=True)
-class Doubt:
-    """What stands between the rows that were measured and the model that will be used.
+class Uncertainty:
+    """How the saved model may differ from the cross-validation models that were measured.
 
-    ``Doubt()`` is none: the model itself scored independent rows.
-
-    Each attribute is one number, or one for each class.
+    Intervals add this to the sampling error. The default adds nothing, which is right when the
+    model itself scored independent rows. Each attribute is one number, or one for each class.
 
     Attributes
     ----------
     overlap
-        Multiplies the variance of a class's figures.
-    offset, wander
-        The mean and the variance of how much more of a class the model gets right than the
-        measured ones did, in normal quantiles. With two classes this is a moved threshold: the
-        first class's holds, and what it gains the second loses.
+        The factor by which overlapping training sets inflate a class's variance.
+    offset, offset_variance
+        The mean and variance of the saved model's recall minus the measured recall, in probits
+        (standard normal quantiles). With two classes this is a shift of the threshold: only the
+        first class's values are used, and the second class loses what the first gains.
     learning
-        How much more of a class the model may get right for having had more rows, likewise.
+        The recall that the saved model may gain from its extra training rows, in probits.
     """
 
     overlap: Any = 1.0
     offset: Any = 0.0
-    wander: Any = 0.0
+    offset_variance: Any = 0.0
     learning: Any = 0.0
 
 
 @dataclass(frozen=True)
 class WeightedConfusion:
-    """A confusion matrix, with what its variance follows from.
+    """A weighted confusion matrix, with the sums that its sampling variance needs.
 
-    ``squares`` holds each cell's sum of squared weights. Groups and time multiply the variance
-    within each class by ``clustering``, and that of the classes' sizes by ``size_clustering``.
+    ``squares`` holds each cell's sum of squared weights. ``clustering`` is each class's design
+    effect, the factor by which groups or time inflate its variance, and ``size_clustering`` is that
+    of the classes' sizes.
     """
 
     matrix: np.ndarray
@@ -72,7 +72,7 @@ class WeightedConfusion:
         return cls(matrix, squares, np.array(clustering), sizes)
 
     def at_shares(self, answers: Answers, shares: np.ndarray) -> list["WeightedConfusion"]:
-        """The tallies of the same rows of two classes, were these shares of them flagged."""
+        """For two classes, the confusion matrix when each of these shares of rows is flagged."""
         matrices, squares = (_as_matrices(answers.ranking.counts_at(shares, n)) for n in (1, 2))
         return [
             replace(self, matrix=matrix, squares=square * answers.repeats)
@@ -81,36 +81,39 @@ class WeightedConfusion:
 
     @property
     def effective_rows(self) -> np.ndarray:
-        """For each class, the number of independent rows of one weight that its rows are worth."""
+        """Each class's effective sample size: Kish's, divided by the design effect."""
         squares = np.maximum(self.squares.sum(axis=1), 1e-300)
         return self.matrix.sum(axis=1) ** 2 / squares / self.clustering
 
-    def plausible_matrices(self, doubt: Doubt, most: int = _DRAWS) -> np.ndarray:
-        """Draws from the Jeffreys posterior, whose quantiles give the interval of any figure.
+    def plausible_matrices(self, uncertainty: Uncertainty, most: int = _DRAWS) -> np.ndarray:
+        """Confusion matrices drawn from the Jeffreys posterior.
 
-        Unlike a bootstrap's, such an interval keeps a width when a class had no errors.
+        The quantiles of any metric over the draws are its interval. Unlike a bootstrap interval, it
+        does not collapse to a point when a class had no errors.
         """
         rng, classes = np.random.default_rng(0), len(self.matrix)
         draws = int(np.clip(1_000_000 // classes**2, 200, most))
         sizes, squares = self.matrix.sum(axis=1), self.squares.sum(axis=1)
         present = sizes > 0
         typical = np.where(present, squares, 1.0) / np.where(present, sizes, 1.0)
-        inflation = (doubt.overlap * self.clustering)[:, None]
+        inflation = (uncertainty.overlap * self.clustering)[:, None]
         unseen = np.where(np.eye(classes, dtype=bool), 0.5, 0.5 / (classes - 1))
         shape, scale = _gamma(self.matrix, self.squares, typical[:, None], unseen, inflation)
         cells = rng.gamma(shape, scale, (draws, classes, classes)) + 1e-300
         shares = cells / cells.sum(axis=2, keepdims=True)
-        gains = rng.normal(doubt.offset, np.sqrt(doubt.wander), (draws, classes))
+        gains = rng.normal(
+            uncertainty.offset, np.sqrt(uncertainty.offset_variance), (draws, classes)
+        )
         gains = gains[:, :1] * [1, -1] if classes == 2 else gains
-        shares = _moved(shares, gains + doubt.learning * rng.normal(1, 1, (draws, 1)))
+        shares = _moved(shares, gains + uncertainty.learning * rng.normal(1, 1, (draws, 1)))
         shape, scale = _gamma(
-            sizes, squares, typical, 0.5, self.size_clustering * np.min(doubt.overlap)
+            sizes, squares, typical, 0.5, self.size_clustering * np.min(uncertainty.overlap)
         )
         return shares * (present * rng.gamma(shape, scale, (draws, classes)))[..., None]
 
 
 def _moved(shares: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """Each class's row with its diagonal moved by so many normal quantiles."""
+    """Row-normalised confusion matrices, with each recall shifted by `gains` probits."""
     diagonal = np.eye(shares.shape[-1], dtype=bool)
     errors = np.where(diagonal, 0, shares)
     wrong = np.minimum(errors.sum(axis=2, keepdims=True), 1)
@@ -125,7 +128,11 @@ def _as_matrices(counts: Confusion) -> np.ndarray:
 def _gamma(
     total: Any, squares: Any, typical: Any, unseen: Any, inflation: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The shape and scale of a sum of weights, with part of an unseen row of typical weight."""
+    """The gamma shape and scale that match the mean and variance of a sum of weights.
+
+    `unseen` is the prior's pseudo-count, in rows of `typical` weight. `inflation` multiplies the
+    variance.
+    """
     mean = total + unseen * inflation * typical
     variance = inflation * (squares + unseen * inflation * typical**2)
     return mean**2 / variance, variance / mean
@@ -138,7 +145,11 @@ def design_effect(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> fl
 
 
 def _effect_of_time(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> float:
-    """Where the rows all have one outcome, it goes by how bunched in time they are themselves."""
+    """The design effect of time blocks.
+
+    It cannot be estimated from a constant outcome, so the clustering of the rows themselves in time
+    is used then.
+    """
     if answers.blocks is None or not rows.any():
         return 1.0
     blocks, mass = answers.blocks[rows], answers.mass[rows]
@@ -155,9 +166,10 @@ def _effect_of_time(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> 
 def _variance_by_blocks(
     blocks: np.ndarray, residuals: np.ndarray, sizes: np.ndarray, means: int = 1
 ) -> float:
-    """Of the sum of residuals from so many `means`; `sizes` is what each block has at stake.
+    """The cluster-robust variance of the sum of `residuals`, with blocks as clusters.
 
-    A few blocks say little of a variance, so it is raised until its normal interval is Student's.
+    `sizes` is each block's weight, and `means` the number of means that were subtracted. The result
+    is inflated so that a normal interval is as wide as Student's t for so few blocks.
     """
     count, sums = np.count_nonzero(sizes), np.bincount(blocks, residuals)
     if count <= means:
@@ -197,11 +209,12 @@ def share_interval(answers: Answers, outcome: np.ndarray, rows: np.ndarray) -> l
 
 
 def area_interval(
-    answers: Answers, area: Area, usual_rows: float, doubt: Doubt, bias: float = 0.0
+    answers: Answers, area: Area, usual_rows: float, uncertainty: Uncertainty, bias: float = 0.0
 ) -> list[float]:
-    """Jeffreys' interval for an area, taken as a share of as many rows as its variance implies.
+    """Jeffreys' interval for ROC AUC or average precision, treated as a binomial proportion.
 
-    Near 0 or 1 few rows bear on the variance, and it leans on ``usual_rows`` instead.
+    The sample size is the one that its estimated variance implies. That estimate is unstable near 0
+    or 1, so it is shrunk towards ``usual_rows``.
     """
     sums = area.influence
     if answers.groups is not None:
@@ -214,17 +227,17 @@ def area_interval(
     per_row = (usual_rows * variance + _PRIOR_ERRORS / usual_rows) / (
         usual_rows * spread + _PRIOR_ERRORS
     )
-    rows, centre = 1 / (np.max(doubt.overlap) * per_row), max(area.value - bias, 0.0)
+    rows, centre = 1 / (np.max(uncertainty.overlap) * per_row), max(area.value - bias, 0.0)
     low, high = betaincinv(centre * rows + 0.5, (1 - centre) * rows + 0.5, _ENDS)
-    return _around(area.value, np.array([low, ndtr(ndtri(high) + np.mean(doubt.learning))]))
+    return _around(area.value, np.array([low, ndtr(ndtri(high) + np.mean(uncertainty.learning))]))
 
 
 def difference_interval(
     answers: Answers, first: Area, second: Area, overlap: float = 1.0
 ) -> list[float]:
-    """For `first - second`, two figures of the same rows. What a row adds to both cancels.
+    """A paired interval for `first - second`, two metrics measured on the same rows.
 
-    It is the widest of those by rows, by groups and by blocks of time.
+    It uses the largest of the variances clustered by row, by group and by block of time.
     """
     influence, variance = first.influence - second.influence, 0.0
     for units in (np.arange(len(influence)), answers.groups, answers.blocks):
@@ -236,9 +249,9 @@ def difference_interval(
 
 
 def with_influence(answers: Answers, figure: Callable[[np.ndarray], Any]) -> Area:
-    """A figure of the confusion matrix, and how much each row moves it, by the delta method."""
+    """A metric of the confusion matrix, with each row's influence on it by the delta method."""
     classes, matrix = answers.n_classes, answers.fold_matrices.sum(axis=0)
-    # At an empty cell the slope may be infinite, so it is taken half a row further in.
+    # The gradient may be infinite at an empty cell, so half a row is added there.
     typical = matrix.sum(axis=1, keepdims=True) / answers.class_rows[:, None]
     inside = matrix + typical / 2 * (matrix == 0)
     steps = 1e-6 * inside.ravel()

@@ -1,6 +1,6 @@
-"""Rows in the order of their scores: the counts at any share flagged, and the areas under curves.
+"""Metrics of a ranking: the counts at any flagged share, ROC AUC and average precision.
 
-Scores of different folds come from different models, so each fold is ordered by itself.
+Scores of different folds come from different models, so each fold is ranked separately.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from skewsvm.metrics.counts import Confusion
 
 
 class Area(NamedTuple):
-    """A mean over folds. ``influence`` is how much each row moves it, which gives its variance."""
+    """A metric's mean over folds, and each row's influence on it, which gives its variance."""
 
     value: float
     influence: np.ndarray
@@ -36,7 +36,7 @@ class _Fold:
         return np.bincount(self.level, rare), np.bincount(self.level, amounts - rare)
 
     def roc_auc(self) -> Area:
-        """The influence is that of DeLong's variance."""
+        """The ROC AUC, with the per-row terms of DeLong's variance as the influence."""
         counts, rare, other = self.counts, self.rare.sum(), self.other.sum()
         area = counts.roc_auc()
         beats = counts.specificity + self.other / other / 2
@@ -58,7 +58,7 @@ class _Fold:
         return Area(min(value, 1.0), each * self.mass)
 
     def precision_by_chance(self) -> float:
-        """The mean average precision of all orders of as many rows as these are worth."""
+        """The expected average precision of a random ranking, at the effective sample size."""
         share = self.rare.sum() / self.mass.sum()
         rows = max(self.mass.sum() ** 2 / (self.mass @ self.mass), 2)
         harmonic = digamma(rows + 1) + np.euler_gamma
@@ -66,7 +66,7 @@ class _Fold:
 
 
 class Ranking:
-    """Every row must weigh something."""
+    """Rows ranked by score within each fold. Every weight in `mass` must be positive."""
 
     def __init__(
         self,

@@ -68,15 +68,15 @@ class Objective:
         return float(np.mean([threshold.value for threshold in each]))
 
     def promise(self, held: OutOfFoldScores) -> float:
-        """For pruning: the goal's figure hangs on a few rows, so ROC AUC steadies it."""
+        """The figure used for pruning: the goal's, which is noisy, combined with ROC AUC."""
         return (self.threshold(held).value + roc_auc(held.actual, held.scores, held.weight)) / 2
 
     def standing(self, held: OutOfFoldScores) -> float:
-        """The goal's figure on a footing that all methods share.
+        """The goal's figure in a form that can be compared between methods.
 
-        Smoothing costs scores of some shapes more than others, and votes nothing. So between
-        methods, scores are first replaced by normal quantiles of their ranks. Many classes are
-        judged by their labels.
+        Smoothing lowers the figure by an amount that depends on the scores' distribution, so they
+        are first replaced by normal quantiles of their ranks. Many classes are judged by their
+        labels.
         """
         if held.scores.ndim == 2:
             classes = held.scores.shape[1]

@@ -16,8 +16,8 @@ from skewsvm.model_selection.objective import Objective, OutOfFoldScores
 from skewsvm.model_selection.out_of_fold import out_of_fold
 from skewsvm.model_selection.protocol import Candidate, FoldFit
 
-# Shortfalls in `Objective.promise`, times the root of the rare rows tested. Two candidates on the
-# same rows differ by chance by about 0.1.
+# How far behind in `Objective.promise` ends a path of C, and drops a candidate. Both are divided by
+# the root of the rare rows tested; chance differences are about 0.1 on that scale.
 _FALLING, _HOPELESS = 0.1, 0.3
 # Once this many rare rows have been tested, only so many candidates go on.
 _SURVIVORS = ((300, 1), (150, 2), (50, 4))
@@ -25,8 +25,9 @@ _SURVIVORS = ((300, 1), (150, 2), (50, 4))
 
 @dataclass(frozen=True)
 class Race:
-    """The winner's place among the candidates, its scores and threshold; and, for each candidate
-    that was tried, how far it was behind the leader when it was last seen, in units of hopeless.
+    """The winner's position among the candidates, with its out-of-fold scores and threshold.
+
+    ``deficits`` has how far each candidate last trailed the leader; past 1, it is dropped.
     """
 
     winner: int

@@ -18,10 +18,10 @@ _DECIMALS = 6
 
 
 def with_ties(scores: Floats, folds: InnerFolds, last_fit: Callable[[Any], Floats]) -> Floats:
-    """Give the rows of a large tie the one score that ``last_fit`` gives their encoded rows.
+    """Give a large set of identical rows the one score that ``last_fit`` gives them.
 
-    Each fold scores them a little differently, and a threshold among those scores would promise
-    to flag a part of the tie. Votes need no such help, since all folds share their values.
+    Each fold scores them a little differently, so a threshold could seem to flag only some of them,
+    which the final model cannot do. Votes need no correction: all folds share their values.
     """
     if scores.ndim == 1:
         return _with_ties(scores, folds, lambda: _last_scores(folds, last_fit))

@@ -139,7 +139,7 @@ class _Tuner:
         return folds.once(("race", search.key), run)
 
     def _worth_trying(self, search: Search, rows: int) -> Sequence[Candidate]:
-        """The candidates, less those whose kernel width the pilot found hopeless or third best."""
+        """The candidates that have one of the pilot's two best kernel widths."""
         if search.pilot is None or not any(_PILOT_PARAMETER in c for c in search.candidates):
             return search.candidates
         found = self._race(search.pilot, rows)[1]
@@ -156,7 +156,7 @@ class _Tuner:
         return [c for c in search.candidates if c[_PILOT_PARAMETER] in best] or search.candidates
 
     def _affordable_rows(self, found: Race) -> int:
-        """Where few rows are errors, few are support vectors, and more rows cost little."""
+        """The most rows within the work limit. Few errors mean few support vectors."""
         matrix = found.held.confusion(found.threshold.threshold)
         error = 1 - np.mean(matrix.diagonal() / matrix.sum(axis=1))
         rows = max(math.sqrt(self.search.work / max(error, 1e-9)), self.search_rows)
@@ -198,7 +198,7 @@ class _Tuner:
         return _summarise(self._with_ties_whole(fit, folds), candidate, standing)
 
     def _with_ties_whole(self, fit: CalibratedFit, folds: InnerFolds) -> CalibratedFit:
-        """The threshold placed again, if ties call for it. The choice of method ignores this."""
+        """Place the threshold again after `with_ties`. The choice of method ignores this."""
         held = fit.held
         if held.scores.ndim == 2:
             return fit

@@ -96,7 +96,7 @@ def _has_weights(results: Results) -> bool:
 
 
 def held_out_reading(results: Results) -> "TwoClasses | ManyClasses":
-    """The weights of a streamed table's sample only undo the sampling, so they go unsaid."""
+    """The held-out counts in words. A streamed table's sampling weights are not mentioned."""
     is_sample = results["data"]["kept_rows"] < results["data"]["rows"]
     return reading_of(results["selected"], is_sample and not _has_weights(results))
 

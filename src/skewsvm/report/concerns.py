@@ -1,4 +1,4 @@
-"""All that should worry the reader of a comparison, each said once and briefly."""
+"""The warnings of a comparison, each said once and briefly."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ class Concern(NamedTuple):
 
 
 def merged(notes: Iterable[str]) -> list[str]:
-    """Of the notes that say the same of different columns, the first, with the others' names."""
+    """Merge notes that differ only in their column: the first, with the other columns' names."""
     pairs = ((_PARTICULARS.sub("", n) if _COLUMN.match(n) else n, n) for n in dict.fromkeys(notes))
     found = []
     for first, *rest in grouped(pairs).values():
@@ -58,7 +58,7 @@ def budget_notice(results: Results) -> str:
 
 
 def concerns(results: Results) -> list[Concern]:
-    """Those that do not put every figure in doubt."""
+    """The minor warnings, which do not make every figure unreliable."""
     return [*_findings(results), *map(Concern, cautions(results, serious=False))]
 
 

@@ -42,7 +42,7 @@ FULL_NAMES = {
 
 
 def full_name(label: str, summary: str, title: str | None = None) -> str | None:
-    """A user may give any label to any method, so it is known by its summary."""
+    """Looked up by the method's summary, since a user may give any label to any method."""
     ours = (FULL_NAMES[name] for name, method in METHODS.items() if method.summary == summary)
     return next(ours, None if title == label else title)
 

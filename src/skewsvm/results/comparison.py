@@ -402,7 +402,7 @@ class Caution(TypedDict):
     ]
     column: str | None
     message: str
-    serious: bool  # whether it puts every figure in doubt
+    serious: bool  # whether it makes every figure unreliable
     trial: NotRequired[Trial]  # of the last two kinds
 
 

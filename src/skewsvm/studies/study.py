@@ -151,7 +151,7 @@ def study(
     methods : list, dict or "all", optional
         As in `compare`: names, and any scikit-learn classifiers. No reference is added.
     metric : str or scorer, optional
-        What leads the results; by default, the goal's figure. "gmean", "sensitivity",
+        The metric that ranks; by default, the goal's figure. "gmean", "sensitivity",
         "specificity", "precision", "f1", "mcc", "average_precision", "roc_auc" and "seconds" are
         always measured. It may also be a scikit-learn scorer, or the name of one; that sees the
         rare class as 1. The metric does not steer the tuning: `goal` does.

@@ -17,7 +17,7 @@ from skewsvm.evaluation.pending import expectation
 from skewsvm.evaluation.periods import Clock, Unit
 from skewsvm.evaluation.subgroups import memberships_of
 from skewsvm.metrics.answers import Answers
-from skewsvm.metrics.intervals import Doubt
+from skewsvm.metrics.intervals import Uncertainty
 from skewsvm.predictor import Predictor, Scored
 from skewsvm.results.comparison import Account, Time, listed_thresholds
 from skewsvm.results.evaluation import Against, Evaluation, Pending
@@ -34,7 +34,7 @@ from skewsvm.tables.reading import option_name
 from skewsvm.tables.table import Table
 from skewsvm.tables.weights import cases_of
 
-# Fewer stretches of time say so little of a variance that no interval would be of use.
+# Fewer time blocks estimate a variance too poorly for a useful interval.
 _FEWEST_BLOCKS = 5
 
 
@@ -113,7 +113,7 @@ def counting_rows(
 
 
 class _Trial:
-    """One model's scores for a table. Pending rows get flags too, and take places from others."""
+    """One model's scores for a table. Unlabelled rows are flagged too, and use up capacity."""
 
     def __init__(self, model: Predictor, read: ScoredRows, request: Request) -> None:
         self.model, self.read, self.request, self.policy = model, read, request, request.policy
@@ -190,7 +190,7 @@ class _Trial:
         return stakes
 
     def _said(self, model: Predictor, scored: Scored) -> tuple[Answers, Alerts | None]:
-        """Of every row, with classes in the order of `labels`. `actual` is left at 0."""
+        """The predictions for every row, with classes in the order of `labels` and `actual` 0."""
         policy, stakes, alerts = self.policy, self.stakes, None
         if policy.top is not None:
             names = entity_columns(self.model, self.table)
@@ -271,7 +271,7 @@ class _Trial:
             self._answers(self.said),
             self.goal,
             self.labels,
-            Doubt(),
+            Uncertainty(),
             memberships_of(by, unit),
             None if self.alerts is None else self.alerts.take(self.kept),
             self.policy.amount,

@@ -68,7 +68,7 @@ class TableModel(Classifier):
     method : str or classifier, default="auto"
         A name from `METHODS`, or any scikit-learn classifier, which is given the encoded rows.
     goal : str, default="gmean"
-        What tuning and the threshold serve, as in `compare`.
+        What tuning and the threshold optimise, as in `compare`.
     params : dict, optional
         Parameters of the method to set, and not to tune.
     space : dict or list of dicts, optional
@@ -91,7 +91,7 @@ class TableModel(Classifier):
         rise may never raise it, and 0 for neither. Give them by column name, or one for each column
         of X. They hold for every row and value. They need two classes, and the method "auto".
     weight_kind : {"auto", "counts", "relative"}, default="auto"
-        With "counts", a row of weight 100 stands for 100 cases, and tells as much as they would.
+        With "counts", a row of weight 100 stands for 100 cases, as if it were repeated.
         With "relative", as for a survey or for costs, it is one case that matters more. "auto"
         takes whole numbers as counts if there is one row for each combination and outcome.
     threshold : {"tuned", "native"}, default="tuned"
@@ -532,7 +532,7 @@ class TableModel(Classifier):
         Returns
         -------
         pandas.DataFrame
-            A row for each row, a column for each that the model learnt from, and then
+            A row for each row, a column for each that the model uses, and then
             "(baseline)": the background's mean log-odds. Each row sums to its own log-odds.
 
         Examples

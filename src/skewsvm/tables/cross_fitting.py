@@ -1,4 +1,4 @@
-"""Which training rows may lend their labels to the encoding of which others."""
+"""Cross-fitting: which training rows' labels may be used to encode which others."""
 
 from dataclasses import dataclass
 
@@ -38,7 +38,7 @@ def make_cross_fit(
     rng: np.random.RandomState,
     label_delay: float = 0.0,
 ) -> CrossFit:
-    """A row never borrows from its own fold or group, nor a label not yet known at its time."""
+    """A row's encoding never uses its own fold or group, nor a label unknown at its time."""
     if times is None:
         lends = np.vstack([~np.eye(_FOLDS, dtype=bool), np.ones(_FOLDS)])
         return CrossFit(_deal(classes, groups, _FOLDS, rng), lends)

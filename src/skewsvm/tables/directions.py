@@ -181,9 +181,9 @@ def without_directions(columns: Iterable[Column]) -> tuple[Column, ...]:
 
 
 def directed_blocks(fitting: Fitting, columns: Iterable[Column]) -> list[Block]:
-    """One rising output for each column that has a direction; then their flags for missing.
+    """One rising output for each column that has a direction, then missing-value indicators.
 
-    A missing cell has no place in the order. It gets the median's output, and its own flag.
+    A missing cell has no place in the order. It gets the median's output, and its indicator.
     """
     encoded = [
         _encode_levels(fitting, column) if column.order else _encode_amounts(fitting, column.name)

@@ -22,7 +22,7 @@ from skewsvm.tables.profile import LevelProfile, Profile, TextProfile
 from skewsvm.tables.tally import NumberTally, Tally
 from skewsvm.tables.totals import has_caption, sums_up
 
-# Evidence is half the G statistic; chance gives more than e at most once in exp(e) times.
+# Evidence is half the G statistic. By chance it exceeds x with a probability of at most exp(-x).
 _EVIDENCE = 9.0
 _EVIDENCE_IF_NEVER_SEEN = 5.0  # One cell is enough, if it is the only row.
 _FAR_CHANCE = 0.003  # that some value of a table from the same source counts as far out
@@ -45,12 +45,12 @@ class Checked(NamedTuple):
 
 
 WHOLE_TABLE = "(table)"
-#: The kinds of change in what was read. The other kinds are doubts about the reading itself.
+#: The kinds of change that are drift. The other kinds are problems in reading the table.
 DRIFT = ("distribution", "scale", "gaps", "empty", "unseen", "range", "length", "words")
 
 
 def evidence(count: Any, rows: Any, trained: Any, trained_rows: Any) -> Any:
-    """Against `count` of `rows` and `trained` of `trained_rows` having one rate."""
+    """Half the G statistic for `count` of `rows` against `trained` of `trained_rows`."""
 
     def log_likelihood(hits: Any, total: Any) -> Any:
         misses = np.maximum(total - hits, 0)  # Weighted counts are rounded.
@@ -296,13 +296,13 @@ class _Judge:
     def _largest_shift(
         self, counts: Any, rows: int, trained: Any, trained_rows: float
     ) -> tuple[float, int]:
-        """The largest sure difference between two lists of shares, or 0; and its position."""
+        """The largest significant difference between two lists of shares, or 0; and its place."""
         if rows < _ROWS_FOR_SHAPE or not len(counts):
             return 0.0, 0
         counts, trained = np.asarray(counts), np.asarray(trained)
         shares, before = counts / rows, trained / trained_rows
         shifts = np.abs(shares - before)
-        # The share of the rarer side, where it is smaller. It is that and `shifts` on the other.
+        # The smaller of the two shares, or of their complements, for the ratio test of rare values.
         low = np.minimum(np.minimum(shares, before), 1 - np.maximum(shares, before))
         is_many = len(counts) > _MANY
         least = _LEAST_SHARE_OF_MANY if is_many else _LEAST_SHARE
@@ -335,7 +335,7 @@ def _scale_ratio(quartiles: np.ndarray, trained: np.ndarray) -> float | None:
 
 
 def _rarer_side(share: float, before: float) -> tuple[str, list[str]]:
-    """Two shares of values up to some point, or those above it if they are few."""
+    """Word two cumulative shares as "at most", or as "above" if both are over 75%."""
     if min(share, before) > 0.75:
         return "above", [_percent(1 - share), _percent(1 - before)]
     return "at most", [_percent(share), _percent(before)]

@@ -1,4 +1,4 @@
-"""How far each level moves the log-odds of a class, shrunk by empirical Bayes."""
+"""Target encoding: how far each level moves a class's log-odds, shrunk by empirical Bayes."""
 
 from dataclasses import dataclass
 
@@ -73,7 +73,11 @@ def counted_effects(sums: np.ndarray, position: int) -> np.ndarray:
 def _shrunk(
     rows: np.ndarray, hits: np.ndarray, own_rows: np.ndarray, own_hits: np.ndarray, odds: np.ndarray
 ) -> np.ndarray:
-    """From each level's weight and that of its hits, their squares, and its expected log-odds."""
+    """Each level's posterior change from the expected log-odds `odds`.
+
+    `rows` and `hits` are sums of weights, of all its rows and of its positives. The `own_` arrays
+    are the sums of their squares.
+    """
     rate = expit(odds.clip(-14, 14))
     variance = rate * (1 - rate)
     # Products of the residuals of two different rows of a level; noise gives them a mean of 0.
@@ -81,8 +85,9 @@ def _shrunk(
     pairs = np.maximum(rows**2 - own_rows, 0) * variance**2
     spread = _spread(products, pairs, rows * variance)[:, None]
     alike = np.minimum(spread * variance, 0.5)  # the correlation of two labels of one level
-    trust = alike / (1 - alike)  # one over the prior's worth in rows
-    # In this form no trust gives exactly 0, and not rounding noise that a model could scale up.
+    trust = alike / (1 - alike)  # 1 / the prior's pseudo-count
+    # This form is exactly 0 for an infinite pseudo-count, not rounding noise that a model could
+    # scale up.
     return np.log1p(hits * trust / rate) - np.log1p((rows - hits) * trust / (1 - rate))
 
 
@@ -90,7 +95,7 @@ def _spread(products: np.ndarray, pairs: np.ndarray, information: np.ndarray) ->
     """The variance of the levels' true log-odds, by moments, or 0 if it may be noise."""
     spread = believed(products.sum(axis=1), 2 * pairs.sum(axis=1), _DOUBT)
     spread /= np.maximum(pairs.sum(axis=1), _TINY)
-    # Where levels do differ, a large one says little more about the spread than a middling one.
+    # Reweight by inverse variance, so that large levels do not dominate the estimate.
     say = (1 + spread[:, None] * information) ** -2.0
     refined = np.sum(say * products, axis=1) / np.maximum(np.sum(say * pairs, axis=1), _TINY)
     return np.sqrt(spread * np.maximum(refined, spread / 4))
@@ -110,9 +115,9 @@ def count_effects(codes: np.ndarray, size: int, outcome: Outcome) -> np.ndarray:
 
 
 def trusted_slopes(scores: np.ndarray, outcome: Outcome, doubt: float) -> np.ndarray:
-    """The log-odds for each unit of a score, by one Newton step, for each fold and later rows.
+    """The logistic slope of a score, by one Newton step, for each fold and for later rows.
 
-    It is 0 unless it is `doubt` standard errors from that.
+    It is shrunk towards 0, and is exactly 0 within `doubt` standard errors.
     """
     totals, rates = outcome.cross_fit.totals, expit(outcome.base)
     weighted = outcome.weighted(scores)
@@ -123,6 +128,6 @@ def trusted_slopes(scores: np.ndarray, outcome: Outcome, doubt: float) -> np.nda
 
 
 def believed(total: np.ndarray, variance: np.ndarray, doubt: float) -> np.ndarray:
-    """A positive sum, less what chance may have added: 0 up to `doubt` standard errors."""
+    """Shrink a positive sum towards 0, and to exactly 0 within `doubt` standard errors."""
     excess = np.maximum(total, 0) ** 2 - doubt**2 * variance
     return np.where((excess > 0) & (variance > _TINY), excess / np.maximum(total, _TINY), 0.0)

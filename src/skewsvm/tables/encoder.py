@@ -44,11 +44,10 @@ _UNUSED = "no weight: no link to the labels"
 class TableEncoder(ColumnReader, Transformer):
     """Turn a raw table into numbers that can go straight into a kernel.
 
-    It takes a pandas or Polars frame, an array or a sparse matrix. Numbers are scaled so that
-    outliers cannot flatten them, with a flag where they are missing. A category of few levels
-    becomes flags. With `y`, a category of more levels becomes each level's class rate and count,
-    free text becomes a score of its words, and columns that matter together get a rate for each
-    combination. Dates are split into their parts. A sparse matrix is scaled, and stays sparse.
+    It takes a pandas or Polars frame, an array or a sparse matrix. Numbers get a scaling that is
+    robust to outliers, and a missing-value indicator. Categories of up to four levels get one-hot
+    encoding. With `y`, larger categories, parts of dates and interactions get target encoding, and
+    free text becomes a linear score of its words. A sparse matrix is scaled, and stays sparse.
 
     `fit_transform` encodes each row from the labels of other rows only, so it differs from
     ``fit(X, y).transform(X)``. Train on its result, as a pipeline does.
@@ -61,7 +60,7 @@ class TableEncoder(ColumnReader, Transformer):
     drop : list of str or int, optional
         Columns to leave out.
     crossings : bool, default=True
-        Whether to look for columns that matter together.
+        Whether to look for interactions between columns.
     date_format : str, optional
         How dates are written, in strftime's codes, such as ``"%d/%m/%Y"``.
     random_state : int, RandomState or None, default=0

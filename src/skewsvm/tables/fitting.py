@@ -67,9 +67,9 @@ class Fitting:
         return bool(early[codes[self._periods >= 0.75 * last]].mean() > _RECURRING)
 
     def foretells(self, own: np.ndarray) -> bool:
-        """Whether cross-fitted effects hold from one stretch of time to the next, if there is time.
+        """Whether cross-fitted effects carry over between blocks of time; true without times.
 
-        Rare rows come in clusters, so the evidence is counted in stretches and not in rows.
+        Rare rows cluster in time, so the standard error is taken over blocks, not rows.
         """
         if self._periods is None or self._periods.max() < _FEWEST_PERIODS:
             return True

@@ -131,7 +131,7 @@ class Preprocessor(ColumnReader):
 
 
 def recall_profile(encoder: object, columns: Sequence[Column], rows: int) -> Profile:
-    """What a model file from release 0.1.0 tells: ranges, medians, levels and gaps."""
+    """A profile from what a 0.1.0 file holds: ranges, medians, levels and missing values."""
     if not isinstance(encoder, Preprocessor):
         raise InputError("A model with a TableEncoder needs a profile of its columns.")
     known = {column.name: column for column in columns if column.name in encoder.columns_}

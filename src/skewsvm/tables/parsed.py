@@ -106,7 +106,7 @@ class Guess(NamedTuple):
     unsure: bool
 
     def doubt(self, proved: set[str]) -> str:
-        """The end of a sentence, if the marks that other cells prove leave a doubt."""
+        """The end of a warning if the decimal mark is contradicted or unproved; else empty."""
         if proved - {self.mark}:
             return f"its decimal mark was taken to be {self.mark!r}, but other rows have another"
         if self.unsure and not proved:
@@ -139,7 +139,7 @@ class Parsed:
     markers: Markers
     numbers: np.ndarray
     columns: dict[str, Any] = field(default_factory=dict)
-    strays: dict[str, Oddity] = field(default_factory=dict)  # that cannot be read as their kind
+    strays: dict[str, Oddity] = field(default_factory=dict)  # unparsable cells, by column
     guesses: dict[Guess, tuple[str, Oddity]] = field(default_factory=dict)  # with their columns
     marks: set[str] = field(default_factory=set)  # the decimal marks that other cells prove
     spellings: dict[str, tuple[list[str | None], list[str]]] = field(default_factory=dict)
@@ -153,7 +153,7 @@ class Parsed:
     def note_strays(
         self, name: str, values: list[Any], codes: np.ndarray | None, readings: list[Any]
     ) -> None:
-        """`values` and `codes` are from `factorize`. A value whose reading is None is a stray."""
+        """Record the unparsable values, whose reading is None. `values` is from `factorize`."""
         if None in readings:
             strays = np.array([reading is None for reading in readings])
             rows = np.flatnonzero(strays if codes is None else strays[codes])

@@ -172,7 +172,7 @@ class Schema(Record):
 
     @cached_property
     def _usual(self) -> dict[str, tuple[bool, Any, Any]]:
-        """For each column: whether it had gaps, its range, and its levels if no new one is due."""
+        """For each column: whether any was missing, its range, and its levels if all are known."""
         numbers, gaps = self.profile.numbers, self.profile.gaps
         ranges = dict(zip(numbers.names, numbers.cuts[:, [0, -1]].tolist(), strict=True))
         closed = {c.name: c.positions for c in self.profile.categories if not c.novel}

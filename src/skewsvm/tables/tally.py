@@ -82,7 +82,7 @@ class Tally:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self.rows = 0
-        self.gaps: Counter[str] = Counter()  # with the strays
+        self.gaps: Counter[str] = Counter()  # missing and unparsable cells
         self.empty_rows: Sighting | None = None
         self.strays: dict[str, Sighting] = {}
         self.guesses: dict[Guess, tuple[str, Sighting]] = {}

@@ -22,9 +22,9 @@ WEIGHT_KINDS = ("auto", "counts", "relative")
 
 # Past this many cases, a row stands for several. The rarest class is the last to do so.
 _MOST_CASES = 100_000
-# In a rolled-up table, at least this share of the rarest class's rows have a twin of another class.
+# In a rolled-up table, at least this share of the rarest class's rows equal a row of another class.
 _TWINNED = 1 / 3
-# Twins of one class, for each of those. Rows that were never rolled up have far more.
+# The most same-class duplicates for each such row. A table that is not rolled up has far more.
 _STRAY_TWINS = 0.1
 # If even the lightest row holds more units, they are more likely money, or a survey's weights.
 _MOST_LIGHTEST_CASES = 100

@@ -33,11 +33,12 @@ _FEWEST_RARE_ROWS = 5  # on either side of a split
 # Short enough that other folds still show a season, and long enough to hold a bad week.
 _BLOCKS = 60
 _MOST_TRIED = 2
-# The ROC AUC of the labels of a row's day or entity, below which there is nothing to remember.
+# A day or entity is tested only if its other rows' labels predict a row's with this ROC AUC.
 _MEMORABLE = 0.55
-# A fall that matters: this much ROC AUC, and this share of what the shuffled rows have over chance.
+# A fall counts if it is this much ROC AUC, and this share of the shuffled score's lead over 0.5.
 _LEAST_FALL, _LEAST_SHARE = 0.03, 0.1
-# Standard errors of a fall. Once the days are shown to matter, few of them may be left to confirm.
+# Standard errors that a fall needs in the first test, and in the time-ordered one, which has fewer
+# days to test on.
 _SURE, _CONFIRMED = 2.5, 1.0
 
 
@@ -55,7 +56,7 @@ class Fall(NamedTuple):
 
 
 def familiarity_in(dataset: Dataset) -> list[Caution]:
-    """At most one warning. Nothing is fitted unless the labels come in bunches."""
+    """At most one warning. Nothing is fitted unless labels cluster by day or entity."""
     if dataset.times is not None or not dataset.kinds:
         return []
     rows = sample_indices(dataset.samples.y, _MOST_ROWS, seed=0)
@@ -86,7 +87,7 @@ def _cautions(dataset: Dataset, rows: np.ndarray) -> Iterator[Caution]:
         who = entities[place]
         if not ((fall := trials.held_out(who.codes)) and fall.is_clear(_SURE)):
             continue
-        # What lasts in an entity is a fair thing to learn for its later rows.
+        # A lasting effect of an entity is fair to learn, since it holds for its later rows.
         later = trials.in_time_order(times[0].clock, who.codes) if times else None
         if later is None:
             yield _same_entities(who, fall, who.is_sure)
@@ -115,7 +116,7 @@ class _Trials:
         self.groups = np.arange(len(samples)) if samples.groups is None else samples.groups
 
     def memorable(self, groupings: list[np.ndarray]) -> list[int]:
-        """The places of the few whose other rows tell most of a row's label."""
+        """The positions of the groupings whose other rows best predict a row's label."""
         told = []
         for units in groupings:
             rows, hits = (np.bincount(units, counted)[units] for counted in (None, self.hit))

@@ -1,8 +1,8 @@
-"""Warnings for what invents skill: give-away columns, identifiers and copies of rows.
+"""Warnings for what inflates a score: leaking columns, identifiers and duplicate rows.
 
-Each row is judged by the rows that could be on the other side of a split from it. Rare rows have
-copies if they have more twins than chance gives, nearly all of them rare too. Chance is measured by
-shuffling each column within the classes.
+Each row is compared only with rows that could be on the other side of a split. Rare rows count as
+duplicated if they have more copies ("twins") than chance gives, nearly all of them rare too. Chance
+is measured by shuffling each column within the classes.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ _MOST_CATEGORIES = 20
 _COPIED_SHARE, _NEAR_COPIED_SHARE = 0.05, 0.5
 _TIMES_CHANCE = 3
 _RARE_TWINS = 0.9
-# The chance that the nearest of a smooth cloud's points is close enough to pass for a copy.
+# The false positive rate for calling a row's nearest neighbour a near-duplicate.
 _NEAR_BY_CHANCE = 0.01
 
 # For some of the rare rows: whether each has a twin, and the share of its twins that are rare.
@@ -37,11 +37,11 @@ _MOST_WARNINGS_OF_A_KIND = 3
 _GIVEAWAY_AUC = 0.99
 # A mark that this share of the rare rows carry, and hardly any other row, gives them away.
 _MARKED_SHARE, _MARKED_PURITY, _LEAST_MARKED = 0.5, 0.98, 10
-# Of an identifier: the share of a rare row's namesakes that are rare too, and the fewest values.
+# For an identifier: the rare share among rows with a rare row's value, and the fewest values.
 _SHARED_CLASS, _LEAST_VALUES = 0.8, 10
 # What makes a warning serious: this share copied, or this much ROC AUC from the rows' order.
 _MANY_COPIES, _ORDER_MATTERS = 0.25, 0.15
-# A few copies do no harm if, without them, the nearest row is this often rare all the same.
+# A few duplicates are harmless if the nearest other row is rare this often anyway.
 _RARE_ANYWAY = 0.95
 # If so many columns, and this share of them, each tell the classes apart, the task may be easy.
 _MANY_GIVEAWAYS, _GIVEAWAY_SHARE = 3, 1 / 3
@@ -89,7 +89,7 @@ def leaks_in(dataset: Dataset) -> list[Caution]:
 
 
 def _unless_easy(suspects: list[Caution], columns: int) -> list[Caution]:
-    """A leak is in a column or two. Classes that are plainly unlike differ in many."""
+    """Downgrade leak warnings if many columns separate the classes: the task may be easy."""
     apart = [caution for caution in suspects if _TELLS_APART in caution["message"]]
     if len(apart) < max(_MANY_GIVEAWAYS, _GIVEAWAY_SHARE * columns):
         return suspects
@@ -230,7 +230,7 @@ def _best_word_auc(values: Coded, hit: np.ndarray) -> float:
 
 
 def _namesakes(level: np.ndarray, units: np.ndarray, counted: np.ndarray | None) -> np.ndarray:
-    """For each row, how many `counted` rows outside its unit have its value."""
+    """For each row, how many `counted` rows outside its group or time have its value."""
     pair = np.arange(len(level))
     if units.max() + 1 < len(units):
         pair = np.unique(units * (level.max() + 1) + level, return_inverse=True)[1]

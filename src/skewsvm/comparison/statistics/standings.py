@@ -16,17 +16,17 @@ TIE = 0.005
 _BOOTSTRAP_DRAWS = 200
 
 _SWAPS = 1000
-# More rows than this on which two methods differ are swapped in bundles.
+# Past this many rows on which two methods differ, the test swaps rows in bundles, for speed.
 _MOST_BUNDLES = 512
-# Fewer blocks of time than this have too few ways to change places to show any lead.
+# Fewer time blocks than this have too few permutations to reach significance.
 _FEWEST_BLOCKS = 10
 
 
 def preference(tuned: Tuned, goal: Goal) -> float:
-    """What is added to a blend's inner figure, so that it wins unless it loses by a standard error.
+    """One standard error of the goal's figure, which is added to a blend's inner figure.
 
-    Any other figure is that of a search's luckiest candidate; a blend averages such luck away. It
-    gets nothing if it misses the goal's limit, or makes no errors, so a simpler method wins a tie.
+    Other methods report the best of many candidates, which is optimistic; a blend does not. The
+    bonus is 0 if the blend misses the goal's limit or makes no errors, so a simpler method wins.
     """
     assert tuned.held is not None
     if tuned.inner_value < 0:
@@ -41,15 +41,15 @@ def preference(tuned: Tuned, goal: Goal) -> float:
 
 
 def choose_winner(inner_values: Mapping[str, float]) -> str:
-    """The simplest method that is level with the best. Methods are given simplest first."""
+    """The simplest method within `TIE` of the best. Methods are given simplest first."""
     best = max(inner_values.values())
     return next(name for name, value in inner_values.items() if value >= best - TIE)
 
 
 class Standings:
-    """Compares methods, given simplest first, by their answers on the same rows.
+    """Compares methods, given simplest first, by their predictions for the same rows.
 
-    ``overlap`` is how many times less a held-out row tells than an independent one.
+    ``overlap`` is the factor by which cross-validation inflates the variance.
     """
 
     def __init__(self, answers: Mapping[str, Answers], goal: Goal, overlap: float) -> None:
@@ -67,10 +67,10 @@ class Standings:
         return sorted(self.answers, key=key)
 
     def beats(self, first: str, second: str) -> bool:
-        """Clearly nearer the limit; or else at least as near it, and clearly higher in value.
+        """Whether `first` is significantly better than `second`, by a paired permutation test.
 
-        This is a paired permutation test: if two methods were alike, their answers on any row, or
-        on any group or block of time, could change places.
+        It must be nearer the goal's limit, or as near and higher in the goal's figure. The test
+        swaps the two methods' predictions on random rows, groups or blocks of time.
         """
         ours, theirs = self._matrix(first), self._matrix(second)
         if self._nearness(ours) < self._nearness(theirs):
@@ -85,7 +85,7 @@ class Standings:
         return is_clear(self.goal.matrix_value) or is_clear(self._nearness)
 
     def _row_cells(self, answers: Answers) -> sparse.csr_array:
-        """What each row adds to each cell of the matrix; for ``top`` of two, at that very share."""
+        """Each row's part in each confusion cell. A two-class ``top`` flags exactly its share."""
         classes, rows = answers.n_classes, np.arange(len(answers.actual))
         shape = (len(rows), classes**2)
 
@@ -106,7 +106,7 @@ class Standings:
         return -np.maximum(self.goal.matrix_shortfall(matrices), 0)
 
     def _swings(self, first: str, second: str) -> np.ndarray:
-        """Differences between the two matrices, had random rows changed places."""
+        """The difference between the two confusion matrices under each random permutation."""
         answers = self.answers[first]
         differences = (self._cells[first] - self._cells[second]).tocoo()
         rows, cells = differences.coords
@@ -119,7 +119,7 @@ class Standings:
 
 
 def _units(answers: Answers) -> np.ndarray:
-    """Rows of one number change places together."""
+    """Each row's permutation unit: its group, else its block of time, else itself."""
     if answers.groups is not None:
         return answers.groups
     if answers.blocks is not None and len(np.unique(answers.blocks)) >= _FEWEST_BLOCKS:

@@ -1,8 +1,8 @@
-"""From the ledger of outcomes to the results' methods, headline and verdicts.
+"""Builds the results' methods, headline and verdicts from the ledger of outcomes.
 
-The saved model may differ from the folds' models, which are all that was measured. The constants
-that allow for this are set so that intervals cover as they should in benchmarks/coverage.py
-and benchmarks/coverage_in_time.py.
+Only the folds' models were measured, but the intervals are for the saved model. The constants below
+widen them for that. They are empirical, set for 95% coverage in benchmarks/coverage.py and
+benchmarks/coverage_in_time.py.
 """
 
 from collections import Counter
@@ -22,24 +22,24 @@ from skewsvm.evaluation.over_time import over_time
 from skewsvm.evaluation.subgroups import memberships_of
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import class_counts
-from skewsvm.metrics.intervals import Doubt, WeightedConfusion
+from skewsvm.metrics.intervals import Uncertainty, WeightedConfusion
 from skewsvm.model_selection.fitting import decision_function
 from skewsvm.model_selection.samples import Samples
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.results.comparison import Figures, Importance, MethodResult, Selected, Time, Verdicts
 
-# A held-out row also trains the other folds' models, which matters most in a small class.
+# Variance inflation, over the root of a class's rows: held-out rows also train the other folds.
 _SMALL_CLASS = 4.0
-# The saved model learns from more rows than the folds' did.
+# Variance inflation because the saved model is trained on more rows than the folds' models.
 _MORE_ROWS = 4.0
-# What it gains by them: normal quantiles for each factor of e, times the root of a class's rows.
+# The recall gained from those rows, in probits: this times log(row ratio) / sqrt(class rows).
 _LEARNING = 1.5
-# A model fitted last never scores quite as it did out of fold: this variance, over the rows.
+# Refitting shifts the scores against the threshold, with a variance of this over a class's rows.
 _REFIT = 3.0
-# Forward in time, a threshold is placed by models of far fewer rows than the one that it serves.
-_WANDER_IN_TIME = 1.5
-# A few folds tell little of a variance, so only part of what they show is believed; in a class of
-# this many rows, half of that.
+# With times, thresholds are tuned on far fewer rows than the final fit, so they shift more.
+_SHIFT_IN_TIME = 1.5
+# A variance estimated from a few folds is noisy, so it gets this weight at most, and half of that
+# in a class of this many rows.
 _BELIEVED, _STEADY_ROWS = 0.25, 100
 
 
@@ -47,7 +47,7 @@ _INTERRUPTED = FitFailure("skipped", "The run was interrupted before it finished
 
 
 class Summary:
-    """Where a method takes ``saved``, that is the model fitted last, if there is one yet."""
+    """The statistics of a comparison. ``saved`` is always the final model, or None before it."""
 
     def __init__(self, problem: Problem, ledger: Ledger) -> None:
         self.problem, self.ledger = problem, ledger
@@ -63,12 +63,12 @@ class Summary:
         chosen = [ledger.results[job] for job in self.winners]
         self.held_out = HeldOut.gather(chosen, problem) if chosen else None
 
-    def _doubt(self, held: HeldOut, saved: Tuned | None) -> Doubt:
+    def _uncertainty(self, held: HeldOut, saved: Tuned | None) -> Uncertainty:
         matrix = None if saved is None else np.array(saved.inner_confusion)
-        return doubt_of(held.answers, held.inner_confusions, matrix, self.trained_share)
+        return uncertainty_of(held.answers, held.inner_confusions, matrix, self.trained_share)
 
-    def _add_fold_figures(self, figures: Figures, held: HeldOut, doubt: Doubt) -> None:
-        figures["native_gmean"], interval = gmean_at(held.answers, held.native, doubt)
+    def _add_fold_figures(self, figures: Figures, held: HeldOut, uncertainty: Uncertainty) -> None:
+        figures["native_gmean"], interval = gmean_at(held.answers, held.native, uncertainty)
         figures["intervals"] = {**(figures["intervals"] or {}), "native_gmean": interval}
         goal = self.problem.goal
         figures["fold_values"] = goal.matrix_value(
@@ -105,13 +105,13 @@ class Summary:
         }
 
     def _figures(self, held: HeldOut, saved: Tuned | None) -> Figures:
-        doubt = self._doubt(held, saved)
-        figures = measure(held.answers, self.problem.goal, self.problem.labels, doubt)
-        self._add_fold_figures(figures, held, doubt)
+        uncertainty = self._uncertainty(held, saved)
+        figures = measure(held.answers, self.problem.goal, self.problem.labels, uncertainty)
+        self._add_fold_figures(figures, held, uncertainty)
         return figures
 
     def _is_tied(self, name: str) -> bool | None:
-        """One fold can show that a method is behind, but not that another training would tie."""
+        """Whether it ties with the best; None if a single fold is too little to say so."""
         if name == self.ranked[0]:
             return True
         if self.standings.beats(self.ranked[0], name):
@@ -142,22 +142,22 @@ class Summary:
         }
         if held is None:
             return selected
-        answers, doubt = held.answers, self._doubt(held, saved)
+        answers, uncertainty = held.answers, self._uncertainty(held, saved)
         is_dated = problem.clock is not None and problem.clock.is_dated
         memberships = memberships_of(problem.dataset.by, problem.unit if is_dated else None)
         asked = [one.take(held.rows) for one in memberships], held.alerts(), problem.amount
         selected = {
             **selected,
-            **full_account(answers, problem.goal, problem.labels, doubt, *asked),
+            **full_account(answers, problem.goal, problem.labels, uncertainty, *asked),
         }
-        self._add_fold_figures(selected, held, doubt)
+        self._add_fold_figures(selected, held, uncertainty)
         if answers.n_classes > 2:
             classes = range(answers.n_classes)
             selected["class_curves"] = [threshold_counts.class_curve(answers, k) for k in classes]
         elif saved is not None and saved.held is not None and encoded is not None:
             scores = decision_function(saved.estimator, encoded.X)
             selected["curve"], selected["thresholds"] = threshold_counts.saved_curve(
-                answers, saved.held, encoded.with_rows(scores), saved.decision, doubt
+                answers, saved.held, encoded.with_rows(scores), saved.decision, uncertainty
             )
         return selected
 
@@ -215,9 +215,9 @@ def _commonest_notes(folds: list[FoldResult], most: int = 3) -> list[str]:
 
 
 def overlap(class_rows: np.ndarray, trained_share: float, in_time: bool) -> np.ndarray:
-    """For each class, how many times less a held-out row tells than an independent one.
+    """For each class, the factor by which overlapping training sets inflate the variance.
 
-    In time order, how the folds' models differ already shows between the blocks of time.
+    With times, the variance between time blocks already covers most of that.
     """
     trained_share = 1.0 if in_time else trained_share
     return (
@@ -225,43 +225,44 @@ def overlap(class_rows: np.ndarray, trained_share: float, in_time: bool) -> np.n
     )
 
 
-def doubt_of(
+def uncertainty_of(
     answers: Answers,
     inner: np.ndarray,
     saved: np.ndarray | None,
     trained_share: float,
-) -> Doubt:
-    """``inner`` has each fold's confusion matrix from tuning, and ``saved`` the saved model's.
+) -> Uncertainty:
+    """How far the saved model's recall of each class may be from the folds' models'.
 
-    Those show where each threshold landed, with little noise. Without ``saved``, the threshold of
-    a model fitted last may land anywhere that the folds' did.
+    ``inner`` has each fold's confusion matrix from tuning, and ``saved`` the saved model's. Their
+    difference estimates the shift of its threshold. Without ``saved`` the shift is unknown, so the
+    variance between the folds is added instead.
     """
     rows = np.maximum(WeightedConfusion.of(answers).effective_rows, 1.0)
     held, tuned = (class_counts(each).sensitivity for each in (answers.fold_matrices, inner))
     recall = (held.mean(axis=0) * rows + 1) / (rows + 2)
     sampling = len(held) / answers.repeats / rows / trained_share
     surprise = np.maximum(_variance(_angle(held) - _angle(tuned)) - sampling, 0)
-    # From the scale of angles to that of normal quantiles.
+    # Converts a variance from the arcsine scale to the probit scale, by the delta method.
     stretch = recall * (1 - recall) * 2 * np.pi * np.exp(ndtri(recall) ** 2)
-    wander = _REFIT / rows + _BELIEVED * rows / (rows + _STEADY_ROWS) * surprise * stretch
+    offset_variance = _REFIT / rows + _BELIEVED * rows / (rows + _STEADY_ROWS) * surprise * stretch
 
     def quantile(share: np.ndarray) -> np.ndarray:
         return ndtri((share * rows + 0.5) / (rows + 1))
 
     in_time = answers.blocks is not None
-    wander *= _WANDER_IN_TIME if in_time else 1.0
+    offset_variance *= _SHIFT_IN_TIME if in_time else 1.0
     overlaps = overlap(np.maximum(answers.class_rows, 1), trained_share, in_time)
     learning = -_LEARNING * np.log(max(trained_share, 0.5)) / np.sqrt(answers.class_rows)
     if len(rows) > 2:
-        return Doubt(overlaps, 0.0, wander, learning)
+        return Uncertainty(overlaps, 0.0, offset_variance, learning)
     if saved is None:
-        return Doubt(overlaps, 0.0, wander + _variance(quantile(tuned)), learning)
+        return Uncertainty(overlaps, 0.0, offset_variance + _variance(quantile(tuned)), learning)
     offset = quantile(class_counts(saved).sensitivity) - quantile(tuned.mean(axis=0))
-    return Doubt(overlaps, offset, wander, learning)
+    return Uncertainty(overlaps, offset, offset_variance, learning)
 
 
 def _angle(share: np.ndarray) -> np.ndarray:
-    """The scale on which a share of n rows has a variance of 1 / n, whatever its size."""
+    """The arcsine transform, under which any proportion of n rows has variance 1 / n."""
     return 2 * np.arcsin(np.sqrt(share.clip(0, 1)))
 
 

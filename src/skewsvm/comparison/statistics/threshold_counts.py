@@ -12,7 +12,7 @@ from scipy.special import logit
 from skewsvm.decision.rule import Decision
 from skewsvm.metrics.answers import Answers
 from skewsvm.metrics.counts import binary_counts, confusion, curve
-from skewsvm.metrics.intervals import Doubt, WeightedConfusion, interval_of_draws
+from skewsvm.metrics.intervals import Uncertainty, WeightedConfusion, interval_of_draws
 from skewsvm.model_selection.objective import OutOfFoldScores
 from skewsvm.model_selection.samples import Samples
 from skewsvm.results.comparison import Counts, Curve, OperatingPoint
@@ -35,7 +35,11 @@ def method_curve(answers: Answers, margins: np.ndarray) -> Curve:
 
 
 def saved_curve(
-    answers: Answers, held: OutOfFoldScores, trained: Samples, decision: Decision, doubt: Doubt
+    answers: Answers,
+    held: OutOfFoldScores,
+    trained: Samples,
+    decision: Decision,
+    uncertainty: Uncertainty,
 ) -> tuple[Curve, list[OperatingPoint]]:
     """The points that the saved model can reach, going by ``held``, its out-of-fold scores.
 
@@ -45,8 +49,8 @@ def saved_curve(
     shares, probabilities = _cuts(
         Samples(held.scores, held.actual, held.weight), decision, _shares(answers)
     )
-    # Out of fold, the top scores are those of the boldest fold. New rows will not score higher
-    # than the model's own training rows do, so those cap the thresholds at the top.
+    # The highest out-of-fold scores come from the most confident fold. New rows will not outscore
+    # the model's own training rows, so those cap the highest thresholds.
     top = (shares > 0) & (shares <= np.average(trained.y, weights=trained.weight))
     probabilities[top] = np.minimum(probabilities[top], _cuts(trained, decision, shares[top])[1])
     falling = np.append(True, probabilities[1:] < np.minimum.accumulate(probabilities)[:-1])
@@ -54,8 +58,8 @@ def saved_curve(
     odds = logit(np.clip(np.append(probabilities, own), 1e-300, 1 - 1e-16))
     curve, kept = _curve(answers, shares, odds[:-1] - odds[-1])
     tally = WeightedConfusion.of(answers)
-    # Away from its own threshold the model is matched to the folds, so no offset is left.
-    matched = replace(doubt, offset=0.0)
+    # These points flag the same share as the folds' models, so they have no threshold offset.
+    matched = replace(uncertainty, offset=0.0)
     points = [
         _operating_point(
             probability, at_share, at_share.plausible_matrices(matched, _DRAWS_AT_A_POINT)
@@ -65,7 +69,9 @@ def saved_curve(
         )
     ]
     # The headline's own draws, so that both give one interval.
-    points.insert(curve["chosen"], _operating_point(own, tally, tally.plausible_matrices(doubt)))
+    points.insert(
+        curve["chosen"], _operating_point(own, tally, tally.plausible_matrices(uncertainty))
+    )
     return curve, points
 
 
@@ -101,7 +107,7 @@ def _curve(answers: Answers, shares: np.ndarray, shifts: np.ndarray) -> tuple[Cu
 
 
 def _cuts(scored: Samples, decision: Decision, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The gaps between probabilities that flag nearest to the wanted shares: shares and cuts."""
+    """The reachable flagged shares nearest to those wanted, and the thresholds that give them."""
     levels, counts = curve(scored.y, decision.probabilities(scored.X), scored.weight)
     reached = np.append(0, counts.flagged_share / counts.flagged_share[-1])
     gaps = np.interp(wanted, reached, np.arange(len(reached))).round().astype(int)

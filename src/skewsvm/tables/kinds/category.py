@@ -26,12 +26,12 @@ from skewsvm.tables.parsed import Coded, Parsed, as_values
 from skewsvm.tables.profile import LevelProfile, profile_levels
 from skewsvm.tables.table import Table
 
-MOST_FLAGGED_LEVELS = 4  # a category with more is encoded by its levels' rates
+MOST_FLAGGED_LEVELS = 4  # more levels get target encoding
 _LEVELS_TRACED = 60
 
 
 class Category(Kind):
-    """Levels, however they are spelled. A few become flags, and more become class rates.
+    """Categories: one-hot encoding for a few levels, and target encoding for more.
 
     A column in which nearly every row has its own value is left out.
     """
@@ -137,7 +137,7 @@ def nearly_all_differ(distinct: int, cells: int) -> bool:
 
 
 def _flags(factor: Levels, flagged: np.ndarray) -> Lookup:
-    """A flag for each of these levels. Two levels need one; an unseen level then lies halfway."""
+    """One-hot encoding. Two levels share one column, in which an unseen level lies halfway."""
     if len(factor.levels) <= 2:
         flagged = flagged[-1:]
         table = np.array([[0.0], [FLAG], [FLAG / 2]] if factor.size == 3 else [[0.0], [0.0]])

@@ -223,7 +223,7 @@ def _read_cell(value: Any, date_format: str, markers: Markers) -> float | None:
         return nan
     if _SERIAL.fullmatch(text) and "%y" not in date_format:
         return round((float(text) - _SERIAL_1970) * 86_400)
-    # 20240131 becomes a float in a column that has gaps.
+    # 20240131 becomes a float in a column that has missing values.
     seconds = read_date(text.removesuffix(".0") if text[:-2].isdecimal() else text, date_format)
     return seconds if seconds == seconds else None
 

@@ -127,8 +127,8 @@ def _common_terms(texts: Coded, most: int) -> tuple[sparse.csr_matrix, np.ndarra
 def _fit_terms(rows: sparse.csr_matrix, outcome: Outcome) -> tuple[np.ndarray, float, np.ndarray]:
     """The terms' weights and the intercept for later rows, and the training rows' own scores.
 
-    A score is a change in log-odds. It is scaled by how well it foretold the rows that it was
-    not fitted on, so text that says nothing scores 0.
+    A score is a change in log-odds. It is scaled by how well it predicts out of fold, so useless
+    text scores 0.
     """
     cross_fit = outcome.cross_fit
     lent = outcome.weighted(cross_fit.lends[:, cross_fit.folds]).T
