@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -6,6 +7,9 @@ from skewsvm.comparison import cross_validation
 from skewsvm.comparison.outcomes import FitFailure, Job
 from skewsvm.comparison.running.progress import show_progress
 from skewsvm.comparison.running.schedule import Schedule
+from skewsvm.core import compiler
+from skewsvm.model_selection.settings import TuningSettings
+from skewsvm.table_model import training
 from tests.data import blobs
 
 JOBS = [Job(name, fold) for name in ("plain", "dec") for fold in range(3)]
@@ -49,3 +53,18 @@ def test_a_long_run_says_at_its_start_how_to_bound_it(
         run(*blobs(180, 20), ["dec"], n_jobs=1, time_budget=seconds, engine={"listener": listener})
     advice = "This will take roughly 10 min. To bound it, give time_budget=SECONDS"
     assert capsys.readouterr().err.startswith(advice) == is_advised
+
+
+@pytest.mark.parametrize(
+    ("spell", "cause"),
+    [
+        ((-11, -2), "9.0 s went to compiling for this processor, which later runs skip."),
+        ((-20, -8), "4.0 s went to compiling for this processor, which later runs skip, and the"),
+        ((-30, -20), "even the smallest fits"),
+    ],
+)
+def test_an_overrun_blames_only_the_compiling_within_it(monkeypatch, spell, cause):
+    monkeypatch.setattr(compiler, "_spells", [spell])
+    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: 0.0))
+    (note,) = training.overrun_notes(TuningSettings(time_budget=5), 12.0)
+    assert note.startswith(f"This took 12.0 s, over the time budget of 5 s: {cause}")

@@ -1,16 +1,20 @@
 """Cached code never outlives its sources, and nothing depends on Numba's private names."""
 
+import contextlib
+import gc
 import importlib
 import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numba
 import pytest
 from numba.core import caching
 
-from skewsvm.core import fixes
+from skewsvm.core import compiler, fixes
 
 SOURCES = {
     "__init__": "",
@@ -93,6 +97,7 @@ numba.njit(lambda: 0)  # Numba sets itself up
 with pytest.MonkeyPatch.context() as patch:
     patch.delattr(caching, "FunctionCache")
     patch.delattr(codegen, "get_host_cpu_features")
+    patch.delattr(codegen, "JITCodeLibrary")
     patch.delattr(cpu, "CPUTargetOptions")
     patch.delattr(event, "Listener")
     from toy.vectors import add, doubled
@@ -123,6 +128,23 @@ def test_a_renamed_attribute_of_the_cache_is_done_without(toy, monkeypatch, name
     monkeypatch.setattr(caching, "FunctionCache", Renamed)
     assert [run_afresh(), run_afresh()] == [(11, False), (11, True)]
     assert list(toy.rglob("*.nbi"))
+
+
+def test_a_helper_gets_machine_code_only_inside_its_caller(toy):
+    assert run_afresh() == (11, False)
+    (helper,) = sys.modules["toy.callee"].step.overloads.values()
+    assert not helper.library.get_pointer_to_function(helper.fndesc.llvm_func_name)
+
+
+@pytest.mark.parametrize("returned", ["1", "no_such_name"])
+def test_compiling_is_timed_and_gives_the_collector_back(returned):
+    scope = {"__name__": "skewsvm.made_up"}
+    exec(f"def made_up(): return {returned}", scope)
+    started, spells = time.monotonic(), len(compiler._spells)
+    with contextlib.suppress(numba.TypingError):
+        numba.njit(scope["made_up"])()
+    assert gc.isenabled() and len(compiler._spells) == spells + 1
+    assert 0 < compiler.seconds_compiling(started) <= time.monotonic() - started
 
 
 def test_an_option_that_numba_lacks_is_left_out():

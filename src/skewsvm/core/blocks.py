@@ -87,7 +87,7 @@ def descend(
     target: float,
     max_steps: int,
     scratch: Floats,
-    matrix: Floats | None = None,
+    matrix: Floats | None,
 ) -> int:
     """Lower the gap of `state` (rows a, gradient, lower, upper) to `target`; return the steps.
 

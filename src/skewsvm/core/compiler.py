@@ -1,19 +1,22 @@
 """How loops are compiled: without the GIL, cached on disk, with a word when it takes time."""
 
+import gc
 import sys
-from collections.abc import Callable
-from functools import cache
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
 
-from skewsvm.core.fixes import before_compiling, cached_njit, known_options
+from skewsvm.core.fixes import cached_njit, known_options, linked_only, while_compiling
 
-_INNER: Any = {
-    "error_model": "numpy",
-    **known_options(no_cpython_wrapper=True, no_cfunc_wrapper=True),
-}
+_COMPILED: Any = {"error_model": "numpy", **known_options(no_cfunc_wrapper=True)}
+_INNER: Any = {**_COMPILED, **known_options(no_cpython_wrapper=True), **linked_only()}
 _LEAN: Any = {**_INNER, **known_options(_nrt=False)}
+
+# When each spell of compiling began and ended.
+_spells: list[tuple[float, float]] = []
 
 
 def compiled(function: Callable[..., Any], nogil: bool = True) -> Any:
@@ -21,7 +24,7 @@ def compiled(function: Callable[..., Any], nogil: bool = True) -> Any:
 
     It must not return an array: Numba would turn a pending Ctrl-C into a SystemError.
     """
-    return cached_njit(function, nogil=nogil, error_model="numpy")
+    return cached_njit(function, nogil=nogil, **_COMPILED)
 
 
 def brief(function: Callable[..., Any]) -> Any:
@@ -47,10 +50,24 @@ def inlined(function: Callable[..., Any]) -> Any:
     return numba.njit(function, **_LEAN, **known_options(forceinline=True))
 
 
-@cache
-def _say_once() -> None:
-    """Explains the pause before the first fit."""
-    print("skewsvm: compiling for this processor (first use only)...", file=sys.stderr)
+def seconds_compiling(since: float) -> float:
+    """How long this process has spent compiling since that reading of `time.monotonic`."""
+    return sum(max(0.0, end - max(start, since)) for start, end in _spells)
 
 
-before_compiling("skewsvm.", _say_once)
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Numba makes millions of objects that live until it is done, so collecting them can wait."""
+    if not _spells:
+        print("skewsvm: compiling for this processor (first use only)...", file=sys.stderr)
+    start, collects = time.monotonic(), gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        _spells.append((start, time.monotonic()))
+        if collects:
+            gc.enable()
+
+
+while_compiling("skewsvm.", _compiling)

@@ -9,9 +9,9 @@ import pickle
 import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -40,18 +40,59 @@ def known_options(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if hasattr(known, name)}
 
 
-def before_compiling(prefix: str, notify: Callable[[], None]) -> None:
-    """Be told when Numba starts on a function of such a module, unless it comes from the cache."""
+def linked_only() -> dict[str, Any]:
+    """The `njit` options of a function that only compiled code calls.
+
+    Numba optimises each function and makes its machine code, and does both again inside each
+    caller. These options leave the first time out. They can go once Numba does so itself.
+    """
+    try:
+        compiler, library = numba.core.compiler.Compiler, numba.core.codegen.JITCodeLibrary
+        _ = library._optimize_final_module, library._finalize_final_module
+        _ = numba.core.compiler.Flags.no_compile, numba.core.base.BaseContext.insert_user_function
+    except AttributeError:
+        return {}
+
+    class Unoptimised(library):  # type: ignore[misc, valid-type]
+        def _optimize_final_module(self) -> None:
+            pass
+
+        def _finalize_final_module(self) -> None:
+            self._finalized = True
+
+    class Linking(compiler):  # type: ignore[misc, valid-type]
+        def compile_extra(self, function: Any) -> Any:
+            context = self.state.targetctx
+            self.state.flags.no_compile = True
+            self.state.library = Unoptimised(context.codegen(), function.__qualname__)
+            result = super().compile_extra(function)
+            key = object().__sizeof__  # Callers find the code by a built-in function of its own.
+            context.insert_user_function(key, result.fndesc, [result.library])
+            return result._replace(entry_point=key)
+
+    return {"pipeline_class": Linking}
+
+
+def while_compiling(prefix: str, around: Callable[[], AbstractContextManager[Any]]) -> None:
+    """Enter a context while Numba compiles a function of such a module, and what that calls."""
     with suppress(AttributeError):
 
         class Listener(numba.core.event.Listener):
+            # Numba compiles on one thread at a time.
+            depth, entered = 0, ExitStack()
+
             def on_start(self, event: Any) -> None:
                 with suppress(AttributeError, KeyError):
-                    if event.data["dispatcher"].py_func.__module__.startswith(prefix):
-                        notify()
+                    if self.depth:
+                        self.depth += 1
+                    elif event.data["dispatcher"].py_func.__module__.startswith(prefix):
+                        self.entered.enter_context(around())
+                        self.depth = 1
 
             def on_end(self, event: Any) -> None:
-                pass
+                self.depth = max(0, self.depth - 1)
+                if not self.depth:
+                    self.entered.close()
 
         numba.core.event.register("numba:compile", Listener())
 
@@ -79,7 +120,22 @@ def _checked_cache(function: Callable[..., Any], sources: bytes) -> Any:
     found = numba.core.caching.FunctionCache(function)
     stem = Path(found.cache_path, found._impl.filename_base)
     _replace(found, "_cache_file", _CheckedFiles(stem, sources, numba.core.serialize.dumps))
+    with suppress(AttributeError):
+        found.load_overload = partial(
+            _load, numba.core.runtime.rtsys.initialize, found._load_overload
+        )
     return found
+
+
+def _load(
+    start_runtime: Callable[[Any], None],
+    load: Callable[[Any, Any], Any],
+    signature: Any,
+    context: Any,
+) -> Any:
+    """Numba would first import all that it can compile, of which cached code needs nothing."""
+    start_runtime(context)
+    return load(signature, context)
 
 
 def _replace(owner: Any, name: str, value: Any) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from skewsvm.core.compiler import seconds_compiling
 from skewsvm.core.threads import budget
 from skewsvm.errors import InputError, SkewSVMWarning, TooFewRows, TooFewToTrain, option
 from skewsvm.model_selection.folds import InnerFolds
@@ -26,6 +27,7 @@ from skewsvm.tables.encoder import TableEncoder, inner_encoder
 # The rest of a time budget is for saving.
 _FITTING_SHARE = 0.95
 _TOLERATED_OVERRUN = 1.05
+_NOTABLE_COMPILING = 0.1  # of the time taken
 
 
 @contextmanager
@@ -96,7 +98,12 @@ def overrun_notes(settings: TuningSettings, seconds: float) -> list[str]:
     """A note if work that took these seconds has passed its time budget."""
     if settings.time_budget is None or seconds <= _TOLERATED_OVERRUN * settings.time_budget:
         return []
-    return [
-        f"This took {seconds:.1f} s, over the time budget of {settings.time_budget:g} s: even the "
-        "smallest fits that give a model need that long on these rows and classes."
-    ]
+    took = f"This took {seconds:.1f} s, over the time budget of {settings.time_budget:g} s"
+    compiling = seconds_compiling(since=time.monotonic() - seconds)
+    fits = "the smallest fits that give a model"
+    once = f"{compiling:.1f} s went to compiling for this processor, which later runs skip"
+    if seconds - compiling <= _TOLERATED_OVERRUN * settings.time_budget:
+        return [f"{took}: {once}."]
+    if compiling >= _NOTABLE_COMPILING * seconds:
+        return [f"{took}: {once}, and {fits} need the rest."]
+    return [f"{took}: even {fits} need that long on these rows and classes."]

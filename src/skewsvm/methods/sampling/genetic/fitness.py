@@ -153,7 +153,9 @@ def _solve_each(
 
     A point's family is the support vector that it is, or that it was made from.
     """
-    steps, shared, everyone = 0, starts[0], np.arange(len(judges))
+    steps, shared, everyone = 0, starts[0], np.empty(len(judges), np.intp)
+    for j in range(len(judges)):  # `np.arange` and `np.zeros` are slow to compile
+        everyone[j] = j
     for p in order:
         count = shared + starts[p + 1] - starts[p]
         index, state = np.empty(count, np.intp), np.empty((4, count))
@@ -165,7 +167,7 @@ def _solve_each(
         sums = _sums(formula, points, index, state[0], points, index, memory)
         for i in range(count):
             state[1, i] = (1.0 if bounds[index[i]] > 0 else -1.0) - sums[i]
-        steps += blocks.descend(formula, points, index, state, tol, max_steps, memory)
+        steps += blocks.descend(formula, points, index, state, tol, max_steps, memory, None)
         bias = settle(state)
         top, bottom = extremes(state)
         solved[p] = top - bottom <= 1.5 * tol
@@ -207,13 +209,18 @@ def _sums(
     memory: Floats,
 ) -> Floats:
     """`coef @ k(points[index], others[which])`, without the terms that are 0."""
-    rows, weights, used = np.empty(len(index), np.intp), np.zeros(len(index) + 3, points.dtype), 0
+    rows, weights, used = np.empty(len(index), np.intp), np.empty(len(index) + 3, points.dtype), 0
     for i in range(len(index)):
         if coef[i] != 0.0:
             rows[used], weights[used] = index[i], coef[i]
             used += 1
-    sums = np.zeros(tiles.padded(len(which)))
-    tiles.kernel_sums(formula, points, rows[:used], weights, others, which, memory, sums)
+    sums = np.empty(tiles.padded(len(which)))
+    for i in range(used, used + 3):
+        weights[i] = 0.0
+    for i in range(len(sums)):
+        sums[i] = 0.0
+    tiles.pack(others, which, memory)
+    tiles.add_expansion(formula, points, rows[:used], weights, memory, sums)
     return sums
 
 
