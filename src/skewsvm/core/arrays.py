@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[Any]
@@ -13,3 +14,10 @@ Rows: TypeAlias = Any
 def nonzero(values: Floats) -> Indices:
     """`np.flatnonzero` of a vector, by way of booleans, which NumPy scans several times faster."""
     return (values != 0).nonzero()[0]
+
+
+def read_only(X: Floats) -> Floats:
+    """As C-ordered float64 that cannot be written, so that one compiled loop serves any input."""
+    X = np.ascontiguousarray(X, np.float64).view()
+    X.setflags(write=False)
+    return X

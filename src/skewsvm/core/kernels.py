@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from skewsvm.core import sparse
 from skewsvm.core.arrays import Floats, Indices, Rows
-from skewsvm.core.points import Points
+from skewsvm.core.points import Points, with_spare_zeros
 from skewsvm.core.threads import map_threads
 
 NAMED_KERNELS = ("rbf", "laplacian", "linear", "poly", "sigmoid")
@@ -28,9 +28,11 @@ def dense_if_cheap(X: Rows) -> Rows:
     return X
 
 
-def batches(count: int, values_per_item: int, multiple: int = 1) -> list[slice]:
+def batches(
+    count: int, values_per_item: int, multiple: int = 1, values: int = _VALUES_PER_BATCH
+) -> list[slice]:
     """Slices of `range(count)` that each hold a bounded number of values."""
-    size = multiple * max(1, _VALUES_PER_BATCH // max(1, multiple * values_per_item))
+    size = multiple * max(1, values // max(1, multiple * values_per_item))
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
@@ -95,7 +97,8 @@ class Kernel:
         if self.function is not None or sp.issparse(vectors):
             return partial(self._sums_of_matrix, vectors, coef)
         points = self.points(vectors, max_error / max(math.sqrt(coef @ coef), 1e-30))
-        return partial(_tiled_sums, points, np.arange(len(coef)), coef)
+        weights = with_spare_zeros(coef, points.coordinates.dtype)
+        return partial(_tiled_sums, points, np.arange(len(coef)), weights)
 
     def _sums_of_matrix(self, vectors: Rows, coef: Floats, X: Rows) -> Floats:
         parts = batches(X.shape[0], len(coef))
@@ -137,12 +140,13 @@ def linear_weights(vectors: Rows, coef: Floats) -> Floats:
     return np.asarray(coef @ vectors)
 
 
-def _tiled_sums(points: Points, rows: Indices, coef: Floats, X: Rows) -> Floats:
-    sums = np.empty(X.shape[0])
-    for part in batches(*X.shape):
-        placed = points.place(X[part] if isinstance(X, np.ndarray) else X[part].toarray())
-        sums[part] = points.sums(rows, coef, placed, np.arange(len(placed)))
-    return sums
+def _tiled_sums(points: Points, rows: Indices, weights: Floats, X: Rows) -> Floats:
+    count, width = X.shape
+    if count > 1 and count * width > _VALUES_PER_BATCH:
+        parts = batches(count, width)
+        return np.concatenate([_tiled_sums(points, rows, weights, X[part]) for part in parts])
+    placed = points.place(X if isinstance(X, np.ndarray) else X.toarray())
+    return points.weighted_sums(rows, weights, placed, np.arange(count))
 
 
 def linear_sums(weights: Floats, X: Rows) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skewsvm.core import tiles
-from skewsvm.core.arrays import Floats, Indices
+from skewsvm.core.arrays import Floats, Indices, read_only
 from skewsvm.core.simd import LANES
 from skewsvm.core.threads import check_stop, map_threads, thread_budget
 
@@ -87,8 +87,7 @@ class Points:
         self.formula: tiles.Formula = (self._kind, int(degree), float(coef0), near)
 
     def _placed(self, X: Floats, dtype: Any) -> tuple[Floats, float]:
-        X = np.ascontiguousarray(X, np.float64).view()
-        X.flags.writeable = False  # so that one compiled loop serves read-only input too
+        X = read_only(X)
         points = np.empty((len(X), len(self._centre) + 1), dtype)
         if X.shape[1] != len(self._centre):
             raise ValueError(f"rows of {X.shape[1]} columns met rows of {len(self._centre)}")
@@ -153,7 +152,12 @@ class Points:
 
     def sums(self, rows: Indices, coef: Floats, others: Floats, which: Indices) -> Floats:
         """coef @ k(self[rows], others[which]), in float64."""
-        weights = with_spare_zeros(coef, others.dtype)
+        return self.weighted_sums(rows, with_spare_zeros(coef, others.dtype), others, which)
+
+    def weighted_sums(
+        self, rows: Indices, weights: Floats, others: Floats, which: Indices
+    ) -> Floats:
+        """`sums`, for coefficients that are `with_spare_zeros` already."""
         out = np.zeros(padded(len(which)))
 
         def add(part: slice) -> None:

@@ -52,7 +52,7 @@ def extend_curves(scores: np.ndarray, knots: np.ndarray, log_odds: np.ndarray) -
 
 def extend_curve(x: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """Linear interpolation that carries the end segments on."""
-    segment = np.searchsorted(knots[1:-1], x)
+    segment = knots[1:-1].searchsorted(x)
     slopes = (heights[1:] - heights[:-1]) / (knots[1:] - knots[:-1])
     return heights[segment] + slopes[segment] * (x - knots[segment])
 

@@ -1,16 +1,22 @@
 """The fitted forms of AutoSVC: sums of kernel expansions, each on its own view of the columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
 from skewsvm.core.arrays import Floats, Indices, Rows
-from skewsvm.core.forms import Expansion, Form, require, require_floats
+from skewsvm.core.forms import Expansion, Form, Record, require, require_floats
 from skewsvm.core.interpolation import interpolate_columns
 from skewsvm.core.kernels import batches
+from skewsvm.core.lazy import lazy
+from skewsvm.core.mixing import Mixer
+from skewsvm.core.simd import LANES
+from skewsvm.core.threads import map_threads
+
+_CACHED_VALUES = 1 << 15
 
 
 class ColumnView(ABC):
@@ -23,7 +29,7 @@ class ColumnView(ABC):
 
 def _dense(X: Rows, width: int) -> Floats:
     require(X.shape[1] == width, "a view and its input differ in width")
-    return X.toarray() if sp.issparse(X) else X
+    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +62,7 @@ class ChosenColumns(ColumnView):
 
 
 @dataclass(frozen=True, eq=False)
-class MixedColumns(ColumnView):
+class MixedColumns(Record, ColumnView):
     """`(x - centre) @ matrix`."""
 
     centre: Floats
@@ -67,8 +73,11 @@ class MixedColumns(ColumnView):
         require_floats(self.matrix, (self.centre.size, self.matrix.shape[-1]), "a mixing matrix")
 
     def apply(self, X: Rows) -> Rows:
-        # einsum gives a row the same sum in any batch; BLAS does not.
-        return np.einsum("ij,jk->ik", _dense(X, len(self.centre)) - self.centre, self.matrix)
+        return self._mixer(_dense(X, len(self.centre)))
+
+    @lazy
+    def _mixer(self) -> Mixer:
+        return Mixer(self.centre, self.matrix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,12 +155,14 @@ class Blend(Form):
         require(np.isfinite(self.threshold), "the threshold must be finite")
 
     def score(self, X: Rows) -> Floats:
-        scores = np.zeros(X.shape[0])
-        for rows in _batches(self.parts, X):
-            for part in self.parts:
-                seen = part.view.apply(X[rows])
-                scores[rows] += sum(expansion.score(seen) for expansion in part.expansions)
-        return scores - self.threshold
+        return _in_batches(self._sums, self.parts, X) - self.threshold
+
+    def _sums(self, X: Rows) -> Floats:
+        sums = np.zeros(X.shape[0])
+        for part in self.parts:
+            seen = part.view.apply(X)
+            sums += sum(expansion.score(seen) for expansion in part.expansions)
+        return sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,16 +187,24 @@ class ClassBlend:
         return int(self.classes.max()) + 1
 
     def score(self, X: Rows) -> Floats:
-        scores = np.zeros((X.shape[0], self.n_classes))
-        for rows in _batches(self.parts, X):
-            classes = iter(self.classes)
-            for part in self.parts:
-                seen = part.view.apply(X[rows])
-                for expansion in part.expansions:
-                    scores[rows, next(classes)] += expansion.score(seen)
-        return scores
+        return _in_batches(self._sums, self.parts, X)
+
+    def _sums(self, X: Rows) -> Floats:
+        sums, classes = np.zeros((X.shape[0], self.n_classes)), iter(self.classes)
+        for part in self.parts:
+            seen = part.view.apply(X)
+            for expansion in part.expansions:
+                sums[:, next(classes)] += expansion.score(seen)
+        return sums
 
 
-def _batches(parts: tuple[BlendPart, ...], X: Rows) -> Iterable[slice]:
-    stays_sparse = sp.issparse(X) and all(isinstance(part.view, ScaledColumns) for part in parts)
-    return batches(X.shape[0], 16 if stays_sparse else X.shape[1])
+def _in_batches(score: Callable[[Rows], Floats], parts: tuple[BlendPart, ...], X: Rows) -> Floats:
+    """Threads share the batches, and each batch stays in the cache on its way through the views."""
+    count, width = X.shape
+    if count <= LANES:
+        return score(X)
+    if sp.issparse(X) and all(isinstance(part.view, ScaledColumns) for part in parts):
+        slices = batches(count, 16)
+    else:
+        slices = batches(count, width, LANES, _CACHED_VALUES)
+    return np.concatenate(map_threads(lambda rows: score(X[rows]), slices))

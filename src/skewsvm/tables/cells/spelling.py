@@ -103,9 +103,17 @@ class KnownLevels:
         self._merged = {merged_key(level): level for level in reversed(self.levels) if level}
         # pandas reads the word None as missing, and Python writes missing as that word.
         self._missing = "none" if "none" in self.levels and None not in self.levels else None
+        self._seen: dict[str, str] = {}
 
     def key(self, text: str) -> str | None:
         """For a trimmed cell. If it is no known level, its own key."""
+        if (key := self._seen.get(text)) is None:
+            key = self._work_out(text)
+            if key and key in self.levels and len(self._seen) < 2 * len(self.levels):
+                self._seen[text] = key
+        return key
+
+    def _work_out(self, text: str) -> str | None:
         if text in MISSING:
             declared = value_key(text, declared=True)
             return declared if declared and declared in self.levels else self._missing
