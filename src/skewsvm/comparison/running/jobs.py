@@ -17,6 +17,9 @@ from skewsvm.comparison.outcomes import FitFailure, FoldResult, Job, JobResult
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.running.schedule import Allowance
 from skewsvm.comparison.statistics.standings import preference
+from skewsvm.core.interpolation import interpolate_columns
+from skewsvm.core.kernels import Kernel
+from skewsvm.core.mixing import Mixer
 from skewsvm.core.threads import budget, check_stop, thread_budget
 from skewsvm.errors import InputError
 from skewsvm.inspection.importance import column_losses
@@ -105,3 +108,12 @@ def _openmp() -> ThreadpoolController:
 def compile_solver() -> None:
     """A tiny fit, so that no method's time or allowance pays for compiling or loading."""
     SVC().fit([[0.0], [1.0]], [0, 1])
+
+
+def compile_scoring() -> None:
+    """The loops that most methods need besides the solver."""
+    rows = np.eye(2)
+    interpolate_columns(Mixer(rows[0], rows)(rows), rows, rows)
+    for max_error in (0.0, 1.0):  # in float64, and in float32
+        Kernel("rbf").sums(rows, rows, rows[0], max_error)
+    Kernel("rbf").matrix(rows, rows, max_error=1.0)

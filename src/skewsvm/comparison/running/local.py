@@ -18,7 +18,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, cast
 
 from skewsvm.comparison.outcomes import Job, JobResult
-from skewsvm.comparison.running.jobs import Runner, compile_solver
+from skewsvm.comparison.running.jobs import Runner, compile_scoring, compile_solver
 from skewsvm.comparison.running.schedule import Allowance, Schedule
 from skewsvm.core.threads import (
     budget,
@@ -52,7 +52,6 @@ def run_locally(runner: Runner, schedule: Schedule) -> Iterator[tuple[Job, JobRe
             schedule.finish(taken[0], result)
             return taken[0], result
 
-    compile_solver()  # first, so that the processes find it cached
     with (
         start_pool(runner, process_count(runner, len(schedule))) as pool,
         closing(cast(Any, iter_threads(run_next, range(len(schedule))))) as turns,
@@ -88,6 +87,7 @@ class WorkerPool:
 
     def __init__(self, runner: Runner, processes: int) -> None:
         self._runner = runner
+        self.has_solver = threading.Event()
         self._free: queue.SimpleQueue[tuple[int, _Process | None]] = queue.SimpleQueue()
         for number in range(thread_budget() - processes):
             self._free.put((number, None))
@@ -105,6 +105,8 @@ class WorkerPool:
     def _send_data(self, number: int, process: _Process) -> None:
         try:
             process.ask(self._runner)
+            self.has_solver.wait()
+            process.ask("load the solver")
         except Exception:  # such as a method that was defined in a notebook
             process.end()
             self._free.put((number, None))
@@ -144,12 +146,19 @@ def process_count(runner: Runner, jobs: int) -> int:
 
 @contextmanager
 def start_pool(runner: Runner, processes: int) -> Iterator[WorkerPool]:
-    """A pool whose processes join as they become ready, and end with the block."""
+    """A pool whose processes join as they become ready, and end with the block.
+
+    On a first run, this process compiles the solver while they compile the loops that score.
+    """
     pool, threads = WorkerPool(runner, processes), thread_budget()
     with ExitStack() as stack:
         stack.enter_context(budget(memory_mb=memory_budget() - processes * _PROCESS_MB))
         for number in range(threads - processes, threads):
             pool.add_process(number, stack)
+        try:
+            compile_solver()
+        finally:
+            pool.has_solver.set()
         yield pool
 
 
@@ -164,6 +173,9 @@ def _serve() -> None:
         answers.flush()
 
     runner = pickle.load(sys.stdin.buffer)
+    compile_scoring()
+    answer("waiting for the solver")
+    pickle.load(sys.stdin.buffer)
     compile_solver()
     answer("ready")
     while True:
