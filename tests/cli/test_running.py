@@ -6,11 +6,13 @@ import subprocess
 import sys
 import warnings
 
+import numpy as np
 import pytest
 
-from skewsvm import InputError, SkewSVMWarning, __version__
+from skewsvm import InputError, SkewSVMWarning, TableModel, __version__, save
 from skewsvm.cli import main
 from skewsvm.io import read
+from tests.data import blobs
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,30 @@ def test_help_and_version_import_nothing_heavy():
     )
     lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
     assert (lines[0], lines[-1]) == (f"skewsvm {__version__}", "set()")
+
+
+NOT_FOR_SCORING = [
+    *("sklearn.metrics", "sklearn.model_selection", "sklearn.pipeline", "sklearn.preprocessing"),
+    *("clevercsv", "dask", "imblearn", "jinja2", "matplotlib", "onnx"),
+    "numba.np.polynomial.polynomial_functions",  # Numba imports it when it prepares to compile
+    *("skewsvm.comparison", "skewsvm.export", "skewsvm.monitoring", "skewsvm.report"),
+    "skewsvm.streaming",
+]
+
+
+def test_predict_imports_only_what_scoring_needs(tmp_path):
+    X, y = blobs(120, 20)
+    model, data = str(tmp_path / "model.skew"), str(tmp_path / "rows.csv")
+    save(TableModel().fit(X, y), model)
+    np.savetxt(data, X, delimiter=",")
+    arguments = ["predict", model, data]
+    assert main(arguments) == 0  # so that the loops are cached
+    code = (
+        f"import gc, sys; from skewsvm.cli import main; status = main({arguments});"
+        f"print(status, gc.isenabled(), sorted(sys.modules.keys() & {NOT_FOR_SCORING}))"
+    )
+    lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert lines[-1] == "0 True []"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

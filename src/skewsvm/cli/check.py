@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from skewsvm.cli.importing import importing
 from skewsvm.cli.output import say, tell
 from skewsvm.cli.reading import Data, FileFlags, ModelPath, Since
 from skewsvm.errors import counted
@@ -26,9 +27,10 @@ def check(
     scale, distribution or vocabulary, and a shift in the share of rows flagged. The exit status is
     3 if a change is serious: it moves the scores far, or cells were misread.
     """
-    from skewsvm.persistence.model_file import load
-    from skewsvm.table_model.predictions import check_file
-    from skewsvm.table_model.saved import predictor_of
+    with importing():
+        from skewsvm.persistence.model_file import load
+        from skewsvm.table_model.predictions import check_file
+        from skewsvm.table_model.saved import predictor_of
 
     model = load(model_path)
     checked, notes = check_file(

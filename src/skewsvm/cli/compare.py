@@ -10,6 +10,7 @@ import typer
 
 from skewsvm.cli.destinations import Overwrite, refuse_inputs
 from skewsvm.cli.flags import flag, recipe_of
+from skewsvm.cli.importing import importing
 from skewsvm.cli.output import say, say_blocks, tell
 from skewsvm.cli.reading import Amount, By, Data, Per, Roles, TrainingFileFlags
 from skewsvm.cli.tuning import (
@@ -67,15 +68,16 @@ def compare(
     If it is interrupted, the same command resumes.
     """
     started, recipe = time.monotonic(), recipe_of(compare, locals())
-    from skewsvm.comparison.contenders import line_up
-    from skewsvm.comparison.engine import Interrupted, run_comparison
-    from skewsvm.comparison.running.progress import show_pass, show_progress
-    from skewsvm.comparison.settings import Settings
-    from skewsvm.comparison.validation import outside_file
-    from skewsvm.report.brief import MOST_LINES, brief_blocks, brief_notes
-    from skewsvm.report.terminal import comparison_blocks, wrapped
-    from skewsvm.results.comparison import HELD_OUT, MODEL, REPORT, RESULTS
-    from skewsvm.streaming.sources import Loader
+    with importing():
+        from skewsvm.comparison.contenders import line_up
+        from skewsvm.comparison.engine import Interrupted, run_comparison
+        from skewsvm.comparison.running.progress import show_pass, show_progress
+        from skewsvm.comparison.settings import Settings
+        from skewsvm.comparison.validation import outside_file
+        from skewsvm.report.brief import MOST_LINES, brief_blocks, brief_notes
+        from skewsvm.report.terminal import comparison_blocks, wrapped
+        from skewsvm.results.comparison import HELD_OUT, MODEL, REPORT, RESULTS
+        from skewsvm.streaming.sources import Loader
 
     settings = Settings(**vars(tuning), **vars(testing), methods=methods, top=top, per=per)
     line_up(settings)  # a misspelt method should not wait for a large file

@@ -8,6 +8,7 @@ import typer
 
 from skewsvm.cli.destinations import Overwrite, check_page_output
 from skewsvm.cli.flags import flag
+from skewsvm.cli.importing import importing
 from skewsvm.cli.output import say_blocks, tell
 from skewsvm.cli.reading import (
     Amount,
@@ -62,13 +63,14 @@ def evaluate(
     each period too. They are honest only for rows that the model was not trained on. Rows with a
     blank label are pending. The exit status is 3 if MODEL is clearly worse than OTHER_MODEL.
     """
-    from skewsvm.monitoring import named_model
-    from skewsvm.report.page import render_evaluation
-    from skewsvm.report.terminal import evaluation_blocks
-    from skewsvm.table_model.evaluation import Request, evaluate_rows
-    from skewsvm.table_model.labelled_rows import FileRows, Roles
-    from skewsvm.table_model.policy import Policy
-    from skewsvm.tables.weights import check_weight_kind
+    with importing():
+        from skewsvm.monitoring import named_model
+        from skewsvm.report.page import render_evaluation
+        from skewsvm.report.terminal import evaluation_blocks
+        from skewsvm.table_model.evaluation import Request, evaluate_rows
+        from skewsvm.table_model.labelled_rows import FileRows, Roles
+        from skewsvm.table_model.policy import Policy
+        from skewsvm.tables.weights import check_weight_kind
 
     check_weight_kind(weight_kind := weight_kind or "auto", weight is not None)
     if against is not None and data.source == "-":

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from skewsvm.cli.flags import flag
+from skewsvm.cli.importing import importing
 from skewsvm.cli.output import say, say_table
 from skewsvm.cli.reading import ModelPath
 from skewsvm.errors import InputError
@@ -20,8 +21,9 @@ def export(
     The graph takes raw columns under their names, and gives label and probability. What each
     input takes is printed, and kept in the graph's metadata.
     """
-    from skewsvm.export.onnx_file import write_onnx
-    from skewsvm.persistence.model_file import load
+    with importing():
+        from skewsvm.export.onnx_file import write_onnx
+        from skewsvm.persistence.model_file import load
 
     model = load(model_path)
     out = out or model_path.with_suffix(".onnx")

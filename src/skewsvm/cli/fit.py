@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from skewsvm.cli.destinations import Overwrite, check_model_output
 from skewsvm.cli.flags import flag, recipe_of
+from skewsvm.cli.importing import importing
 from skewsvm.cli.output import say, tell
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.cli.tuning import (
@@ -50,18 +51,19 @@ def fit(
 ) -> None:
     """Tune one method, fit it on all rows, and save the model."""
     started, recipe = time.monotonic(), recipe_of(fit, locals())
-    from skewsvm.comparison.running.progress import show_pass
-    from skewsvm.comparison.statistics.familiarity import familiarity_in
-    from skewsvm.comparison.statistics.leaks import leaks_in
-    from skewsvm.core.threads import budget
-    from skewsvm.history.training import with_history
-    from skewsvm.model_selection.settings import TuningSettings
-    from skewsvm.persistence.model_file import save
-    from skewsvm.report.concerns import merged
-    from skewsvm.streaming.sources import Loader
-    from skewsvm.table_model.model import fitted_model
-    from skewsvm.table_model.plan import MethodPlan
-    from skewsvm.table_model.training import train
+    with importing():
+        from skewsvm.comparison.running.progress import show_pass
+        from skewsvm.comparison.statistics.familiarity import familiarity_in
+        from skewsvm.comparison.statistics.leaks import leaks_in
+        from skewsvm.core.threads import budget
+        from skewsvm.history.training import with_history
+        from skewsvm.model_selection.settings import TuningSettings
+        from skewsvm.persistence.model_file import save
+        from skewsvm.report.concerns import merged
+        from skewsvm.streaming.sources import Loader
+        from skewsvm.table_model.model import fitted_model
+        from skewsvm.table_model.plan import MethodPlan
+        from skewsvm.table_model.training import train
 
     # A misspelt name should not wait for a large file.
     settings = TuningSettings(**vars(tuning))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from skewsvm.cli.importing import importing
 from skewsvm.cli.output import say, say_table
 from skewsvm.cli.reading import Data, Roles, TrainingFileFlags
 from skewsvm.errors import InputError, counted
@@ -23,10 +24,11 @@ def inspect(data: Data, roles: Roles, reading: TrainingFileFlags) -> None:
 
     DATA can be either.
     """
-    from skewsvm.history.training import with_history
-    from skewsvm.io.read import read_file
-    from skewsvm.persistence.container import is_model_file
-    from skewsvm.tables.dataset import make_dataset
+    with importing():
+        from skewsvm.history.training import with_history
+        from skewsvm.io.read import read_file
+        from skewsvm.persistence.container import is_model_file
+        from skewsvm.tables.dataset import make_dataset
 
     source = data.source
     if Path(source).suffix == ".skew" or is_model_file(Path(source)):

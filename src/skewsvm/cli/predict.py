@@ -10,6 +10,7 @@ import typer
 
 from skewsvm.cli.destinations import Overwrite, check_model_output, check_scores_output
 from skewsvm.cli.flags import flag
+from skewsvm.cli.importing import importing
 from skewsvm.cli.output import tell
 from skewsvm.cli.reading import (
     Amount,
@@ -84,13 +85,14 @@ def predict(
     Writes CSV with one row for each row of DATA, in order: label, score, and probability where
     the model has one. Columns are matched by name; extra ones are ignored.
     """
-    from skewsvm.decision.capacity import Shortlist
-    from skewsvm.persistence.model_file import load, save
-    from skewsvm.table_model import predictions
-    from skewsvm.table_model.policy import Policy
-    from skewsvm.table_model.reasons import WantedReasons
-    from skewsvm.table_model.saved import predictor_of
-    from skewsvm.tables.cells.text import quoted
+    with importing():
+        from skewsvm.decision.capacity import Shortlist
+        from skewsvm.persistence.model_file import load, save
+        from skewsvm.table_model import predictions
+        from skewsvm.table_model.policy import Policy
+        from skewsvm.table_model.reasons import WantedReasons
+        from skewsvm.table_model.saved import predictor_of
+        from skewsvm.tables.cells.text import quoted
 
     source = data.source
     loaded = load(model_path)

@@ -10,6 +10,7 @@ import typer
 
 from skewsvm.cli.destinations import Overwrite
 from skewsvm.cli.flags import flag
+from skewsvm.cli.importing import importing
 from skewsvm.cli.output import say, say_table, tell
 from skewsvm.cli.reading import Roles, TrainingFileFlags
 from skewsvm.cli.tuning import Testing, Tuning
@@ -41,14 +42,15 @@ def study(
     Flags about columns, and a time budget, apply to each file. If it is interrupted, the same
     command resumes.
     """
-    from skewsvm.comparison.running.progress import show_progress
-    from skewsvm.comparison.settings import Settings
-    from skewsvm.io.read import read_file
-    from skewsvm.report.study import findings
-    from skewsvm.results.study import LATEX, PAGE
-    from skewsvm.studies.running import run_study
-    from skewsvm.studies.sources import files_in
-    from skewsvm.tables.dataset import make_dataset
+    with importing():
+        from skewsvm.comparison.running.progress import show_progress
+        from skewsvm.comparison.settings import Settings
+        from skewsvm.io.read import read_file
+        from skewsvm.report.study import findings
+        from skewsvm.results.study import LATEX, PAGE
+        from skewsvm.studies.running import run_study
+        from skewsvm.studies.sources import files_in
+        from skewsvm.tables.dataset import make_dataset
 
     def load(path: Path) -> tuple[Any, None]:
         return make_dataset(read_file(path, reading.options), **roles.options), None

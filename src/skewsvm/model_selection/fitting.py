@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from skewsvm.core.arrays import Floats
@@ -14,9 +13,15 @@ from skewsvm.model_selection.samples import Samples
 _PROBABILITY_FLOOR = 1e-3
 
 
+def is_pipeline(estimator: Any) -> bool:
+    from sklearn.pipeline import Pipeline  # slow to import, and scoring does without it
+
+    return isinstance(estimator, Pipeline)
+
+
 def route(estimator: Any, given: dict[str, Any]) -> dict[str, Any]:
     """Those of the `given` arguments that `fit` takes, addressed to each step of a pipeline."""
-    if isinstance(estimator, Pipeline):
+    if is_pipeline(estimator):
         routed: dict[str, Any] = {}
         for name, step in estimator.steps:
             if hasattr(step, "fit_resample"):  # the rows after it are other rows
@@ -36,7 +41,7 @@ def _takes(estimator: Any, argument: str) -> bool:
 
 def takes_weights(estimator: Any) -> bool:
     """Whether row weights reach the step that classifies."""
-    if not isinstance(estimator, Pipeline):
+    if not is_pipeline(estimator):
         return _takes(estimator, "sample_weight")
     resamples = any(hasattr(step, "fit_resample") for _, step in estimator.steps)
     return not resamples and takes_weights(estimator[-1])

@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import check_scoring
 
 from skewsvm.core.forms import require
 from skewsvm.core.kernels import Kernel
@@ -106,6 +105,8 @@ def _restore(estimator: Any, state: dict[str, Any]) -> Any:
     require(all(map(is_state, state)), "an attribute is not fitted state")
     vars(estimator).update(state)
     if "scorer_" in state and isinstance(estimator.scoring, str | None):
+        from sklearn.metrics import check_scoring  # slow to import
+
         estimator.scorer_ = check_scoring(estimator.estimator, estimator.scoring)
     if "_machines" in state or (isinstance(estimator, Method) and state):
         classes = estimator.classes_

@@ -24,7 +24,6 @@ from skewsvm.model_selection.samples import restored_weights
 from skewsvm.model_selection.settings import TuningSettings
 from skewsvm.model_selection.tuner import Tuned
 from skewsvm.predictor import Predictor, Threshold
-from skewsvm.streaming.sources import Loader
 from skewsvm.table_model.card import Card, make_card
 from skewsvm.table_model.plan import Grid, MethodPlan
 from skewsvm.table_model.training import train
@@ -254,6 +253,8 @@ class TableModel(Classifier):
             seed=self.random_state,
             n_jobs=self.n_jobs,
         )
+        from skewsvm.streaming.sources import Loader  # scoring does without it
+
         dataset = Loader(self.max_rows, settings.seed).from_python(
             X,
             y,
@@ -444,8 +445,9 @@ class TableModel(Classifier):
             return self.decision_.probabilities(scored.scores)
         if self.pos_label_ is None:
             return probabilities
-        both = [1 - probabilities, probabilities]
-        return np.column_stack(both if predictor.positive_position else both[::-1])
+        both, positive = np.empty((len(probabilities), 2)), predictor.positive_position
+        both[:, positive], both[:, 1 - positive] = probabilities, 1 - probabilities
+        return both
 
     def observe(
         self, X: Any, y: Any = None, *, restart: bool = False, repeats: bool = False

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import ParameterGrid
-from sklearn.pipeline import Pipeline
 
 from skewsvm.errors import InputError, TooLarge, option
 from skewsvm.methods import registry
+from skewsvm.model_selection.fitting import is_pipeline
 from skewsvm.model_selection.protocol import Candidate, declared, tunes_itself
 from skewsvm.model_selection.tuner import Search
 
@@ -66,7 +65,7 @@ class MethodPlan:
 
     @property
     def name(self) -> str:
-        last = self.method[-1] if isinstance(self.method, Pipeline) else self.method
+        last = self.method[-1] if is_pipeline(self.method) else self.method
         return last if isinstance(last, str) else type(last).__name__
 
     @property
@@ -80,6 +79,8 @@ class MethodPlan:
         return clone(_checked_classifier(self.method)).set_params(**self.fixed)
 
     def candidates(self, n_columns: int) -> list[Candidate]:
+        from sklearn.model_selection import ParameterGrid  # slow to import
+
         grid: Any = self.space
         if grid is None:
             grid = self.spec.space(n_columns) if self.spec else {}

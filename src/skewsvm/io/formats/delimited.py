@@ -6,8 +6,6 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import TextIO
 
-import clevercsv
-
 from skewsvm.io.formats.grid import grid_tables
 from skewsvm.io.source import Source
 from skewsvm.io.splitting import Dialect, split_text
@@ -39,15 +37,24 @@ def _find_dialect(head: str, separator: str | None) -> Dialect:
     lines = [line for line in lines if not line.startswith(_COMMENTS)][:_SAMPLE_LINES]
     if not lines:
         return Dialect(separator or ",", comments=_COMMENTS)
-    candidates = [separator] if separator else list(SEPARATOR_NAMES.values())
-    found = clevercsv.Detector().detect(_sample(lines), delimiters=candidates)
-    separator = separator or (found and found.delimiter) or ","
-    quote = "'" if found and found.quotechar == "'" else '"'
+    separator, quote = _separator_and_quote(_sample(lines), separator)
     # A line with as many cells as the others is a row, whatever it starts with.
     gaps = lines[-1].count(separator)
     if separator != " " and gaps and any(line.count(separator) == gaps for line in remarks):
         return Dialect(separator, quote)
     return Dialect(separator, quote, comments=_COMMENTS)
+
+
+def _separator_and_quote(sample: str, separator: str | None) -> tuple[str, str]:
+    candidates = [separator] if separator else list(SEPARATOR_NAMES.values())
+    usual = separator or ","
+    if not any(mark in sample for mark in {*candidates, "'"} - {usual}):
+        return usual, '"'
+    import clevercsv  # slow to import
+
+    found = clevercsv.Detector().detect(sample, delimiters=candidates)
+    quote = "'" if found and found.quotechar == "'" else '"'
+    return separator or (found and found.delimiter) or usual, quote
 
 
 def _sample(lines: list[str]) -> str:
