@@ -1,10 +1,9 @@
-"""`predict_proba` of a saved and loaded model of lending_club, against CatBoost's.
+"""`predict_proba` of a saved and loaded model, against CatBoost's.
 
-Both are trained on all its rows with their defaults. CatBoost takes no dict, so it gets that row
-as a list. The agreement is between our probabilities for rows alone and in the whole table.
+Both are trained on all of a table's rows with their defaults. CatBoost takes no dict, so it gets
+that row as a list. The agreement is between our probabilities for rows alone and in the table.
 """
 
-import statistics
 import tempfile
 import time
 from argparse import Namespace
@@ -19,24 +18,30 @@ import skewsvm
 from benchmarks.common import print_table
 
 ROWS = 300
+TABLES = ("lending_club", "mlc_churn")
 
 
-def _milliseconds(score: Callable[[Any], Any], inputs: Sequence[Any]) -> float:
-    """The median over the inputs."""
+def _milliseconds(score: Callable[[Any], Any], inputs: Sequence[Any]) -> np.ndarray:
+    """The medians over the inputs, of the time and of the CPU time."""
     score(inputs[0])
     time.sleep(0.2)  # lets the last library's spinning threads go to sleep
     times = []
     for given in inputs:
-        started = time.perf_counter()
+        cpu, started = time.process_time(), time.perf_counter()
         score(given)
-        times.append(time.perf_counter() - started)
-    return 1000 * statistics.median(times)
+        times.append((time.perf_counter() - started, time.process_time() - cpu))
+    return 1000 * np.median(times, axis=0)
 
 
 def run(options: Namespace) -> None:
+    titles = ["Table", "Input", "Ours, ms", "CatBoost, ms", "Share of its time", "Of its CPU time"]
+    print_table([*titles, "Agreement"], [row for name in TABLES for row in _rows(name, options)])
+
+
+def _rows(name: str, options: Namespace) -> list[list[str]]:
     from catboost import CatBoostClassifier
 
-    table = pd.read_csv(options.folder / "tables" / "lending_club.csv.gz")
+    table = pd.read_csv(options.folder / "tables" / f"{name}.csv.gz")
     X, y = table.iloc[:, :-1], table.iloc[:, -1]
     with tempfile.TemporaryDirectory() as folder:
         skewsvm.save(skewsvm.TableModel().fit(X, y), Path(folder, "model.skew"))
@@ -59,7 +64,6 @@ def run(options: Namespace) -> None:
         own, other = np.median(turns, axis=0)
         alone = np.vstack([ours.predict_proba(given) for given in own_inputs])[:ROWS]
         difference = np.abs(alone - whole[:ROWS]).max()
-        rows.append(
-            [title, f"{own:.2f}", f"{other:.2f}", f"{own / other:.2f}", f"{difference:.0e}"]
-        )
-    print_table(["Scoring", "Ours, ms", "CatBoost, ms", "Ratio of times", "Agreement"], rows)
+        figures = (f"{figure:.2f}" for figure in (own[0], other[0], *(own / other)))
+        rows.append([name, title, *figures, f"{difference:.0e}"])
+    return rows

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from skewsvm.cli.importing import importing
 from skewsvm.cli.output import say, say_table
 
 
@@ -14,10 +15,14 @@ def methods(
     ] = None,
 ) -> None:
     """List the methods, or describe one and its settings."""
-    from skewsvm.methods.registry import DEFAULT_METHODS, METHODS, make
+    with importing():
+        from skewsvm.methods.registry import DEFAULT_METHODS, METHODS, make
 
-    if name is not None:
-        estimator = type(make(name))
+        # Each method's class is imported when it is first asked for.
+        estimator = None if name is None else type(make(name))
+        limits = {} if estimator else {key: spec.max_rows for key, spec in METHODS.items()}
+
+    if estimator is not None:
         say(f"{name} (skewsvm.{estimator.__name__})\n\n{inspect.getdoc(estimator)}")
         return
     rows = [
@@ -25,7 +30,7 @@ def methods(
             method.name + " *" * (method.name in DEFAULT_METHODS),
             method.family,
             method.summary
-            + ("" if method.max_rows is None else f" (up to {method.max_rows:,} rows)"),
+            + ("" if (most := limits[method.name]) is None else f" (up to {most:,} rows)"),
         )
         for method in METHODS.values()
     ]
