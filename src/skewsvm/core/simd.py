@@ -154,6 +154,15 @@ def with_sign(builder: Any, size: Any, sign: Any) -> Any:
     return _llvm(builder, "copysign", size, sign)
 
 
+@_operation(2)
+def times_sign(builder: Any, a: Any, b: Any) -> Any:
+    """`a` times the sign of `b`, which may be 0."""
+    zero = _constant(b, 0.0)
+    flips = builder.and_(_bits(builder, b), _bits(builder, _constant(b, -0.0)))
+    signed = builder.bitcast(builder.xor(_bits(builder, a), flips), a.type)
+    return builder.select(builder.fcmp_ordered("!=", b, zero), signed, zero)
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """The vector at a flat offset (second argument) of a contiguous array (first argument)."""
     array = context.make_array(signature.args[0])(context, builder, values[0])

@@ -229,14 +229,15 @@ def _from_objects(array: np.ndarray) -> pl.Series:
 def tidy_frame(frame: pl.DataFrame, missing: Sequence[str] = ()) -> pl.DataFrame:
     """Give typed columns what a text file's get: trimmed words, and null for missing."""
     columns = []
+    markers = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
     for values, name in zip(frame, distinct_names(frame.columns), strict=True):
         values = values.alias(name)
         if values.dtype == pl.String:
             values = blank_missing(trim(values), missing)
-        elif values.dtype.is_numeric():
-            markers = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False)
-            if len(markers) or values.dtype.is_float():
-                gone = values.cast(pl.Float64).is_in([np.nan, *markers.drop_nulls()])
-                values = values.set(gone.fill_null(False), None) if gone.any() else values
+        elif values.dtype.is_float() or (values.dtype.is_numeric() and len(markers)):
+            array = values.cast(pl.Float64).to_numpy()
+            gone = np.isnan(array) | np.isin(array, markers)
+            if np.count_nonzero(gone) > values.null_count():
+                values = values.set(pl.Series(gone), None)
         columns.append(values)
     return pl.DataFrame(columns)

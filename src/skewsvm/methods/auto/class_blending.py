@@ -122,7 +122,9 @@ class _ClassBlender:
         rows, rng = fold.samples, np.random.default_rng(members[0].random_state)
         X, every = members[0]._open_store(rows.X, _NO_KERNEL).X, np.arange(len(rows))
         weight = np.ones(len(rows)) if rows.weight is None else rows.weight
-        states = [FitState() for _ in members]
+        states, members = [FitState() for _ in members], list(map(clone, members))
+        for member in members:
+            member._stand_in_for(fold.shortage)
 
         def task(k: int, X: Rows) -> Task:
             store, y = members[k]._open_store(X, _NO_KERNEL), np.where(rows.y == k, 1.0, -1.0)
@@ -132,8 +134,7 @@ class _ClassBlender:
             )
 
         def alone(k: int) -> BlendPart:
-            member, owners = clone(members[k]), fold.column_classes
-            member._stand_in_for(fold.shortage)
+            member, owners = members[k], fold.column_classes
             if owners is None or (owners < 0).all():
                 return member._fit_binary(task(k, X)).parts[0]
             # The rates of other classes would only add noise to its distances.

@@ -9,16 +9,19 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.compiler import compiled
 from skewsvm.core.kernels import Kernel
+from skewsvm.core.points import padded
+from skewsvm.core.simd import LANES, filled, load, store, times_sign
 
 #: Added to the landmarks' own kernel values, so that equal rows and float32 leave it invertible.
 JITTER = 1e-3
 #: The penalty on the bias, which only has to keep it finite.
 BIAS_PENALTY = 1e-2
+KERNEL_ERROR = 1e-5
 
 
 class Quadratic(NamedTuple):
@@ -37,7 +40,7 @@ class Gradients(NamedTuple):
 
 def similarities(kernel: str, landmarks: Floats, points: Floats) -> Floats:
     """Kernel values in float32. The points' coordinates hold the width, so gamma is 1."""
-    return Kernel(kernel).matrix(points, landmarks, max_error=1e-5).T.astype(np.float32, copy=False)
+    return Kernel(kernel).matrix(points, landmarks, KERNEL_ERROR).T.astype(np.float32, copy=False)
 
 
 def inverse_root(matrix: Floats) -> Floats:
@@ -115,7 +118,7 @@ class LandmarkModel:
         residual = (self.loss.curvature * self.scores - self.loss.pull).astype(np.float32)
         part = inner @ self.scaled
         part *= self.scale
-        part += np.outer(coef, residual[self.rows])
+        part = blas.sger(1.0, residual[self.rows], coef, a=part.T, overwrite_a=True).T
         by_value[:, self.rows] += part
         own = inner @ self.gram[:, :-1] @ root - np.float32(penalty) * np.outer(coef, coef)
         by_value[:, self.landmarks.rows] -= own / 2
@@ -127,23 +130,28 @@ def _rbf_pulls(strengths: Floats, sources: Floats, targets: Floats) -> Floats:
 
 
 def _laplacian_pulls(strengths: Floats, sources: Floats, targets: Floats) -> Floats:
-    pulls = np.zeros(targets.shape[::-1], np.float32)
-    _add_signed(np.ascontiguousarray(strengths), sources, np.ascontiguousarray(targets.T), pulls)
-    return pulls.T
+    (count, width), room = targets.shape, padded(len(targets))
+    wide, columns, pulls = (np.zeros((n, room), np.float32) for n in (len(sources), width, width))
+    wide[:, :count], columns[:, :count] = strengths, targets.T
+    _add_signed(wide, sources, columns, pulls)
+    return pulls[:, :count].T
 
 
 @compiled
 def _add_signed(strengths: Floats, sources: Floats, columns: Floats, pulls: Floats) -> None:
-    for k in range(columns.shape[0]):
-        for j in range(sources.shape[0]):
-            source = sources[j, k]
-            for i in range(columns.shape[1]):
-                strength, target, zero = strengths[j, i], columns[k, i], np.float32(0.0)
-                up, down = (
-                    strength if source > target else zero,
-                    strength if source < target else zero,
-                )
-                pulls[k, i] += up - down
+    """Sum the strengths by whether each source lies above or below, two columns at a time."""
+    (width, room), zero = columns.shape, filled(pulls, 0.0)
+    for tile in range(0, room, LANES):
+        for k in range(0, width, 2):
+            other = min(k + 1, width - 1)
+            x, z = load(columns, k * room + tile), load(columns, other * room + tile)
+            a = b = zero
+            for j in range(len(sources)):
+                strength = load(strengths, j * room + tile)
+                a = a + times_sign(strength, sources[j, np.uintp(k)] - x)
+                b = b + times_sign(strength, sources[j, np.uintp(other)] - z)
+            store(pulls, k * room + tile, a)
+            store(pulls, other * room + tile, b)
 
 
 _PULLS = {"rbf": _rbf_pulls, "laplacian": _laplacian_pulls}

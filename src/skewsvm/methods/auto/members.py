@@ -14,6 +14,7 @@ from scipy.special import expit
 from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.forms import Centres, Expansion
 from skewsvm.core.kernels import Kernel, batches
+from skewsvm.core.simd import LANES
 from skewsvm.core.store import KernelStore, open_store
 from skewsvm.core.threads import check_stop
 from skewsvm.methods.auto.blend import (
@@ -24,7 +25,13 @@ from skewsvm.methods.auto.blend import (
     ColumnView,
     CurvedColumns,
 )
-from skewsvm.methods.auto.evidence import BIAS_PENALTY, JITTER, inverse_root, similarities
+from skewsvm.methods.auto.evidence import (
+    BIAS_PENALTY,
+    JITTER,
+    KERNEL_ERROR,
+    inverse_root,
+    similarities,
+)
 from skewsvm.methods.auto.metric import (
     Metric,
     chances_by_doubt,
@@ -42,6 +49,7 @@ from skewsvm.model_selection.samples import sample_indices
 
 # Kernel values beyond this many are computed again in each pass.
 _KEPT_VALUES = 20_000_000
+_BLOCKS_PER_BATCH = 4  # so that a block stays in the cache between its two products
 _HESSIAN_ROWS_PER_LANDMARK = 3
 _MOST_PASSES = 50
 
@@ -58,6 +66,10 @@ MOST_ROWS = 80_000
 # Members are averaged, so a closer solution would be wasted.
 _TOLERANCE = 1e-2
 _SCORE_ERROR = 5e-4
+# A fold's model only sets the shares, the calibration and the threshold, and a rougher one sets
+# them as well. With less effort than this, a threshold for 80% recall falls short by a point, and
+# with fewer rare rows than this, one for the top 5% flags a tenth too many.
+_FOLD_EFFORT, _FEWEST_FOR_LESS_EFFORT = 0.6, 80
 
 
 @estimator
@@ -75,12 +87,21 @@ class LogisticMember(Member):
 
     `prior` is a `MetricPrior`. `width` and `C` are relative to what the evidence chose, and
     `most_values` bounds the size of the landmarks. If it `thins`, it reads only a sample of the
-    rows that are plainly outside the class.
+    rows that are plainly outside the class. It `is_stand_in` on a fold.
     """
 
     prior: Any = setting(None, ANYTHING)
     most_values: int = setting(2**40, integer(0))
     thins: bool = setting(False, ANYTHING)
+    is_stand_in: bool = setting(False, ANYTHING)
+
+    def _stand_in_for(self, shortage: float) -> None:
+        self.is_stand_in = shortage > 1
+
+    def _effort(self, tasks: Sequence[Task]) -> float:
+        """A factor on the landmarks, and on the metric's steps."""
+        is_rough = self.is_stand_in and max(map(_rarer_rows, tasks)) >= _FEWEST_FOR_LESS_EFFORT
+        return _FOLD_EFFORT if is_rough else 1.0
 
     def _open_store(self, X: Rows, kernel: Kernel) -> KernelStore:
         return KernelStore(X.toarray() if sp.issparse(X) else X, kernel)
@@ -124,7 +145,8 @@ class LogisticMember(Member):
         rows = np.flatnonzero(rng.random(len(y)) < chance)
         y, weight, guess = y[rows], weight[rows] / chance[rows], guess[rows]
         freedom = metric.unexpressed * _rarer_rows(task) / _rarer_rows(sample)
-        landmarks = draw_landmarks(guess, y, weight, self._landmark_count(X, freedom), rng)
+        count = int(self._effort([task]) * self._landmark_count(X, freedom))
+        landmarks = draw_landmarks(guess, y, weight, count, rng)
 
         points, penalty = curves.apply(X[rows]), metric.penalty / self.C
         problem = kernel, points, y, weight, landmarks, penalty
@@ -139,7 +161,8 @@ class LogisticMember(Member):
         count = max(_LEAST_PILOT_LANDMARKS, int(_PILOT_LANDMARKS_PER_ROOT_ROW * len(X) ** 0.5))
         y = np.array([sample.y > 0 for sample in samples])
         weight = np.array([even_weights(sample)[0] for sample in samples])
-        return learn_metrics(X, y, weight, self.prior, count, samples[0].rng, self.thins)
+        effort, rng = self._effort(samples), samples[0].rng
+        return learn_metrics(X, y, weight, self.prior, int(effort * count), rng, self.thins, effort)
 
     def _landmark_count(self, X: Floats, freedom: float) -> int:
         rows, columns = X.shape
@@ -257,16 +280,19 @@ class KernelValues:
     """The kernel between landmarks and rows, a block of rows at a time."""
 
     def __init__(self, kernel: str, centres: Floats, points: Floats) -> None:
-        self._kernel, self._centres, self._points = kernel, centres, points
+        self._centres = Kernel(kernel).points(centres, KERNEL_ERROR)
+        self._points, self._count = self._centres.place(points), len(centres)
         self._kept: dict[int, Floats] = {}
 
     def __iter__(self) -> Iterator[tuple[slice, Floats]]:
-        for rows in batches(len(self._points), len(self._centres)):
+        centres, everything = np.arange(self._count), np.arange(len(self._points))
+        for rows in batches(len(self._points), _BLOCKS_PER_BATCH * self._count, LANES):
             check_stop()
             block = self._kept.get(rows.start)
             if block is None:
-                block = similarities(self._kernel, self._centres, self._points[rows])
-                if rows.stop * len(self._centres) <= _KEPT_VALUES:
+                block = self._centres.block(centres, self._points, everything[rows])
+                block = block.astype(np.float32, copy=False)
+                if rows.stop * self._count <= _KEPT_VALUES:
                     self._kept[rows.start] = block
             yield rows, block
 

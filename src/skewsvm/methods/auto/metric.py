@@ -63,6 +63,7 @@ def learn_metrics(
     count: int,
     rng: np.random.Generator,
     thins: bool = False,
+    effort: float = 1.0,
 ) -> list[Metric]:
     """Climb the evidence by Adam, with one Newton step of each model for each step of the metric.
 
@@ -70,6 +71,7 @@ def learn_metrics(
     curves and `count` landmarks, and each has its own penalty. The parameters are logarithms of
     factors on the penalties, on all rises, on each column's and on each segment's. Each has a
     normal prior around 0. If it `thins`, each class reads the rows that `chances_by_doubt` draws.
+    An `effort` below 1 takes fewer and longer steps.
     """
     balanced = [w / np.bincount(hit, w)[1 * hit] for hit, w in zip(y, weight, strict=True)]
     segments, classes, columns = _Segments(X, np.sum(balanced, axis=0), prior), len(y), X.shape[1]
@@ -92,8 +94,9 @@ def learn_metrics(
         scores[k] += np.clip(model.scores - scores[k], -2.0, 2.0)
         return model
 
+    steps, rate = round(effort * _STEPS), _RATE / np.sqrt(effort)
     scores = logit(np.average(y, axis=1, weights=weight))[:, None].repeat(len(X), axis=1)
-    for step in range(_STEPS):
+    for step in range(steps):
         check_stop()
         if step % _STEPS_PER_DRAW == 0:
             rows = draw_landmarks(scores, y, weight, count, rng)
@@ -105,7 +108,7 @@ def learn_metrics(
         gradients = landmarks.gradients(models, prior.caution)
         by_rise = segments.by_rise(gradients.points) * rises
         parts = gradients.log_penalties, [by_rise.sum()], by_rise.sum(axis=1), by_rise.ravel()
-        optimiser.step(np.concatenate(parts), _RATE * min(1.0, 2.1 - 2 * step / _STEPS))
+        optimiser.step(np.concatenate(parts), rate * min(1.0, 2.1 - 2 * step / steps))
     centres = Centres(Kernel(prior.kernel), landmarks.points[rows], rows)
     pilots = [Expansion(centres, m.coef, float(m.weights[-1]), max_error=1e-2) for m in models]
     rough, (penalties, rises) = segments.curves(rises), unpack(optimiser.position)
@@ -169,8 +172,7 @@ class _Segments:
 
     def __init__(self, X: Floats, weight: Floats, prior: MetricPrior) -> None:
         share, columns = weight / weight.sum(), X.shape[1]
-        starts = [_starting_curve(column, share) for column in X.T]
-        self.knots, heights = map(np.array, zip(*starts, strict=True))
+        self.knots, heights = _starting_curves(X, share)
         unit = _DISTANCE / max(1, int(np.count_nonzero(np.ptp(heights, axis=1))))
         self.rises = np.diff(heights) * (unit if prior.kernel == "laplacian" else np.sqrt(unit / 2))
         places = self.curves(self.knots[:, 1:] > self.knots[:, :-1]).apply(X)
@@ -194,33 +196,49 @@ class _Segments:
         return partly + np.cumsum(on[:, ::-1], axis=1)[:, ::-1] - on
 
 
-def _starting_curve(column: Floats, share: Floats) -> tuple[Floats, Floats]:
-    """Knots and heights, of about unit variance. Knots that are left over repeat the last."""
-    values, places = _distinct(column)
-    shares = np.bincount(places, share)
-    ranks = np.cumsum(shares) - shares / 2
-    kept = np.arange(len(values))
-    if len(values) > _SEGMENTS + 1:
-        # Half by rows and half by distinct values, so that one common value cannot take them all.
-        spacing = (ranks - ranks[0]) / np.ptp(ranks) + kept / kept[-1]
-        levels = 1 - np.cos(np.linspace(0, np.pi, _SEGMENTS + 1))  # closer in the tails
-        kept = np.unique(np.interp(levels, spacing, kept).round().astype(np.intp))
-    kept = kept[np.minimum(np.arange(_SEGMENTS + 1), len(kept) - 1)]
-    if len(values) <= 2:
-        return values[kept], 2.0 * kept
-    scores = np.clip(_standardised(values / abs(values).max(), shares), -3.0, 3.0)
-    heights = _RANK_SHARE * _standardised(ranks, shares) + (1 - _RANK_SHARE) * scores
-    return values[kept], heights[kept]
+def _starting_curves(X: Floats, share: Floats) -> tuple[Floats, Floats]:
+    """Knots and heights, of about unit variance. Knots that are left over repeat the last.
+
+    The columns' distinct values lie end to end, and `owners` has the column of each.
+    """
+    values, shares, owners = _distinct(X, share)
+    counts, steps = np.bincount(owners), np.arange(_SEGMENTS + 1)
+    first, last = counts.cumsum() - counts, counts.cumsum() - 1
+    ranks = np.cumsum(shares) - shares / 2 - owners
+
+    # Half by rows and half by distinct values, so that one common value cannot take them all.
+    places = np.arange(len(values))
+    by_rows, by_values = (
+        (v - v[first][owners]) / np.maximum(v[last] - v[first], 1e-300)[owners]
+        for v in (ranks, places)
+    )
+    levels = 1 - np.cos(np.pi * steps / _SEGMENTS)  # closer in the tails
+    wanted = 3 * np.arange(len(counts))[:, None] + levels
+    kept = np.interp(wanted, 3 * owners + by_rows + by_values, places).round().astype(np.intp)
+    kept[:, 1:][np.diff(kept) == 0] = len(values)
+    kept = np.where(counts[:, None] > len(steps), np.sort(kept), first[:, None] + steps)
+    kept = np.minimum(kept, last[:, None])
+
+    def standardised(v: Floats) -> Floats:
+        centred = v - np.bincount(owners, shares * v)[owners]
+        spread = np.sqrt(np.bincount(owners, shares * centred**2))
+        return centred / np.maximum(spread, 1e-300)[owners]
+
+    sizes = np.maximum(abs(values[[first, last]]).max(axis=0), 1e-300)
+    scores = np.clip(standardised(values / sizes[owners]), -3.0, 3.0)
+    heights = _RANK_SHARE * standardised(ranks) + (1 - _RANK_SHARE) * scores
+    return values[kept], np.where(counts[:, None] > 2, heights[kept], 2.0 * (kept - first[:, None]))
 
 
-def _distinct(column: Floats) -> tuple[Floats, Indices]:
-    """As `np.unique` with its inverse, but values that differ by rounding alone count as one."""
-    values, places = np.unique(column, return_inverse=True)
-    sizes = np.maximum(abs(values[1:]), min(1.0, abs(values).max()))
-    is_new = np.append(True, np.diff(values) > ROUNDING * sizes)
-    return values[is_new], (np.cumsum(is_new) - 1)[places]
+def _distinct(X: Floats, share: Floats) -> tuple[Floats, Floats, Indices]:
+    """Each column's values in order, their shares and their columns.
 
-
-def _standardised(values: Floats, shares: Floats) -> Floats:
-    centred = values - shares @ values
-    return centred / max(np.sqrt(shares @ centred**2), 1e-300)
+    Values that differ by rounding alone count as one.
+    """
+    columns = np.ascontiguousarray(X.T)
+    order = columns.argsort(axis=1)
+    ordered = np.take_along_axis(columns, order, axis=1)
+    reach = abs(ordered[:, [0, -1]]).max(axis=1, keepdims=True)
+    sizes = np.maximum(abs(ordered), np.minimum(1.0, reach))
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > ROUNDING * sizes)
+    return ordered.take(starts), np.add.reduceat(share[order].ravel(), starts), starts // len(X)

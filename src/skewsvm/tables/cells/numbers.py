@@ -197,17 +197,18 @@ def parse_numbers(
             values.name, values.cast(pl.Duration("us")).to_physical().to_numpy() / 1e6
         )
     if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
-        numbers = values.cast(pl.Float64).fill_nan(None)
-        present = numbers.is_not_null()
+        array = values.cast(pl.Float64).to_numpy()
+        present = ~np.isnan(array)
     else:
         cells = values.cast(pl.String)
-        numbers, present = cells.cast(pl.Float64, strict=False), cells.is_not_null()
-        if decimal == "," or numbers.is_finite().sum() < present.sum():
-            numbers, present = _parse_slowly(cells, numbers, decimal, read)
-    infinite = ~numbers.is_finite().fill_null(True)
-    if infinite.any():
-        numbers = numbers.set(infinite, None)
-    return numbers.alias(values.name), present & numbers.is_null()
+        array = (numbers := cells.cast(pl.Float64, strict=False)).to_numpy()
+        present = np.isfinite(array)
+        if decimal == "," or np.count_nonzero(present) < cells.count():
+            array, present = (s.to_numpy() for s in _parse_slowly(cells, numbers, decimal, read))
+    # By NumPy, since each of Polars' steps plans a query, which a wide table pays for every column.
+    is_finite = np.isfinite(array)
+    numbers = pl.Series(values.name, np.where(is_finite, array, np.nan), nan_to_null=True)
+    return numbers, pl.Series(values.name, present & ~is_finite)
 
 
 def _parse_slowly(
