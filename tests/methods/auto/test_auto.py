@@ -11,6 +11,7 @@ import skewsvm
 from skewsvm import AutoSVC, InputError, SkewSVMWarning
 from skewsvm.decision.goals import parse_goal
 from skewsvm.errors import TooFewRows
+from skewsvm.methods.auto import members
 from skewsvm.metrics.counts import confusion
 from tests.data import blobs
 
@@ -205,3 +206,18 @@ def test_the_model_file_keeps_probabilities(tmp_path):
     loaded = skewsvm.load(tmp_path / "model.skew")
     assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert (loaded.threshold_, loaded.members_) == (model.threshold_, model.members_)
+
+
+@pytest.mark.parametrize(
+    ("goal", "rare", "fold_effort"), [("f1", 120, 0.6), ("f1", 40, 1), ("top=5%", 120, 1)]
+)
+def test_only_folds_are_rough_and_only_where_that_is_safe(goal, rare, fold_effort, monkeypatch):
+    efforts, learn = {}, members.learn_metrics
+
+    def spy(X, *rest):
+        efforts[len(X)] = rest[-1]
+        return learn(X, *rest)
+
+    monkeypatch.setattr(members, "learn_metrics", spy)
+    fit(*blobs(300 - rare, rare), goal=goal)
+    assert efforts.pop(300) == 1 and set(efforts.values()) == {fold_effort}

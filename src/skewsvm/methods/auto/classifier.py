@@ -87,7 +87,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
 
     Each member learns how much every column counts, and where along it the class changes. Their
     out-of-fold scores decide their shares, the threshold and the probabilities. It takes raw
-    tables with text, gaps and dates, and scales numbers itself. Time and memory are linear in the
+    tables with text, dates and missing values, and scales numbers. Time and memory grow with the
     rows. More than two classes are each set against the rest. The design is this project's own.
 
     Parameters
@@ -123,7 +123,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
         The same threshold on the score's scale, which is centred on it: 0.
     oof_scores_ : ndarray of shape (n_samples,) or (n_samples, n_classes)
         `decision_function` of each training row, from members that were fitted without it; NaN
-        for rows that no fold tested. They chose the shares, so they flatter the model a little.
+        for rows that no fold tested. They chose the shares, so they are a little optimistic.
         Past 500,000 training rows it holds only a sample, so that the model stops growing.
     oof_indices_ : ndarray or None
         The positions of that sample's rows: 100,000 of those tested, of which the rare class may
@@ -176,7 +176,7 @@ class AutoSVC(Seeded, Method, SelfTuning):
         Parameters
         ----------
         X : data frame, array or sparse matrix of shape (n_samples, n_features)
-            The rows. Text, categories, dates and gaps are encoded as `TableEncoder` does.
+            Text, categories, dates and missing values are encoded as `TableEncoder` does.
         y : array of shape (n_samples,)
             Class labels.
         sample_weight : array of shape (n_samples,), optional
@@ -327,8 +327,9 @@ class AutoSVC(Seeded, Method, SelfTuning):
     def _fit_blend(self, task: Task, folds: InnerFolds) -> FittedBlend:
         seed = int(task.rng.integers(2**30))
         signs = () if folds.encoder is None else folds.encoder._signs
-        families = keeping_directions(families_for(task.store.X), signs)
-        return Blender(families, parse_goal(self.goal), seed).fit(folds, self.time_budget)
+        goal = parse_goal(self.goal)
+        families = keeping_directions(families_for(task.store.X, has_limit=goal.has_limit), signs)
+        return Blender(families, goal, seed).fit(folds, self.time_budget)
 
     def _fit_many(self, all_folds: InnerFolds, data: TrainingData) -> tuple[FitState, _Held]:
         ranks = rarity_ranks(data.codes, data.weight, data.classes, self.pos_label)

@@ -15,6 +15,8 @@ from skewsvm.methods.auto.metric import MetricPrior
 _MOST_MIXED_COLUMNS = 128
 # Coordinates of landmarks: 3.6 MB of a model file.
 _MOST_STORED_VALUES = 450_000
+# A fold's model only sets the shares, the calibration and the threshold, and a rougher one will do.
+_FOLD_EFFORT = 0.6
 _SMOOTH = MetricPrior("laplacian", column_freedom=1.0, segment_freedom=0.7, caution=0.3)
 _SHARP = MetricPrior("laplacian", column_freedom=1.5, segment_freedom=1.0, caution=0.0)
 _OBLIQUE = MetricPrior("rbf", column_freedom=0.7, segment_freedom=0.7, caution=0.5)
@@ -41,13 +43,19 @@ _SPARSE = (
 )
 
 
-def families_for(X: Rows, classes: int = 2, own_columns: int | None = None) -> tuple[Family, ...]:
-    """Many classes share the room in the model. Each may see only its `own_columns` of X."""
+def families_for(
+    X: Rows, classes: int = 2, own_columns: int | None = None, has_limit: bool = False
+) -> tuple[Family, ...]:
+    """Many classes share the room in the model. Each may see only its `own_columns` of X.
+
+    If the goal `has_limit`, its threshold must carry over closely, so the folds get full effort.
+    """
     if sp.issparse(X):
         return _SPARSE
     is_many = classes > 2
     room = _MOST_STORED_VALUES // (3 * classes if is_many else 3)
-    member = partial(LogisticMember, most_values=room, thins=is_many)
+    effort = 1.0 if has_limit else _FOLD_EFFORT
+    member = partial(LogisticMember, most_values=room, thins=is_many, fold_effort=effort)
     # Of many classes, only the shared member sees all columns. They take more room than the rest.
     smooth = member(prior=_SMOOTH, most_values=2 * room if is_many else room)
     whitening = views.whitened if (own_columns or X.shape[1]) <= _MOST_MIXED_COLUMNS else None

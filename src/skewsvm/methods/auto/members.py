@@ -66,10 +66,8 @@ MOST_ROWS = 80_000
 # Members are averaged, so a closer solution would be wasted.
 _TOLERANCE = 1e-2
 _SCORE_ERROR = 5e-4
-# A fold's model only sets the shares, the calibration and the threshold, and a rougher one sets
-# them as well. With less effort than this, a threshold for 80% recall falls short by a point, and
-# with fewer rare rows than this, one for the top 5% flags a tenth too many.
-_FOLD_EFFORT, _FEWEST_FOR_LESS_EFFORT = 0.6, 80
+# With fewer rare rows, a rougher model's scores differ too much from the last model's.
+_FEWEST_FOR_LESS_EFFORT = 80
 
 
 @estimator
@@ -87,21 +85,23 @@ class LogisticMember(Member):
 
     `prior` is a `MetricPrior`. `width` and `C` are relative to what the evidence chose, and
     `most_values` bounds the size of the landmarks. If it `thins`, it reads only a sample of the
-    rows that are plainly outside the class. It `is_stand_in` on a fold.
+    rows that are plainly outside the class. On a fold it spends `fold_effort` of the usual.
     """
 
     prior: Any = setting(None, ANYTHING)
     most_values: int = setting(2**40, integer(0))
     thins: bool = setting(False, ANYTHING)
-    is_stand_in: bool = setting(False, ANYTHING)
+    fold_effort: float = setting(1.0, POSITIVE)
+
+    _is_stand_in = False
 
     def _stand_in_for(self, shortage: float) -> None:
-        self.is_stand_in = shortage > 1
+        self._is_stand_in = shortage > 1
 
     def _effort(self, tasks: Sequence[Task]) -> float:
         """A factor on the landmarks, and on the metric's steps."""
-        is_rough = self.is_stand_in and max(map(_rarer_rows, tasks)) >= _FEWEST_FOR_LESS_EFFORT
-        return _FOLD_EFFORT if is_rough else 1.0
+        is_rough = self._is_stand_in and max(map(_rarer_rows, tasks)) >= _FEWEST_FOR_LESS_EFFORT
+        return self.fold_effort if is_rough else 1.0
 
     def _open_store(self, X: Rows, kernel: Kernel) -> KernelStore:
         return KernelStore(X.toarray() if sp.issparse(X) else X, kernel)
