@@ -106,8 +106,8 @@ def plot(rows: list[tuple], path: Path) -> None:
 
 def main() -> None:
     parser = data_folder_parser(__doc__)
-    parser.add_argument("--millions", type=float, nargs="+", default=[1.75, 8.8, 30, 100])
-    parser.add_argument("--peer-millions", type=float, default=30, help="the most for LightGBM")
+    parser.add_argument("--millions", type=float, nargs="+", default=[1.75, 8.8, 20, 100])
+    parser.add_argument("--peer-millions", type=float, default=20, help="the most for LightGBM")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--plot", type=Path, help="an image to write")
     options = parser.parse_args()
