@@ -23,8 +23,12 @@ from sklearn.metrics import average_precision_score
 import skewsvm
 from benchmarks.common import data_folder_parser, print_table
 
-HISTORY = "--time time --entity customer --entity terminal --label-delay 7d"
-MODELS = {"skewsvm": "", "skewsvm with history": HISTORY, "LightGBM": None}
+HISTORY = "--entity customer --entity terminal --label-delay 7d"
+MODELS = {
+    "skewsvm": "--time time",
+    "skewsvm with history": f"--time time {HISTORY}",
+    "LightGBM": None,
+}
 TESTED_DAYS = 14
 PEER = """
 import sys, lightgbm, polars as pl

@@ -27,7 +27,7 @@ _COMMON_QUOTA = 1.5
 _POOL, _LARGEST_POOL = 0.1, 0.25
 _FEWEST_POOL_ROWS = 20
 # The first model scores an even sample of the common rows: this many, or this share if it is more.
-_SCORED_ROWS, _SCORED_SHARE = 4_000_000, 0.2
+_SCORED_ROWS, _SCORED_SHARE = 2_000_000, 0.2
 _LARGEST_LOG_ODDS = 7.0
 
 

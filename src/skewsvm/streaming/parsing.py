@@ -9,7 +9,7 @@ import polars as pl
 from skewsvm.tables.batch import batch_of_table
 from skewsvm.tables.census import Census
 from skewsvm.tables.dataset import Dataset
-from skewsvm.tables.kinds import CATEGORY, ENTITY
+from skewsvm.tables.kinds import ENTITY
 from skewsvm.tables.labelled import read_weights
 from skewsvm.tables.parsed import Coded, Oddity, gap_mask
 from skewsvm.tables.profile import Profile
@@ -67,7 +67,7 @@ class BatchParser:
             is_gap = gap_mask(values)
             census.gaps[name] = int(np.count_nonzero(is_gap))
             census.gap_weights[name] = weight[is_gap].sum()
-            if isinstance(kind, type(CATEGORY)):
+            if isinstance(values, Coded) and not kind.has_terms:
                 keys = values.distinct.values
                 census.levels[name] = Census.level_cells(keys, values.codes, y, weight)
             elif not isinstance(values, Coded) and not is_gap.all():

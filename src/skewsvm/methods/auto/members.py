@@ -51,7 +51,7 @@ from skewsvm.model_selection.samples import sample_indices
 _KEPT_VALUES = 20_000_000
 _BLOCKS_PER_BATCH = 4  # so that a block stays in the cache between its two products
 _HESSIAN_ROWS_PER_LANDMARK = 3
-_MOST_PASSES = 50
+_MOST_PASSES, _ROWS_SOLVED_CLOSELY = 50, 3_000
 
 
 # Views and metrics are learnt from a sample, which grows with the rows past its least size.
@@ -271,7 +271,9 @@ def fit_logistic(
         return total, blas.dtrmv(root, gradient, lower=True)
 
     start = root @ sum(_sums(block, loss.pull[rows]) for rows, block in values)
-    limits = {"maxfun": _MOST_PASSES, "gtol": tol, "ftol": tol**2 / 10}
+    # Many rows have a large loss, whose last units are far below its noise and cost the most.
+    slack = max(1.0, len(y) / _ROWS_SOLVED_CLOSELY)
+    limits = {"maxfun": _MOST_PASSES, "gtol": tol, "ftol": slack * tol**2 / 10}
     coef = minimize(objective, start, jac=True, method="L-BFGS-B", options=limits).x @ root
     return coef[:-1], float(coef[-1])
 
