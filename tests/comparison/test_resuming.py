@@ -93,9 +93,9 @@ def test_a_failed_write_leaves_the_earlier_run_whole(run, tmp_path, monkeypatch,
 
 
 def test_ctrl_c_while_the_page_is_written_leaves_a_finished_run(run, tmp_path, monkeypatch):
-    def render_page(*arguments):
+    def render_page(*arguments, **options):
         signal.raise_signal(signal.SIGINT)
-        return page.render_page(*arguments)
+        return page.render_page(*arguments, **options)
 
     monkeypatch.setattr(folder, "render_page", render_page)
     with pytest.raises(KeyboardInterrupt):

@@ -18,7 +18,7 @@ from skewsvm.tables.table import Table
 
 #: Until they are counted, each partition's rows are numbered from a multiple of this.
 _ROWS_PER_PARTITION = 2**40
-_TASKS_PER_THREAD = 2
+_TASKS_PER_THREAD = 4
 
 #: Given what a pass does and about how many rows it has, gives a function to count them with.
 Watch = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]

@@ -219,5 +219,5 @@ def test_only_folds_are_rough_and_only_where_that_is_safe(goal, rare, fold_effor
         return learn(X, *rest)
 
     monkeypatch.setattr(members, "learn_metrics", spy)
-    fit(*blobs(300 - rare, rare), goal=goal)
-    assert efforts.pop(300) == 1 and set(efforts.values()) == {fold_effort}
+    fit(*blobs(1300 - rare, rare), goal=goal)
+    assert efforts.pop(1300) == 1 and set(efforts.values()) == {fold_effort}

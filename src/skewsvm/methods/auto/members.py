@@ -66,8 +66,8 @@ MOST_ROWS = 80_000
 # Members are averaged, so a closer solution would be wasted.
 _TOLERANCE = 1e-2
 _SCORE_ERROR = 5e-4
-# With fewer rare rows, a rougher model's scores differ too much from the last model's.
-_FEWEST_FOR_LESS_EFFORT = 80
+# With fewer rows or rare rows, a rougher model's scores differ too much from the last model's.
+_ROUGH_FROM_ROWS, _ROUGH_FROM_RARE_ROWS = 1_000, 80
 
 
 @estimator
@@ -100,8 +100,9 @@ class LogisticMember(Member):
 
     def _effort(self, tasks: Sequence[Task]) -> float:
         """A factor on the landmarks, and on the metric's steps."""
-        is_rough = self._is_stand_in and max(map(_rarer_rows, tasks)) >= _FEWEST_FOR_LESS_EFFORT
-        return self.fold_effort if is_rough else 1.0
+        rows, rare = len(tasks[0]), max(map(_rarer_rows, tasks))
+        has_enough = rows >= _ROUGH_FROM_ROWS and rare >= _ROUGH_FROM_RARE_ROWS
+        return self.fold_effort if self._is_stand_in and has_enough else 1.0
 
     def _open_store(self, X: Rows, kernel: Kernel) -> KernelStore:
         return KernelStore(X.toarray() if sp.issparse(X) else X, kernel)
