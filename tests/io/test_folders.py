@@ -202,6 +202,12 @@ def test_the_limits_bind_the_whole_folder_before_it_is_read(ending, monkeypatch)
         read_file("data")
 
 
+def test_a_partition_column_that_the_files_hold_too_is_not_the_default_target(tmp_path):
+    frame = pl.DataFrame({"x": range(8), "state": ["ok", "bad"] * 4, "month": [1] * 4 + [2] * 4})
+    frame.write_parquet(tmp_path / "stored", partition_by="month")
+    assert read_file(tmp_path / "stored").default_target == "state"
+
+
 def test_a_scan_holds_few_files_at_once(monkeypatch):
     write_months()
     write({"month=2023-12/a.parquet": ROWS.drop("month").clear()})

@@ -139,6 +139,9 @@ def _with_partitions(batch: Table, partitions: dict[str, str]) -> Table:
     """They go first, so that the default target stays last. A file's own column takes priority."""
     given = dict(zip(distinct_names(partitions), partitions.values(), strict=True))
     stored = match_names(list(given), batch.frame.columns)
+    others = [name for name in batch.frame.columns if name not in stored.values()]
+    if stored and others and batch.default_target is None:
+        batch = replace(batch, default_target=others[-1])
     added = [
         pl.repeat(value, batch.frame.height, dtype=pl.String, eager=True).alias(name)
         for name, value in given.items()
