@@ -209,7 +209,7 @@ def test_the_model_file_keeps_probabilities(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("goal", "rare", "fold_effort"), [("f1", 120, 0.6), ("f1", 40, 1), ("top=5%", 120, 1)]
+    ("goal", "rare", "fold_effort"), [("f1", 150, 0.6), ("f1", 40, 1), ("top=5%", 150, 1)]
 )
 def test_only_folds_are_rough_and_only_where_that_is_safe(goal, rare, fold_effort, monkeypatch):
     efforts, learn = {}, members.learn_metrics
@@ -219,5 +219,5 @@ def test_only_folds_are_rough_and_only_where_that_is_safe(goal, rare, fold_effor
         return learn(X, *rest)
 
     monkeypatch.setattr(members, "learn_metrics", spy)
-    fit(*blobs(1300 - rare, rare), goal=goal)
-    assert efforts.pop(1300) == 1 and set(efforts.values()) == {fold_effort}
+    fit(*blobs(1600 - rare, rare), goal=goal)
+    assert efforts.pop(1600) == 1 and set(efforts.values()) == {fold_effort}
