@@ -4,10 +4,15 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 from joblib import Parallel, delayed
+from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from skewsvm import SVC
+from skewsvm.core import blocks
+from skewsvm.core.kernels import Kernel
 from skewsvm.core.threads import (
     budget,
     check_stop,
@@ -17,6 +22,8 @@ from skewsvm.core.threads import (
     serial_blas,
     thread_budget,
 )
+from skewsvm.core.worksharing import with_helpers
+from tests.data import blobs
 
 
 def limits(_):
@@ -99,3 +106,27 @@ def test_blas_is_serial_on_workers_whichever_thread_limited_it_first():
             assert counts() == {1}
         assert [found for _, found in iter_threads(counts, range(2))] == [{1}, {1}]
         assert counts() == before
+
+
+def test_helpers_change_no_sum_however_many_crowd_in(monkeypatch):
+    X, y = blobs(1200, 600, shift=0.2, columns=30)
+    alone = SVC(C=10, n_jobs=1).fit(X, y)
+    monkeypatch.setattr("skewsvm.core.solver._ROWS_PER_HELPER", 1)
+    for n_jobs in (2, 3, 9) * 3:
+        assert_array_equal(SVC(C=10, n_jobs=n_jobs).fit(X, y).dual_coef_, alone.dual_coef_)
+
+
+def test_helpers_leave_when_their_loop_fails():
+    space, started = blocks.workspace(4, 2, np.float32), threading.Event()
+    points = Kernel("rbf").points(np.eye(4, 1), 1.0)
+
+    def helper():
+        started.set()
+        blocks.assist(points.formula, points.coordinates, None, space)
+
+    def loop():
+        started.wait()
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        with_helpers(loop, helper, 2, space[0])

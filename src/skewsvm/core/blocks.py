@@ -5,15 +5,19 @@ block for `smo`. When a level is solved, the rest of the level above hears its n
 Variables are swapped so that every level is a prefix of the one above: no level needs a copy.
 """
 
+from typing import Any
+
 import numpy as np
 
 from skewsvm.core.arrays import Floats, Indices
 from skewsvm.core.compiler import compiled, inlined, lean
+from skewsvm.core.points import scratch
 from skewsvm.core.simd import LANES, MAX_POSITIONS
 from skewsvm.core.smo import solve_block
 from skewsvm.core.stored import add_stored_rows, gather_block
 from skewsvm.core.tiles import Formula, add_block_rows, add_expansion, fill_block, pack, padded
 from skewsvm.core.working_set import block_size, mark, subset_size, survey
+from skewsvm.core.worksharing import BOARD_SIZE, TASK, claim, finish, part_count, post
 
 # A block is solved no further than to this share of the gap, which float32 can still resolve.
 _FINEST_BLOCK_GAP = 1e-3
@@ -21,12 +25,77 @@ _STEPS_PER_VARIABLE = 50
 # A level of up to this many blocks is not worth a further level.
 _BLOCKS_PER_LEVEL = 6
 _MOST_LEVELS = 5
+_FILL, _EXPAND = range(2)
+# Copying a stored value takes as long as comparing this many coordinates; a kernel function, too.
+_COPYING, _FUNCTION = 30, 12
+
+#: What `descend` and its helpers share: a board, lists of variables, values, and sums.
+Workspace = tuple[Indices, Indices, Floats, Floats]
 
 
-def scratch_size(count: int, width: int) -> int:
-    """How many values `descend` needs for `count` variables of `width` coordinates."""
+def workspace(count: int, width: int, dtype: Any) -> Workspace:
+    """Room for up to `count` variables of `width` coordinates."""
     side = min(count + LANES, MAX_POSITIONS)
-    return side * side + 4 * MAX_POSITIONS + (count + 2 * LANES) * (width + 1)
+    values = scratch(side * side + 4 * MAX_POSITIONS + (count + 2 * LANES) * (width + 1), dtype)
+    board, lists = np.zeros(BOARD_SIZE, np.intp), np.empty((4, count), np.intp)
+    return board, lists, values, np.empty(count + LANES)
+
+
+@inlined
+def _starts(count: int, width: int) -> tuple[int, int, int]:
+    """Where the packed points, the changes and the block start in the values, after SMO's own."""
+    changes = 4 * MAX_POSITIONS + width * padded(count)
+    return 4 * MAX_POSITIONS, changes, changes + padded(count + 3)
+
+
+@lean
+def _do_parts(
+    formula: Formula | None,
+    points: Floats,
+    matrix: Floats | None,
+    space: Workspace,
+    is_helper: bool,
+) -> None:
+    """Claim parts of the posted tasks: rows of the block, or the sums of some points beyond it."""
+    board, lists, values, sums = space
+    while True:
+        part = claim(board, is_helper)
+        if part < 0:
+            return
+        n, kind, step = board[TASK], board[TASK + 1], board[TASK + 2]
+        size, count, changed = board[TASK + 3], board[TASK + 4], board[TASK + 5]
+        starts = _starts(n, points.shape[1])
+        tiles, changes, block = values[starts[0] :], values[starts[1] :], values[starts[2] :]
+        if kind == _FILL:
+            first, stride = part * step, padded(size)
+            rows, out = lists[1, first : min(first + step, size)], block[first * stride :]
+            if matrix is not None:
+                gather_block(matrix, rows, lists[1, :size], out, stride)
+            if formula is not None:
+                fill_block(formula, points, rows, tiles, size, out, stride)
+        elif formula is not None:
+            first = size + part * step
+            some, own = tiles[first * points.shape[1] :], sums[first : min(first + step, count)]
+            add_expansion(formula, points, lists[3, :changed], changes, some, own)
+        finish(board)
+
+
+@inlined
+def _post(board: Indices, kind: int, size: int, count: int, changed: int, cost: int) -> None:
+    """Post a task on the first `size` variables of `count`. A kernel value takes `cost`."""
+    length, depth = (size, size) if kind == _FILL else (count - size, changed)
+    step = padded(-(-length // part_count(board, length * depth * cost)))
+    board[TASK + 1], board[TASK + 2] = kind, step
+    board[TASK + 3], board[TASK + 4], board[TASK + 5] = size, count, changed
+    post(board, -(-length // step))
+
+
+@compiled
+def assist(
+    formula: Formula | None, points: Floats, matrix: Floats | None, space: Workspace
+) -> None:
+    """Make kernel values for the `descend` that has this workspace, until its board closes."""
+    _do_parts(formula, points, matrix, space, np.bool_(True))
 
 
 @inlined
@@ -86,20 +155,22 @@ def descend(
     state: Floats,
     target: float,
     max_steps: int,
-    scratch: Floats,
+    space: Workspace,
     matrix: Floats | None,
 ) -> int:
     """Lower the gap of `state` (rows a, gradient, lower, upper) to `target`; return the steps.
 
     Variable i belongs to row `index[i]` of `points` or, without a formula, of the kernel `matrix`.
-    The code for whichever is None is not compiled. `scratch` is aligned, and as long as
-    `scratch_size` says.
+    The code for whichever is None is not compiled.
     """
     n, width = index.size, points.shape[1]
-    work, tiles = scratch[: 4 * MAX_POSITIONS], scratch[4 * MAX_POSITIONS :]
-    changes, block = tiles[width * padded(n) :], tiles[width * padded(n) + padded(n + 3) :]
+    board, lists, values, sums = space
+    starts = _starts(n, width)
+    tiles, changes, block = values[starts[0] :], values[starts[1] :], values[starts[2] :]
+    board[TASK], is_helper = n, np.bool_(False)
+    cost = _COPYING if formula is None else width + _FUNCTION
     # By place: each variable's state, and its names (its position in `state`, and its data row).
-    placed, names = np.empty((4, n)), np.empty((2, n), np.intp)
+    placed, names, moved = np.empty((4, n)), lists[:2], lists[2:]
     for i in range(n):
         names[0, i], names[1, i] = i, index[i]
         for field in range(4):
@@ -108,8 +179,8 @@ def descend(
         pack(points, index, tiles)
     # By level: its size, its target, and each variable's value when the level began.
     sizes, targets = np.empty(_MOST_LEVELS, np.intp), np.empty(_MOST_LEVELS)
-    before, moved = np.empty((_MOST_LEVELS, n)), np.empty((2, n), np.intp)
-    keys, marked, sums = np.empty(n, np.float32), np.empty(n, np.uint8), np.empty(padded(n))
+    before = np.empty((_MOST_LEVELS, n))
+    keys, marked = np.empty(n, np.float32), np.empty(n, np.uint8)
     sizes[0], targets[0] = n, target
     level, steps, stuck = np.intp(0), 0, False
     while True:
@@ -126,13 +197,11 @@ def descend(
                 before[level, np.uintp(names[0, k])] = placed[0, k]
             if not is_block:
                 continue
-            if matrix is not None:
-                gather_block(matrix, names[1, :size], names[1, :size], block, padded(size))
-            if formula is not None:
-                fill_block(formula, points, names[1, :size], tiles, size, block, padded(size))
+            _post(board, np.intp(_FILL), size, count, size, cost)
+            _do_parts(formula, points, matrix, space, is_helper)
             goal = max(0.9 * targets[level], _FINEST_BLOCK_GAP * (top - bottom))
             allowed = min(max_steps - steps, _STEPS_PER_VARIABLE * size)
-            steps += solve_block(block, placed, size, 0.5 * (top + bottom), work, goal, allowed)
+            steps += solve_block(block, placed, size, 0.5 * (top + bottom), values, goal, allowed)
         elif level == 0:
             break
         size, count = sizes[level], sizes[level - 1]
@@ -144,12 +213,12 @@ def descend(
         if is_block:  # its own gradients follow from the values at hand
             add_block_rows(block, moved[0, :changed], changes, sums[: padded(size)])
         if size < count:
-            rows = moved[1, :changed]
             if matrix is not None:
+                rows = moved[1, :changed]
                 add_stored_rows(matrix, rows, changes, names[1, size:count], sums[size:count])
             if formula is not None:
-                rest = sums[size : padded(count)]
-                add_expansion(formula, points, rows, changes, tiles[size * width :], rest)
+                _post(board, np.intp(_EXPAND), size, padded(count), changed, cost)
+                _do_parts(formula, points, matrix, space, is_helper)
         for i in range(first, count):
             placed[1, i] -= sums[i]
     for i in range(n):

@@ -41,6 +41,7 @@ def lean(function: Callable[..., Any]) -> Any:
     """As `inner`, for a function that makes no array, and so need count no references.
 
     Each count is an atomic operation. They would take a tenth of a fit, and slow its compiling.
+    It must not return an array either, which its caller would free.
     """
     return numba.njit(function, **_LEAN)
 

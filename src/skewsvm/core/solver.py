@@ -7,6 +7,7 @@ variables.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,10 +16,10 @@ from skewsvm.core import blocks
 from skewsvm.core.arrays import Floats, Indices, nonzero
 from skewsvm.core.coordinates import approach_optimum
 from skewsvm.core.newton import newton_steps
-from skewsvm.core.points import scratch
 from skewsvm.core.store import KernelStore
-from skewsvm.core.threads import check_stop
+from skewsvm.core.threads import check_stop, thread_budget
 from skewsvm.core.working_set import mark, settle, subset_size, survey
+from skewsvm.core.worksharing import with_helpers
 from skewsvm.errors import InputError
 
 A, GRADIENT, LOWER, UPPER = range(4)
@@ -27,6 +28,7 @@ A, GRADIENT, LOWER, UPPER = range(4)
 _STEPS_PER_CALL = 100_000
 # Where most variables are free, a subset helps little; up to this many are then taken at once.
 _MOST_CROWDED = 3000
+_ROWS_PER_HELPER = 1000
 _FLOAT32_ATTEMPTS = 4
 _NO_POINTS = np.empty((0, 0))
 
@@ -179,12 +181,19 @@ class _Descent:
     def _run_resident(self, rows: Indices, state: Floats, target: float) -> None:
         formula, data, index = self.store.resident(rows)
         points, matrix = (data, None) if formula else (_NO_POINTS, data)
-        size = blocks.scratch_size(len(rows), points.shape[1])
+        helpers = min(thread_budget() - 1, len(rows) // _ROWS_PER_HELPER)
         while self.steps < self.max_steps:
             check_stop()
             allowed = min(_STEPS_PER_CALL, self.max_steps - self.steps)
-            memory = scratch(size, data.dtype)
-            taken = blocks.descend(formula, points, index, state, target, allowed, memory, matrix)
+            space = blocks.workspace(len(rows), points.shape[1], data.dtype)
+            taken = with_helpers(
+                partial(
+                    blocks.descend, formula, points, index, state, target, allowed, space, matrix
+                ),
+                partial(blocks.assist, formula, points, matrix, space),
+                helpers,
+                board=space[0],
+            )
             self.steps += taken
             if taken < allowed or self.steps >= self.max_steps:
                 return

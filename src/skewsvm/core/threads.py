@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -133,12 +133,19 @@ def _share(threads: int, workers: int, stop: threading.Event) -> _Limits:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
+def shared_pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(32, _cores()), thread_name_prefix="skewsvm")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+    os.register_at_fork(after_in_child=shared_pool.cache_clear)  # threads do not survive a fork
+
+
+def join(helpers: Iterable[Future[Any]]) -> None:
+    """Wait for those that have started, and drop the others."""
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
 
 
 def map_threads(
@@ -166,12 +173,10 @@ def map_threads(
             errors.append(error)
             stop.set()
 
-    helpers = [_pool().submit(_inheriting(work)) for _ in range(workers - 1)]
+    helpers = [shared_pool().submit(_inheriting(work)) for _ in range(workers - 1)]
     try:
         work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        join(helpers)
     finally:
         stop.set()
     if errors:

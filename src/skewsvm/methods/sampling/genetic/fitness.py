@@ -18,7 +18,6 @@ from skewsvm.core.arrays import Floats, Indices, Rows
 from skewsvm.core.compiler import compiled, inner
 from skewsvm.core.forms import Expansion, weighted_sum
 from skewsvm.core.kernels import batches
-from skewsvm.core.points import scratch
 from skewsvm.core.threads import check_stop
 from skewsvm.core.working_set import extremes, settle
 from skewsvm.methods.base.neighbours import nearest_among
@@ -125,7 +124,7 @@ class Batch:
                 self._judges,
                 self._tol,
                 _MAX_STEPS if task.max_steps is None else min(_MAX_STEPS, task.max_steps),
-                scratch(blocks.scratch_size(max(largest, judges), width), placed.dtype),
+                blocks.workspace(max(largest, judges), width, placed.dtype),
                 scores,
                 solved,
             )
@@ -145,7 +144,7 @@ def _solve_each(
     judges: Floats,
     tol: float,
     max_steps: int,
-    memory: Floats,
+    space: blocks.Workspace,
     scores: Floats,
     solved: Indices,
 ) -> int:
@@ -153,6 +152,7 @@ def _solve_each(
 
     A point's family is the support vector that it is, or that it was made from.
     """
+    memory = space[2]
     steps, shared, everyone = 0, starts[0], np.empty(len(judges), np.intp)
     for j in range(len(judges)):  # `np.arange` and `np.zeros` are slow to compile
         everyone[j] = j
@@ -167,7 +167,7 @@ def _solve_each(
         sums = _sums(formula, points, index, state[0], points, index, memory)
         for i in range(count):
             state[1, i] = (1.0 if bounds[index[i]] > 0 else -1.0) - sums[i]
-        steps += blocks.descend(formula, points, index, state, tol, max_steps, memory, None)
+        steps += blocks.descend(formula, points, index, state, tol, max_steps, space, None)
         bias = settle(state)
         top, bottom = extremes(state)
         solved[p] = top - bottom <= 1.5 * tol
