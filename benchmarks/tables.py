@@ -1,4 +1,4 @@
-"""`skewsvm fit` against CatBoost's defaults, on raw tables with text, gaps and dates.
+"""`skewsvm fit` against CatBoost's and LightGBM's defaults, on raw mixed tables.
 
 Each split seed halves each table, and each half trains once. The large table has its own test
 file, and each fit on it runs in a new process, whose peak memory is reported (Linux only).
@@ -24,7 +24,7 @@ from benchmarks.common import data_folder_parser, print_table
 from benchmarks.quality import wins_ties_losses
 from benchmarks.speed.timing import in_new_process
 
-OURS, PEER = "skewsvm", "CatBoost"
+OURS, PEER, FASTEST = "skewsvm", "CatBoost", "LightGBM"
 PRECISION, AUC, CPU, WALL, SIZE, PEAK = range(6)
 
 
@@ -38,9 +38,19 @@ def with_categories(X: pd.DataFrame) -> pd.DataFrame:
     return X.fillna(dict.fromkeys(X.select_dtypes(exclude="number"), "(missing)"))
 
 
+def as_taken_by(name: str, X: pd.DataFrame) -> pd.DataFrame:
+    if name == FASTEST:
+        return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    return with_categories(X) if name == PEER else X
+
+
 def new_model(name: str, X: pd.DataFrame, jobs: int) -> Any:
     if name == OURS:
         return skewsvm.TableModel(n_jobs=jobs)
+    if name == FASTEST:
+        from lightgbm import LGBMClassifier
+
+        return LGBMClassifier(n_jobs=jobs, verbose=-1)
     from catboost import CatBoostClassifier
 
     categories = list(X.select_dtypes(exclude="number"))
@@ -50,7 +60,7 @@ def new_model(name: str, X: pd.DataFrame, jobs: int) -> Any:
 
 def measure(name: str, train: tuple[Any, Any], test: tuple[Any, Any], jobs: int) -> list[float]:
     """Average precision, ROC AUC, the fit's CPU and wall seconds, and the model file's MB."""
-    X, new = (part[0] if name == OURS else with_categories(part[0]) for part in (train, test))
+    X, new = (as_taken_by(name, part[0]) for part in (train, test))
     model, cpu, wall = new_model(name, X, jobs), time.process_time(), time.perf_counter()
     model.fit(X, train[1])
     seconds = time.process_time() - cpu, time.perf_counter() - wall
@@ -59,7 +69,10 @@ def measure(name: str, train: tuple[Any, Any], test: tuple[Any, Any], jobs: int)
         scores = model.predict_proba(new)[:, 1]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model"
-        skewsvm.save(model, path) if name == OURS else model.save_model(str(path))
+        if name == OURS:
+            skewsvm.save(model, path)
+        else:
+            (model.booster_ if name == FASTEST else model).save_model(str(path))
         size = path.stat().st_size / 1e6
     ranking = average_precision_score(test[1], scores), roc_auc_score(test[1], scores)
     return [*map(float, ranking), *seconds, size]
@@ -101,11 +114,12 @@ def run_tables(options: Namespace) -> None:
     compile_first()
     paths = sorted((options.folder / "tables").iterdir(), key=lambda path: path.name.lower())
     names = [path.name.split(".")[0] for path in paths]
-    ours, peer = np.empty((2, len(paths), len(options.seeds), SIZE + 1))
+    ours, peer, fastest = np.empty((3, len(paths), len(options.seeds), SIZE + 1))
     for at in np.ndindex(ours.shape[:2]):
         run = partial(on_halves, path=paths[at[0]], seed=options.seeds[at[1]], jobs=options.jobs)
         key = f"{names[at[0]]}|{options.seeds[at[1]]}|{options.jobs}"
         peer[at], ours[at] = kept(options.peers, key, partial(run, PEER)), run(OURS)
+        fastest[at] = run(FASTEST)
     rows = [(name, ours[k].mean(axis=0), peer[k].mean(axis=0)) for k, name in enumerate(names)]
     rows.append(("Mean", ours.mean(axis=(0, 1)), peer.mean(axis=(0, 1))))
     print_table(
@@ -123,7 +137,13 @@ def run_tables(options: Namespace) -> None:
             for seed, gaps in zip(options.seeds, (ours - peer)[..., figure].T, strict=True)
         ],
     )
-    print(f"{OURS} takes {ours[..., CPU].sum() / peer[..., CPU].sum():.2f} of {PEER}'s CPU time.\n")
+    print_table(
+        ["Model", "Average precision", "ROC AUC", f"Share of {PEER}'s CPU time"],
+        [
+            [name, *found.mean(axis=(0, 1))[:2], found[..., CPU].sum() / peer[..., CPU].sum()]
+            for name, found in ((OURS, ours), (PEER, peer), (FASTEST, fastest))
+        ],
+    )
 
 
 def worst(gaps: np.ndarray, names: list[str]) -> str:

@@ -22,6 +22,7 @@ from benchmarks.speed import (
     reasons,
     scoring,
     search,
+    shapes,
     start,
     timing,
 )
@@ -33,6 +34,7 @@ PARTS = {
     "pruning": main_job.run_pruning,
     "main-large": main_job.run_large,
     "tables": tables.run_tables,
+    "shapes": shapes.run,
     "fit": fit.run,
     "noisy": fit.run_noisy,
     "search": search.run,
