@@ -218,7 +218,7 @@ def goal_status(figures: Any) -> str | None:
         return None
     if not figures["goal_met"]:
         return "not met"
-    return "met, but not beyond doubt" if figures["goal_shown"] is False else "met"
+    return "met, but within the margin of error" if figures["goal_shown"] is False else "met"
 
 
 def goal_evidence(goal: Goal, figures: Any) -> str:
