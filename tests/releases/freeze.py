@@ -60,6 +60,26 @@ def freeze_every_kind(folder):
                 path.with_suffix(".csv").write_text(written)
 
 
+def freeze_events(folder):
+    """Models with history, with a direction, and from a weighted sample."""
+    X, y = surface.event_rows()
+    X[-30:].to_csv(folder / "events.csv", index=False)
+    later = pd.read_csv(folder / "events.csv")
+    history = {"time": "ts", "entities": ["terminal"], "label_delay": "1d"}
+    models = {
+        "HistoryEncoder": skewsvm.HistoryEncoder(**history),
+        "history": skewsvm.TableModel(**history),
+        "direction": skewsvm.TableModel(monotonic_cst={"amount": 1}),
+        "sampled": skewsvm.TableModel(max_rows=1000),
+    }
+    for name, model in models.items():
+        path = folder / "models" / f"events-{name}.skew"
+        save_with_scores(model.fit(X[:-30], y[:-30]), path, later)
+        if isinstance(model, skewsvm.TableModel):
+            written = surface.run("predict", path, folder / "events.csv")[1]
+            path.with_suffix(".csv").write_text(written)
+
+
 def freeze(folder):
     models = folder / "models"
     models.mkdir(parents=True)
@@ -87,6 +107,7 @@ def freeze(folder):
         written = surface.run("predict", path, folder / "mixed.csv")[1]
         path.with_suffix(".csv").write_text(written)
     freeze_every_kind(folder)
+    freeze_events(folder)
     record["frame_columns"] = list(result.to_frame().columns)
     record["methods"] = {name: entry.estimator.__name__ for name, entry in skewsvm.METHODS.items()}
     record["flags"] = {command: surface.flags(command) for command in COMMANDS}

@@ -64,6 +64,23 @@ def rows_of_every_kind(count=900, seed=0, classes=2):
     return X, pd.Series(np.array(["ok", "fraud", "error"])[codes], name="outcome")
 
 
+def event_rows(count=1200):
+    """Payments in time order, in which a few terminals go bad for some days."""
+    rng = np.random.default_rng(0)
+    terminal, day = rng.integers(0, 30, count), np.arange(count) // 12
+    is_bad = (rng.random((30, count)) < 0.12)[terminal, day // 25]
+    codes = 1 * (rng.random(count) < 0.03 + 0.8 * is_bad)
+    X = pd.DataFrame(
+        {
+            "ts": pd.date_range("2024-01-01", periods=count, freq="2h").astype(str),
+            "terminal": [f"T{number}" for number in terminal],
+            "amount": rng.lognormal(0.5 * codes).round(2),
+            "plan": rng.choice(["basic", "gold"], count),
+        }
+    )
+    return X, pd.Series(np.array(["ok", "fraud"])[codes], name="outcome")
+
+
 def is_estimator(name):
     return hasattr(getattr(skewsvm, name), "get_params") and name != "TableModel"
 
@@ -72,6 +89,8 @@ def fitted(name):
     X, y = numeric_rows()
     if name == "KernelSearchCV":
         return skewsvm.KernelSearchCV(skewsvm.SVC(), {"C": [1, 10]}, cv=3).fit(X, y)
+    if name == "HistoryEncoder":
+        return skewsvm.HistoryEncoder("a", label_delay=1).fit(X.assign(a=range(-99, -9)), y)
     model = getattr(skewsvm, name)()
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
@@ -124,14 +143,21 @@ def key_paths(value, path=""):
 
 
 def written_keys(folder):
-    """The keys of `results.json` and of `evaluate --json`, over two classes and three."""
+    """The keys of `results.json` and of `evaluate --json`, for two classes, three, and events."""
     results, evaluation = set(), set()
-    for classes, goal in ((2, "recall>=0.6"), (3, "gmean")):
-        X, y = mixed_rows(classes=classes)
-        data, out = folder / f"{classes}.csv", folder / f"out-{classes}"
+    review = ["--by", "plan", "--top", 2, "--per", "week", "--amount", "amount"]
+    history = ["--time", "ts", "--entity", "terminal", "--label-delay", "1d"]
+    runs = [
+        (mixed_rows(), ["--methods", "z", "--goal", "recall>=0.6"], []),
+        (mixed_rows(classes=3), ["--methods", "z"], []),
+        (event_rows(), ["--methods", "auto", *history, "--increasing", "amount"], review),
+    ]
+    for number, ((X, y), options, shared) in enumerate(runs):
+        data, out = folder / f"{number}.csv", folder / f"out-{number}"
         X.assign(row=range(len(X)), outcome=y).to_csv(data, index=False)
-        options = ["--methods", "z", "--folds", 2, "--inner-folds", 2, "--goal", goal]
-        assert run("compare", data, *options, "--out", out)[0] == 0
+        folds = ["--folds", 2, "--inner-folds", 2]
+        assert run("compare", data, *options, *shared, *folds, "--out", out)[0] == 0
         results |= key_paths(json.loads((out / "results.json").read_text("utf-8")))
-        evaluation |= set(json.loads(run("evaluate", out / "model.skew", data, "--json")[1]))
+        written = run("evaluate", out / "model.skew", data, *shared, "--json")[1]
+        evaluation |= set(json.loads(written))
     return sorted(results), sorted(evaluation)

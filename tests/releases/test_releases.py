@@ -29,9 +29,8 @@ def entries(part):
 
 def rows_file(model_path):
     kind = model_path.stem.partition("-")[0]
-    return model_path.parents[1] / {"table": "mixed.csv", "kinds": "kinds.csv"}.get(
-        kind, "numeric.csv"
-    )
+    name = {"table": "mixed", "kinds": "kinds", "events": "events"}.get(kind, "numeric")
+    return model_path.parents[1] / f"{name}.csv"
 
 
 def assert_old_calls_work(old, function):
@@ -65,9 +64,10 @@ def test_classes_keep_their_methods(name, members):
         assert_old_calls_work(old, getattr(getattr(skewsvm, name), member))
 
 
-@pytest.mark.parametrize(("name", "attributes"), entries("fitted"))
-def test_fitted_attributes_remain(name, attributes):
+@pytest.mark.parametrize("name", sorted({name for r in RECORDS.values() for name in r["fitted"]}))
+def test_fitted_attributes_remain(name):
     model = surface.fitted(name)
+    attributes = {a for record in RECORDS.values() for a in record["fitted"].get(name, [])}
     assert [a for a in attributes if not hasattr(model, a)] == []
 
 
@@ -79,11 +79,11 @@ def test_flags_remain(command, flags):
         assert surface.run(command, hidden, "1", "--help")[0] == 0
 
 
-@each_release
-def test_written_keys_remain(record, tmp_path):
+def test_written_keys_remain(tmp_path):
     results, evaluation = surface.written_keys(tmp_path)
-    assert set(record["results_keys"]) <= set(results)
-    assert set(record["evaluate_keys"]) <= set(evaluation)
+    for release, record in RECORDS.items():
+        assert set(record["results_keys"]) <= set(results), release
+        assert set(record["evaluate_keys"]) <= set(evaluation), release
 
 
 @each_release
