@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -7,6 +8,11 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # No test may use the network.
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """The modules never become garbage, so the collector need not search them again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

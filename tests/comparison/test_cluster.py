@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from skewsvm import __version__
 from skewsvm.errors import InputError
 from tests.comparison.test_configuration import compared
 from tests.data import blobs
@@ -16,9 +17,13 @@ X, Y = blobs(200, 24, shift=1.5)
 METHODS = ["plain", "dec", "undersample", "smote"]
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """A real scheduler and two worker processes on loopback: the address, and the workers."""
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A real scheduler and two worker processes on loopback: the address, and the workers.
+
+    The tests share it, so the one that kills a worker comes last.
+    """
+    tmp_path = tmp_path_factory.mktemp("cluster")
     contact, processes = tmp_path / "scheduler.json", []
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -42,22 +47,6 @@ def cluster(tmp_path):
         for process in processes:
             process.kill()
             process.wait()
-
-
-def test_a_cluster_gives_the_local_results_even_when_a_worker_dies(run, timeless, cluster):
-    address, workers = cluster
-    local = timeless(run(X, Y, METHODS).results)
-    assert timeless(run(X, Y, METHODS, scheduler=address).results) == local
-
-    def end_a_worker_half_way(event):
-        if event.done >= event.total // 3:
-            workers[0].kill()
-
-    with distributed.Client(address, set_as_default=False) as client:
-        engine = {"listener": end_a_worker_half_way}
-        assert timeless(run(X, Y, METHODS, scheduler=client, engine=engine).results) == local
-        assert len(client.nthreads()) == 1
-        assert_nothing_is_left(client)
 
 
 def assert_nothing_is_left(client):
@@ -88,6 +77,7 @@ def test_a_killed_client_leaves_nothing_and_another_version_is_not_used(run, clu
             pytest.warns(RuntimeWarning, match="has skewsvm 0.0.1"),
         ):
             run(X, Y, scheduler=client)
+        client.run(exec, f"import skewsvm; skewsvm.__version__ = {__version__!r}")
         used = {task["worker"] for task in stream.data if "skewsvm-job" in task["key"]}
         assert used == client.nthreads().keys() - {stale}
 
@@ -104,3 +94,19 @@ def test_an_unreachable_scheduler_is_named_before_any_work(run, monkeypatch, tmp
 
 def test_scikit_learns_configuration_reaches_the_workers(cluster):
     assert compared(scheduler=cluster[0]).equals(compared(n_jobs=1))
+
+
+def test_a_cluster_gives_the_local_results_even_when_a_worker_dies(run, timeless, cluster):
+    address, workers = cluster
+    local = timeless(run(X, Y, METHODS).results)
+    assert timeless(run(X, Y, METHODS, scheduler=address).results) == local
+
+    def end_a_worker_half_way(event):
+        if event.done >= event.total // 3:
+            workers[0].kill()
+
+    with distributed.Client(address, set_as_default=False) as client:
+        engine = {"listener": end_a_worker_half_way}
+        assert timeless(run(X, Y, METHODS, scheduler=client, engine=engine).results) == local
+        assert len(client.nthreads()) == 1
+        assert_nothing_is_left(client)
