@@ -58,7 +58,7 @@ def test_noise_is_called_no_signal(noise):
 
 
 def test_it_says_whether_anything_beats_the_references(results):
-    for beats, words in ((False, "No other method is significantly"), (True, "beaten by 'smote'")):
+    for beats, words in ((False, "No method is significantly"), (True, "beaten by 'smote'")):
         results["methods"]["smote"]["beats_references"] = beats
         results["verdicts"]["nothing_beats_references"] = not beats
         assert words in make_answer(results).points["Other methods"]

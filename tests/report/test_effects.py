@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
+import skewsvm
 from skewsvm.report.effects import effect_chart, gridlines, odds_text
 from skewsvm.report.page import render_page
+from tests.releases.surface import event_rows
 
 TOWNS = [f"Town {letter}" for letter in "ABCDEFGHIJ"]
 WORDS = ["late", "parcel", "thanks", "order", "please", "help", "again", "today", "box", "item"]
@@ -76,3 +78,16 @@ def test_the_scale_holds_every_point_and_the_typical_row(values):
 def test_odds_are_written_briefly():
     texts = [odds_text(np.log(odds))[1:] for odds in (0.0123, 0.5, 1, 2.345, 123.4)]
     assert texts == ["0.012", "0.5", "1", "2.3", "123"]
+
+
+def test_history_columns_are_charted_in_their_units():
+    X, y = event_rows()
+    history = {"times": "ts", "entities": ["terminal"], "label_delay": "1d"}
+    result = skewsvm.compare(
+        X, y, methods=["dec"], references=False, folds=2, progress=False, **history
+    )
+    effects = [effect for effect in result.results["effects"] if "rate in" in effect["column"]]
+    assert effects and all(name.endswith("%") for e in effects for name in effect_chart(e).names)
+    points = [{"value": value, "log_odds": 0.0} for value in (90, 7200, 129_600)]
+    waits = {**effects[0], "unit": "seconds", "points": points}
+    assert effect_chart(waits).names == ["1.5m", "2h", "1.5d"]

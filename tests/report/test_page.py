@@ -200,7 +200,7 @@ def test_charts_of_other_methods_than_the_saved_one_say_so(open_report, binary):
     assert not open_report(results).all(".other-models")
     results["selected"]["fold_methods"] = ["smote", "dec", "smote"]
     page = open_report(results)
-    for section in ("calibration", "trade-off", "importance"):
+    for section in ("calibration", "trade-off", "gains", "importance"):
         note = page.text(f"#{section} .other-models")
         assert "In 2 of 3 folds that was 'smote', not the saved method 'dec'" in note
 

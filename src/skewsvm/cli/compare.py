@@ -63,7 +63,7 @@ def compare(
     ] = False,
     reading: TrainingFileFlags,
 ) -> None:
-    """Try the methods on held-out rows, report, and save the best model.
+    """Compare methods, write a report and save the best model.
 
     If it is interrupted, the same command resumes.
     """

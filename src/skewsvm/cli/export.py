@@ -16,10 +16,10 @@ def export(
         Path | None, flag("out", "FILE", "The file to write. Default: MODEL's name with .onnx.")
     ] = None,
 ) -> None:
-    """Write a saved model as an ONNX graph, which runs without skewsvm.
+    """Export a saved model to ONNX.
 
-    The graph takes raw columns under their names, and gives label and probability. What each
-    input takes is printed, and kept in the graph's metadata.
+    The graph runs without skewsvm. It takes raw columns under their names, and gives label and
+    probability. What each input takes is printed, and kept in the graph's metadata.
     """
     with importing():
         from skewsvm.export.onnx_file import write_onnx

@@ -90,7 +90,7 @@ def describe_evaluation(problem: Problem) -> EvaluationFacts:
         name for name, by in (("grouped", data.groups), ("time", data.times)) if by is not None
     ]
     notes = [
-        f"{_scarcity(problem)} only {counted(used, which)} of the {asked} asked for."
+        f"{_scarcity(problem)} only {counted(used, which)}, not {asked}."
         for used, asked, which in (
             (folds, settings.folds, "fold"),
             (problem.inner_folds, settings.inner_folds, "inner fold"),
@@ -128,7 +128,7 @@ def _scarcity(problem: Problem) -> str:
             and periods <= problem.settings.folds + problem.settings.inner_folds
         ):
             return f"The rows have {periods} distinct times, which allow"
-        return f"The rarest class occurs at {counted(with_rare, 'distinct time')}, which allow"
+        return "The rare cases in the earliest rows allow"
     if data.groups is not None:
         return f"The rarest class is in {len(np.unique(data.groups[rare]))} groups, which allow"
     return "The rarest class allows"

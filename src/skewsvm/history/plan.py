@@ -105,6 +105,13 @@ class HistoryPlan(Record):
     def names(self) -> tuple[str, ...]:
         return tuple(f"{self._subject(c)}: {self._figure(c)}" for c in self.columns)
 
+    @property
+    def units(self) -> dict[str, str | None]:
+        """By name, what each column's values are in, where that is known."""
+        spans = dict.fromkeys(("gap", "class gap", "streak"), "seconds" if self.is_dated else None)
+        of_kind = {"rate": "share", "rate in time": "share", **spans}
+        return {n: of_kind.get(c.kind) for n, c in zip(self.names, self.columns, strict=True)}
+
     def keep(self, mask: Any) -> "HistoryPlan":
         """The plan of these columns alone. It takes the same events, and gives the same values."""
         return replace(self, columns=tuple(compress(self.columns, mask)))

@@ -23,6 +23,7 @@ def leading_effects(
     helpful = [c["column"] for c in importance if c["loss"] > 0 and c["column"] in kinds]
     drawn = np.random.RandomState(0).permutation(len(dataset.labels))[:_MOST_ROWS]
     table, effects = dataset.samples.X[drawn], []
+    units = {} if dataset.history is None else dataset.history.state_.plan.units
 
     def probe(name: str, rows: Indices, most: int | None = None) -> Floats:
         return explainer.dependence(table[rows], list(kinds).index(name), most)
@@ -35,6 +36,7 @@ def leading_effects(
             column=name,
             kind=kind.name,
             shape=kind.shape,
+            unit=units.get(name),
             part=part,
             points=[EffectPoint(value=value, log_odds=float(odds)) for value, odds in points],
             more=more,

@@ -251,7 +251,10 @@ def _remedy(goal: Goal, figures: Any) -> str:
     tested = {"recall": figures["positives"], "fpr": figures["rows"] - figures["positives"]}
     if tested.get(goal.kind, needed) < needed:
         return f"That would take at least {needed:,} {_TESTED_ON[goal.kind]}, even with no error."
-    return f"A stricter limit would leave a margin, and more {_TESTED_ON[goal.kind]} would tell."
+    return (
+        f"For a safety margin, ask for a stricter limit. More {_TESTED_ON[goal.kind]} would "
+        "narrow the interval."
+    )
 
 
 def _outside(results: Results) -> str:
@@ -387,7 +390,7 @@ def _against_references(results: Results, named: Introductions) -> str:
         for done in (True, False)
     )
     references = f"standard reference methods{' that finished' * bool(missing)} ({joined(ran)})"
-    text = f"No other method is significantly better than the best of the {references}."
+    text = f"No method is significantly better than the best of the {references}."
     if winners := [name for name, row in methods.items() if row["beats_references"]]:
         who = named(winners[0]) if len(winners) == 1 else f"{len(winners)} methods"
         text = f"All the {references} are significantly beaten by {who}."

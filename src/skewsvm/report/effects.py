@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skewsvm.history.events import format_span
 from skewsvm.results.comparison import Effect
 
 # From one gridline to the next, the odds grow by one of these factors.
@@ -42,8 +43,7 @@ def gridlines(effects: list[Effect]) -> tuple[float, ...]:
 
 def effect_chart(effect: Effect) -> EffectChart:
     points = effect["points"]
-    values = (point["value"] for point in points)
-    names = [value if isinstance(value, str) else _short(value, digits=4) for value in values]
+    names = [_value_text(point["value"], effect.get("unit")) for point in points]
     is_curve = effect["shape"] == "curve" and len(points) > 2
     if np.ptp([point["log_odds"] for point in points]) < _SLIGHT:
         caption = "Little effect in the saved model"
@@ -55,6 +55,14 @@ def effect_chart(effect: Effect) -> EffectChart:
     shown = np.unique(np.linspace(0, len(points) - 1, count).round().astype(int))
     ticks = [(round(100 * j / (len(points) - 1), 2), names[j]) for j in shown]
     return EffectChart(effect, caption, ticks, names)
+
+
+def _value_text(value: str | float, unit: str | None) -> str:
+    if isinstance(value, str):
+        return value
+    if unit == "seconds":
+        return format_span(value, is_dated=True)
+    return f"{value:.0%}" if unit == "share" else _short(value, digits=4)
 
 
 def _listing(effect: Effect) -> str:
@@ -71,7 +79,7 @@ def _course(effect: Effect, names: list[str]) -> str:
     if effect["part"] is None and abs(rise) > 0.8 * np.ptp(values):
         verb = "Rises" if rise > 0 else "Falls"
         return f"{verb} from {odds_text(values[0])} to {odds_text(values[-1])}"
-    course = f"Highest at {names[high]}, lowest at {names[low]}"
+    course = f"Risk is highest at {names[high]} and lowest at {names[low]}"
     part = effect["part"]
     return f"{course}, {_PART_TITLES.get(part, f'by {part}')}" if part else course
 

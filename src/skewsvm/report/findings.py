@@ -101,7 +101,7 @@ class TwoClasses:
     def evidence(self) -> str:
         """What the intervals rest on."""
         worth = round(self.figures["effective_rows"][1])
-        fewer = f" (an effective sample size of {worth:,})" * (worth < 0.9 * self.rare)
+        fewer = f" (as much evidence as {worth:,} independent ones)" * (worth < 0.9 * self.rare)
         return counted(self.rare, "rare case") + fewer
 
     def doubt(self) -> str:

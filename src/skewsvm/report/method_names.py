@@ -6,7 +6,7 @@ from skewsvm.results.comparison import Results
 FULL_NAMES = {
     "logistic": "logistic regression",
     "plain": "plain SVM",
-    "dec": "SVM with different error costs",
+    "dec": "cost-balanced SVM",
     "z": "z-SVM",
     "margin": "margin-calibrated SVM",
     "fuzzy": "fuzzy SVM",

@@ -44,6 +44,7 @@ def verdict_over_time(time: Time, n_classes: int) -> str:
     if n_classes > 2:
         over += f", for class {quoted(time['label'])}"
     moves = ", and ".join(_move(time, swing) for swing in time["swings"] if matters(swing))
+    moves += " (between the periods that differ most clearly)"
     if time["verdict"] == "swings":
         return f"The figures do not hold steady {over}: {moves}, more than chance explains."
     if time["verdict"] == "threshold":

@@ -14,7 +14,7 @@ from skewsvm.results.evaluation import Evaluation
 from skewsvm.tables.cells.text import quoted
 
 WIDTH = 80
-_MARKS = {"=": "tied for best", "*": "the saved model", "!": "misses the goal's limit"}
+_MARKS = {"=": "tied for best", "*": "the saved model", "+": "never saved", "!": "misses the limit"}
 
 #: A paragraph or a table. A blank line goes between two.
 Block = str | tables.TextTable
@@ -57,7 +57,8 @@ def _figure(value: float, decimals: int, room: int | None = None) -> str:
 def marks(name: str, row: Any, results: Results) -> str:
     saved = results["model"] is not None and name == results["model"]["method"]
     tied = row.get("tied_with_best") and row["rank"] > 1
-    return "=" * bool(tied) + "*" * saved + "!" * (row["goal_met"] is False)
+    passed_over = row.get("rank") == 1 and not row["savable"]
+    return "=" * bool(tied) + "*" * saved + "+" * passed_over + "!" * (row["goal_met"] is False)
 
 
 def legend(rows: dict[str, Any], results: Results) -> str:

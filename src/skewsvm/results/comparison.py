@@ -171,6 +171,7 @@ class Effect(TypedDict):
     column: str
     kind: str
     shape: str  # what the points are: a "curve", "levels" or "words"
+    unit: str | None  # of a history column's values: "seconds" or "share"
     part: str | None  # of a date, such as "weekday"; None for the passing of time
     points: list[EffectPoint]  # numbers and dates in order; levels and words from the riskiest
     more: int  # levels or words that lie between the riskiest and the safest
