@@ -27,7 +27,7 @@ base, start = peak(), time.process_time()
 print("measured", time.process_time() - start, peak() - base, peak())
 """
 _OURS = (
-    "from skewsvm.tables import dataset, read",
+    "from skewsvm.io import read; from skewsvm.tables import dataset",
     "dataset.make_dataset(read.read_file(sys.argv[1]))",
 )
 _PANDAS = ("import pandas", "pandas.read_csv(sys.argv[1])")
