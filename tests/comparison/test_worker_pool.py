@@ -4,7 +4,7 @@ import pytest
 
 from skewsvm.comparison.contenders import line_up
 from skewsvm.comparison.problem import Problem
-from skewsvm.comparison.running import local
+from skewsvm.comparison.running import local, processes
 from skewsvm.comparison.running.jobs import Runner
 from skewsvm.comparison.running.local import process_count
 from skewsvm.comparison.settings import Settings
@@ -25,7 +25,7 @@ def expected(run, timeless):
 def seen(monkeypatch):
     """Gives all the work to a process; lists its process, and the jobs that ran here instead."""
     seen = {"processes": [], "here": []}
-    start, run = local._Process.__init__, Runner.run
+    start, run = processes.Process.__init__, Runner.run
 
     def note_start(process):
         start(process)
@@ -36,7 +36,7 @@ def seen(monkeypatch):
         return run(runner, job, allowance)
 
     monkeypatch.setattr(local, "process_count", lambda runner, jobs: 1)
-    monkeypatch.setattr(local._Process, "__init__", note_start)
+    monkeypatch.setattr(processes.Process, "__init__", note_start)
     monkeypatch.setattr(Runner, "run", note_run)
     return seen
 
@@ -51,7 +51,7 @@ def test_by_default_a_process_shares_the_work_and_changes_nothing(
     run, timeless, expected, monkeypatch
 ):
     answered, here = threading.Event(), []
-    ask, run_here = local._Process.ask, Runner.run
+    ask, run_here = processes.Process.ask, Runner.run
 
     def note_answer(process, message):
         answer = ask(process, message)
@@ -65,7 +65,7 @@ def test_by_default_a_process_shares_the_work_and_changes_nothing(
         return run_here(runner, job, allowance)
 
     monkeypatch.setattr(local, "process_count", process_count)
-    monkeypatch.setattr(local._Process, "ask", note_answer)
+    monkeypatch.setattr(processes.Process, "ask", note_answer)
     monkeypatch.setattr(Runner, "run", wait_for_it)
     assert timeless(run(X, Y, METHODS, n_jobs=2).results) == expected
     assert 0 < len(here) < 12 and all(here)
@@ -91,7 +91,7 @@ def test_a_process_that_cannot_start_is_done_without(
 
 
 def test_a_process_ends_when_its_parent_is_gone():
-    with local._Process().popen as process:
+    with processes.Process().popen as process:
         process.stdin.close()
         assert process.wait(timeout=120) is not None
 
@@ -120,3 +120,19 @@ def test_large_data_and_short_budgets_get_none():
     with budget(threads=4):
         assert process_count(runner_for(X, Y, time_budget=5), 50) == 0
         assert process_count(runner_for(X.repeat(50, 0).repeat(100, 1), Y.repeat(50)), 50) == 0
+
+
+def test_processes_that_start_early_are_used_or_ended(run, timeless, expected, seen):
+    processes.start_early(n_jobs=3)
+    assert timeless(run(X, Y, METHODS, n_jobs=1).results) == expected
+    assert seen["here"] == []
+    assert [process.poll() is None for process in seen["processes"]] == [False, False]
+
+
+def test_one_that_started_with_another_path_is_not_used(seen, monkeypatch, tmp_path):
+    processes.start_early(n_jobs=2)
+    monkeypatch.syspath_prepend(tmp_path)
+    taken = processes.take_process()
+    taken.end()
+    processes.end_untaken()
+    assert taken.popen is seen["processes"][1] and seen["processes"][0].poll() is not None

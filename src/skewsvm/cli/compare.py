@@ -27,6 +27,8 @@ from skewsvm.io.folders import Folder
 if TYPE_CHECKING:
     from skewsvm.results.comparison import Results
 
+_SMALL_BYTES = 3_000_000
+
 
 def compare(
     data: Data,
@@ -68,6 +70,10 @@ def compare(
     If it is interrupted, the same command resumes.
     """
     started, recipe = time.monotonic(), recipe_of(compare, locals())
+    if "sklearn" not in sys.modules and not testing.scheduler and _is_small(data.source):
+        from skewsvm.comparison.running.processes import start_early
+
+        start_early(tuning.n_jobs)
     with importing():
         from skewsvm.comparison.contenders import line_up
         from skewsvm.comparison.engine import Interrupted, run_comparison
@@ -120,6 +126,11 @@ def compare(
         raise
     results = comparison.results
     say_results(results, ["", f"Report: {out / REPORT}", *_what_next(results, out)])
+
+
+def _is_small(source: str | Path) -> bool:
+    """Whether it is likely to be run in worker processes, which large data is not."""
+    return Path(source).is_file() and Path(source).stat().st_size < _SMALL_BYTES
 
 
 def _what_next(results: "Results", out: Path) -> list[str]:

@@ -10,15 +10,21 @@ import os
 import pickle
 import queue
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any, cast
 
 from skewsvm.comparison.outcomes import Job, JobResult
 from skewsvm.comparison.running.jobs import Runner, compile_scoring, compile_solver
+from skewsvm.comparison.running.processes import (
+    PROCESS_MB,
+    Process,
+    end_untaken,
+    most_processes,
+    take_process,
+)
 from skewsvm.comparison.running.schedule import Allowance, Schedule
 from skewsvm.core.threads import (
     budget,
@@ -34,9 +40,6 @@ from skewsvm.table_model.training import quiet_fits
 _MOST_CELLS = 1_000_000
 # Seconds. A process takes several to start, and its thread idles meanwhile.
 _SHORTEST_BUDGET = 20
-# A process's libraries and data. They come out of the memory budget, up to this share of it.
-_PROCESS_MB = 250.0
-_MEMORY_SHARE = 0.75
 
 
 def run_locally(runner: Runner, schedule: Schedule) -> Iterator[tuple[Job, JobResult]]:
@@ -59,50 +62,27 @@ def run_locally(runner: Runner, schedule: Schedule) -> Iterator[tuple[Job, JobRe
         yield from (ended for _, ended in turns if ended)
 
 
-class _Process:
-    """A process that answers each pickled message with another."""
-
-    def __init__(self) -> None:
-        self.popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        )
-
-    def ask(self, message: Any) -> Any:
-        assert self.popen.stdin and self.popen.stdout
-        self.popen.stdin.write(pickle.dumps(message))
-        self.popen.stdin.flush()
-        return pickle.load(self.popen.stdout)
-
-    def end(self) -> None:
-        with suppress(OSError, ValueError), self.popen:
-            self.popen.kill()
-
-
 class WorkerPool:
     """A numbered worker for each thread of the budget: a process, or None for work in this one."""
 
     def __init__(self, runner: Runner, processes: int) -> None:
         self._runner = runner
         self.has_solver = threading.Event()
-        self._free: queue.SimpleQueue[tuple[int, _Process | None]] = queue.SimpleQueue()
+        self._free: queue.SimpleQueue[tuple[int, Process | None]] = queue.SimpleQueue()
         for number in range(thread_budget() - processes):
             self._free.put((number, None))
 
     def add_process(self, number: int, stack: ExitStack) -> None:
         """Start one, which joins when it is ready and ends with the stack."""
         try:
-            process = _Process()
+            process = take_process()
         except OSError:
             self._free.put((number, None))
         else:
             stack.callback(process.end)
             threading.Thread(target=self._send_data, args=[number, process], daemon=True).start()
 
-    def _send_data(self, number: int, process: _Process) -> None:
+    def _send_data(self, number: int, process: Process) -> None:
         try:
             process.ask(self._runner)
             self.has_solver.wait()
@@ -136,12 +116,10 @@ class WorkerPool:
 
 
 def process_count(runner: Runner, jobs: int) -> int:
-    """One for each thread but the first, as far as memory allows."""
     cells, seconds = runner.problem.cells, runner.problem.settings.time_budget or math.inf
-    if cells > _MOST_CELLS or seconds < _SHORTEST_BUDGET or getattr(sys, "frozen", False):
+    if cells > _MOST_CELLS or seconds < _SHORTEST_BUDGET:
         return 0
-    affordable = int(_MEMORY_SHARE * memory_budget() / _PROCESS_MB)
-    return max(0, min(thread_budget() - 1, jobs - 1, affordable))
+    return max(0, min(most_processes(), jobs - 1))
 
 
 @contextmanager
@@ -152,9 +130,10 @@ def start_pool(runner: Runner, processes: int) -> Iterator[WorkerPool]:
     """
     pool, threads = WorkerPool(runner, processes), thread_budget()
     with ExitStack() as stack:
-        stack.enter_context(budget(memory_mb=memory_budget() - processes * _PROCESS_MB))
+        stack.enter_context(budget(memory_mb=memory_budget() - processes * PROCESS_MB))
         for number in range(threads - processes, threads):
             pool.add_process(number, stack)
+        end_untaken()
         try:
             compile_solver()
         finally:
