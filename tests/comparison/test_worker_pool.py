@@ -1,7 +1,9 @@
 import threading
 
+import numpy as np
 import pytest
 
+import skewsvm
 from skewsvm.comparison.contenders import line_up
 from skewsvm.comparison.problem import Problem
 from skewsvm.comparison.running import local, processes
@@ -11,6 +13,7 @@ from skewsvm.comparison.settings import Settings
 from skewsvm.core.threads import budget, memory_budget
 from skewsvm.tables.dataset import dataset_from_arrays
 from tests.data import blobs
+from tests.releases.surface import rows_of_every_kind
 
 X, Y = blobs(200, 24, shift=1.5)
 METHODS = ["plain", "dec", "undersample", "smote"]
@@ -136,3 +139,26 @@ def test_one_that_started_with_another_path_is_not_used(seen, monkeypatch, tmp_p
     taken.end()
     processes.end_untaken()
     assert taken.popen is seen["processes"][1] and seen["processes"][0].poll() is not None
+
+
+def payments():
+    X, y = skewsvm.load_example("payments")
+    history = {"times": "ts", "entities": ["customer", "terminal"], "label_delay": "3d"}
+    return X, y, {"methods": ["logistic"], **history}
+
+
+def every_kind():
+    X, y = rows_of_every_kind(400)
+    weights = 1 + np.arange(400) % 3
+    return X, y, {"methods": ["auto"], "monotonic_cst": {"amount": 1}, "sample_weight": weights}
+
+
+@pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")
+@pytest.mark.parametrize("table", [payments, every_kind])
+def test_a_process_makes_the_same_columns_of_a_raw_table(table, seen, monkeypatch):
+    X, y, options = table()
+    options |= {"references": False, "folds": 2, "inner_folds": 2}
+    there = skewsvm.compare(X, y, n_jobs=1, progress=False, **options)
+    assert seen["here"] == []
+    monkeypatch.setattr(local, "process_count", lambda runner, jobs: 0)
+    assert there.held_out.equals(skewsvm.compare(X, y, progress=False, **options).held_out)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -65,6 +65,12 @@ class Kind(ABC):
         "If that stands for a missing value, give it as",
         "missing",
     )
+
+    _instances: ClassVar[dict[type, Any]] = {}
+
+    def __new__(cls) -> Self:
+        """Kinds are compared by identity, so a copy, as a worker gets, must be the same object."""
+        return Kind._instances.setdefault(cls, super().__new__(cls))
 
     @property
     def stored_name(self) -> str:
