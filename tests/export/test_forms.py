@@ -21,6 +21,7 @@ from skewsvm.persistence.classes import STORED_CLASSES
 from skewsvm.tables.encodings import Encoding
 from skewsvm.tables.factors import Factor
 from tests.export.running import assert_agrees, run
+from tests.releases.surface import rows_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewsvm.SkewSVMWarning")
 
@@ -29,7 +30,7 @@ RELEASES = Path(__file__).parents[1] / "releases"
 OLD_MODELS = [
     path
     for path in sorted(RELEASES.glob("*/models/*.skew"))
-    if not re.search("Sampler|TableEncoder|kinds-", path.stem)
+    if not re.search("Sampler|Encoder|kinds-", path.stem)
 ]
 
 
@@ -62,9 +63,13 @@ def test_every_stored_form_and_encoding_has_a_converter():
 @pytest.mark.parametrize("path", OLD_MODELS, ids=lambda path: path.stem)
 def test_every_model_file_of_a_release(path):
     model = skewsvm.load(path)
-    name = "mixed.csv" if path.stem.startswith("table-") else "numeric.csv"
-    frame = pd.read_csv(path.parents[1] / name)
-    if len(model.classes_) > 2 and isinstance(model, skewsvm.TableModel):
+    frame = pd.read_csv(rows_file(path))
+    if getattr(model, "history_", None) is not None:
+        history = model.history_.set_output(transform="pandas").transform(frame)
+        probabilities = run(model, frame.join(history))[1]
+        written = pd.read_csv(path.with_suffix(".csv"))
+        np.testing.assert_allclose(probabilities, written["probability"], atol=1e-3)
+    elif len(model.classes_) > 2 and isinstance(model, skewsvm.TableModel):
         # The graph gives the probabilities that `skewsvm predict` wrote, which were the right ones.
         written = pd.read_csv(path.with_suffix(".csv"))
         labels, probabilities = run(model, frame)

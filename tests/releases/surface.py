@@ -81,6 +81,12 @@ def event_rows(count=1200):
     return X, pd.Series(np.array(["ok", "fraud"])[codes], name="outcome")
 
 
+def rows_file(model_path):
+    kind = model_path.stem.partition("-")[0]
+    name = {"table": "mixed", "kinds": "kinds", "events": "events"}.get(kind, "numeric")
+    return model_path.parents[1] / f"{name}.csv"
+
+
 def is_estimator(name):
     return hasattr(getattr(skewsvm, name), "get_params") and name != "TableModel"
 

@@ -27,12 +27,6 @@ def entries(part):
     ]
 
 
-def rows_file(model_path):
-    kind = model_path.stem.partition("-")[0]
-    name = {"table": "mixed", "kinds": "kinds", "events": "events"}.get(kind, "numeric")
-    return model_path.parents[1] / f"{name}.csv"
-
-
 def assert_old_calls_work(old, function):
     new = surface.parameters(function)
     positional = [p for p in old[: old.index("*") if "*" in old else None] if p[0] != "*"]
@@ -108,7 +102,7 @@ def assert_table_model(model, rows):
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda p: f"{p.parents[1].name}-{p.stem}")
 def test_a_model_file_opens_whole_and_gives_its_scores(path, tmp_path):
-    rows = pd.read_csv(rows_file(path))
+    rows = pd.read_csv(surface.rows_file(path))
     loaded = skewsvm.load(path)
     skewsvm.save(loaded, tmp_path / "again.skew")
     for model in (loaded, skewsvm.load(tmp_path / "again.skew")):
@@ -127,7 +121,7 @@ def test_a_model_file_opens_whole_and_gives_its_scores(path, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("*/models/*.csv")), ids=lambda p: p.stem)
 def test_predict_writes_the_same_columns_and_scores(path):
-    status, written = surface.run("predict", path.with_suffix(".skew"), rows_file(path))
+    status, written = surface.run("predict", path.with_suffix(".skew"), surface.rows_file(path))
     assert status == 0
     found, expected = pd.read_csv(io.StringIO(written)), pd.read_csv(path)
     pd.testing.assert_frame_equal(found, expected, rtol=1e-4, atol=1e-4)
