@@ -15,7 +15,15 @@ from skewsvm.core.points import scratch
 from skewsvm.core.simd import LANES, MAX_POSITIONS
 from skewsvm.core.smo import solve_block
 from skewsvm.core.stored import add_stored_rows, gather_block
-from skewsvm.core.tiles import Formula, add_block_rows, add_expansion, fill_block, pack, padded
+from skewsvm.core.tiles import (
+    FUNCTION_WORK,
+    Formula,
+    add_block_rows,
+    add_expansion,
+    fill_block,
+    pack,
+    padded,
+)
 from skewsvm.core.working_set import block_size, mark, subset_size, survey
 from skewsvm.core.worksharing import BOARD_SIZE, TASK, claim, finish, part_count, post
 
@@ -26,8 +34,8 @@ _STEPS_PER_VARIABLE = 50
 _BLOCKS_PER_LEVEL = 6
 _MOST_LEVELS = 5
 _FILL, _EXPAND = range(2)
-# Copying a stored value takes as long as comparing this many coordinates; a kernel function, too.
-_COPYING, _FUNCTION = 30, 12
+# Copying a stored value takes as long as comparing this many coordinates.
+_COPYING_WORK = 30
 
 #: What `descend` and its helpers share: a board, lists of variables, values, and sums.
 Workspace = tuple[Indices, Indices, Floats, Floats]
@@ -168,7 +176,7 @@ def descend(
     starts = _starts(n, width)
     tiles, changes, block = values[starts[0] :], values[starts[1] :], values[starts[2] :]
     board[TASK], is_helper = n, np.bool_(False)
-    cost = _COPYING if formula is None else width + _FUNCTION
+    cost = _COPYING_WORK if formula is None else width + FUNCTION_WORK
     # By place: each variable's state, and its names (its position in `state`, and its data row).
     placed, names, moved = np.empty((4, n)), lists[:2], lists[2:]
     for i in range(n):

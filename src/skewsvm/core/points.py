@@ -175,7 +175,7 @@ class Points:
         if rows == 0 or columns == 0:
             return
         width = self.coordinates.shape[1]
-        work = rows * columns * (width + 12.0)
+        work = rows * columns * (width + tiles.FUNCTION_WORK)
         parts = max(work / _WORK_BETWEEN_STOP_CHECKS, columns * width / _COORDINATES_PER_JOB)
         if work <= _WORK_WORTH_A_THREAD and parts <= 1:
             job(slice(0, None))

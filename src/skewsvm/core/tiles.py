@@ -30,6 +30,8 @@ from skewsvm.core.simd import (
 #: The kind of kernel, its degree and coef0, and the own share below which a point is near.
 Formula = tuple[int, int, float, float]
 RBF, LAPLACIAN, POLYNOMIAL, SIGMOID = range(4)
+#: Applying the kernel's function takes as long as comparing this many coordinates.
+FUNCTION_WORK = 12
 
 _Four = tuple[Any, Any, Any, Any]
 _TWO_LOG2_E = 2.0 / np.log(2.0)

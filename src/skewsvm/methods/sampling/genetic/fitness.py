@@ -108,7 +108,7 @@ class Batch:
         counts = np.diff(added.starts)
         scores, solved = np.empty((len(counts), judges)), np.zeros(len(counts), bool)
         largest = shared + int(counts.max())
-        if largest * (largest + judges) * (width + 12) <= _MAX_WORK:
+        if largest * (largest + judges) * (width + tiles.FUNCTION_WORK) <= _MAX_WORK:
             placed = self._points.place(added.rows - self._origin)
             task.fit_state.steps += _solve_each(
                 self._points.formula,
