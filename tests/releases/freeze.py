@@ -43,6 +43,11 @@ def save_with_scores(model, path, rows):
     path.with_suffix(".json").write_text(json.dumps(scores) + "\n")
 
 
+def save_predictions(path):
+    """What `skewsvm predict` writes for this model file."""
+    path.with_suffix(".csv").write_text(surface.run("predict", path, surface.rows_file(path))[1])
+
+
 def freeze_every_kind(folder):
     """Each estimator that takes a raw table, on columns of every kind."""
     later = surface.rows_of_every_kind(30, seed=1)[0]
@@ -56,8 +61,7 @@ def freeze_every_kind(folder):
             path = folder / "models" / f"kinds-{name}-{classes}.skew"
             save_with_scores(model, path, later)
             if name != "TableEncoder":
-                written = surface.run("predict", path, folder / "kinds.csv")[1]
-                path.with_suffix(".csv").write_text(written)
+                save_predictions(path)
 
 
 def freeze_events(folder):
@@ -76,8 +80,7 @@ def freeze_events(folder):
         path = folder / "models" / f"events-{name}.skew"
         save_with_scores(model.fit(X[:-30], y[:-30]), path, later)
         if isinstance(model, skewsvm.TableModel):
-            written = surface.run("predict", path, folder / "events.csv")[1]
-            path.with_suffix(".csv").write_text(written)
+            save_predictions(path)
 
 
 def freeze(folder):
@@ -104,8 +107,7 @@ def freeze(folder):
         result = skewsvm.compare(X, y, methods=[method], references=False, folds=2, progress=False)
         path = models / f"table-{method}-{classes}.skew"
         save_with_scores(result.model, path, mixed)
-        written = surface.run("predict", path, folder / "mixed.csv")[1]
-        path.with_suffix(".csv").write_text(written)
+        save_predictions(path)
     freeze_every_kind(folder)
     freeze_events(folder)
     record["frame_columns"] = list(result.to_frame().columns)
