@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import os
 import shlex
+import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -144,3 +147,18 @@ def test_a_streamed_tables_card_has_the_dates_of_all_its_rows():
 def test_an_older_file_has_no_card(capsys):
     path = str(Path(__file__).parents[1] / "releases" / "0.2.0" / "models" / "table-dec-2.skew")
     assert load(path).card_ is None and "no card" in shown(path, capsys)
+
+
+def test_a_models_bytes_do_not_depend_on_the_hash_seed(tmp_path):
+    script = (
+        "import sys, skewsvm; X, y = skewsvm.load_example('yeast4');"
+        "models = skewsvm.FuzzySVC(), skewsvm.EnsembleSVC(random_state=0);"
+        "[skewsvm.save(m.fit(X, y), f'{sys.argv[1]}-{k}.skew') for k, m in enumerate(models)]"
+    )
+    for seed in "12":
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        subprocess.run(
+            [sys.executable, "-c", script, seed], env=environment, check=True, cwd=tmp_path
+        )
+    for k in range(2):
+        assert len({(tmp_path / f"{seed}-{k}.skew").read_bytes() for seed in "12"}) == 1

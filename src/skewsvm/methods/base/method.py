@@ -195,7 +195,7 @@ class Method(Tunable, Classifier, metaclass=ABCMeta):
         """Set the machines, and the attributes that their tasks reported."""
         self._machines = tuple(machines)
         self.converged_ = all(fit_state.converged for fit_state in fit_states)
-        for name in {name for fit_state in fit_states for name in fit_state.facts}:
+        for name in dict.fromkeys(name for fit_state in fit_states for name in fit_state.facts):
             values = [fit_state.facts.get(name) for fit_state in fit_states]
             setattr(self, name, values[0] if len(values) == 1 else values)
 
